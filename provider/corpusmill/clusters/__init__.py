@@ -1,0 +1,1 @@
+"""Private: the kinds of Ray cluster, behind one interface, and Ray's Jobs API."""

@@ -1,0 +1,49 @@
+"""The interface behind which every kind of cluster stands."""
+
+from abc import ABC, abstractmethod
+
+from corpusmill.clusters.jobs_api import JobsClient
+from corpusmill.errors import ClusterError
+
+
+class ClusterGoneError(ClusterError):
+    """The cluster was deleted, or never created."""
+
+
+class Cluster(ABC):
+    """A handle that is found again by its name alone, from any process. Every method is safe to repeat.
+
+    A cluster lives while it has users. A run's set-up is one, until its teardown deletes the cluster; each job is
+    another. So a job that is cleared after the teardown gets a cluster again, and that one goes when the job ends.
+    """
+
+    def __init__(self, name: str, startup_timeout: float, python: str) -> None:
+        self.name = name
+        self.startup_timeout = startup_timeout
+        self.python = python
+        """The interpreter that has corpusmill on the cluster's nodes."""
+
+    @property
+    def job_metadata(self) -> dict[str, str]:
+        """Marks the jobs that are submitted through this handle."""
+        return {"corpusmill_cluster": self.name}
+
+    @abstractmethod
+    def acquire(self, user: str) -> None:
+        """Start the cluster unless it is there, without waiting for it, and count `user` among its users."""
+
+    @abstractmethod
+    def release(self, user: str) -> None:
+        """Delete the cluster if `user` was its last."""
+
+    @abstractmethod
+    def delete(self) -> None:
+        """Leave nothing running, whoever the users are."""
+
+    @abstractmethod
+    def waiting_for(self) -> str | None:
+        """Why the cluster cannot take jobs yet, or None if it can. Raises if it never will."""
+
+    @abstractmethod
+    def jobs(self) -> JobsClient:
+        """Raises ClusterGoneError if there is no cluster. Asking shows that the run is still alive."""

@@ -1,0 +1,115 @@
+"""A client for Ray's Jobs API. Ray's own takes seconds to import and lets environment variables redirect it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import quote
+
+import httpx
+import tenacity
+
+from corpusmill.errors import ClusterError, UserError
+
+
+class UnreachableError(ClusterError):
+    """No answer, or one that says to come back later."""
+
+
+@dataclass(frozen=True)
+class JobStatus:
+    id: str
+    state: str
+    """One of Ray's states, or MISSING."""
+    message: str = ""
+
+    @property
+    def ended(self) -> bool:
+        return self.state not in ("PENDING", "RUNNING")
+
+    @property
+    def succeeded(self) -> bool:
+        return self.state == "SUCCEEDED"
+
+    def describe(self) -> str:
+        if self.state == "MISSING":
+            return f"The cluster does not know the Ray job {self.id}. If it ever did, its head has been lost."
+        return f"The Ray job {self.id} ended {self.state}. {self.message}".strip()
+
+
+class JobsClient:
+    def __init__(self, address: str, token: str | None, *, verify: bool = True, attempts: int = 6) -> None:
+        self.address = address.rstrip("/")
+        self._attempts = attempts
+        self._http = httpx.Client(
+            base_url=self.address,
+            headers={"Authorization": f"Bearer {token}"} if token else {},
+            verify=verify and self.address.startswith("https:"),
+            timeout=httpx.Timeout(60, connect=10),
+            # No connection is kept, so a client needs no closing; a proxy must never see a loopback token.
+            limits=httpx.Limits(max_keepalive_connections=0),
+            trust_env=httpx.URL(self.address).host not in ("127.0.0.1", "localhost"),
+        )
+
+    def _send(self, method: str, path: str, body: Mapping[str, Any] | None = None) -> httpx.Response:
+        try:
+            response = self._http.request(method, path, json=body)
+        except httpx.TransportError as error:
+            raise UnreachableError(f"Cannot reach Ray at {self.address}: {error}") from None
+        if response.status_code in (401, 403):
+            raise UserError(
+                f"Ray at {self.address} refused the token ({response.status_code}). "
+                "Give the cluster's own token, or none if its authentication is off."
+            )
+        # Ray reports a repeated submission id as a 500.
+        busy = response.status_code == 429 or (response.is_server_error and "already exists" not in response.text)
+        if busy:
+            raise UnreachableError(f"Ray at {self.address} answered {response.status_code}: {response.text[-500:]}")
+        return response
+
+    def _request(self, method: str, path: str, body: Mapping[str, Any] | None = None) -> httpx.Response:
+        return tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(UnreachableError),
+            stop=tenacity.stop_after_attempt(self._attempts),
+            wait=tenacity.wait_exponential(0.5, max=15),
+            reraise=True,
+        )(self._send, method, path, body)
+
+    def _json(self, response: httpx.Response) -> Any:
+        if not response.is_success or "json" not in response.headers.get("content-type", ""):
+            raise UserError(
+                f"{self.address} did not answer as Ray's Jobs API should ({response.status_code}): {response.text[-500:]}"
+            )
+        return response.json()
+
+    def version(self) -> str:
+        """Asks once, without retries, so that it can serve as a probe."""
+        return str(self._json(self._send("GET", "/api/version"))["ray_version"])
+
+    def submit(self, job_id: str, entrypoint: str, **options: Any) -> None:
+        """Safe to repeat: a job with this id is left as it is. `options` are further fields of Ray's request."""
+        response = self._request("POST", "/api/jobs/", {"submission_id": job_id, "entrypoint": entrypoint, **options})
+        if not response.is_server_error:
+            self._json(response)
+
+    def status(self, job_id: str) -> JobStatus:
+        response = self._request("GET", f"/api/jobs/{quote(job_id, safe='')}")
+        if response.status_code == 404:
+            return JobStatus(job_id, "MISSING")
+        job = self._json(response)
+        return JobStatus(job_id, job["status"], (job.get("message") or "")[-4000:])
+
+    def log(self, job_id: str) -> str:
+        response = self._request("GET", f"/api/jobs/{quote(job_id, safe='')}/logs")
+        return "" if response.status_code == 404 else str(self._json(response)["logs"])
+
+    def stop(self, job_id: str) -> None:
+        """Does nothing for a job that has ended or does not exist."""
+        response = self._request("POST", f"/api/jobs/{quote(job_id, safe='')}/stop")
+        if response.status_code != 404:
+            self._json(response)
+
+    def stop_all(self, metadata: Mapping[str, str]) -> None:
+        """Stop the unfinished jobs that were submitted with all of this metadata."""
+        for job in self._json(self._request("GET", "/api/jobs/")):
+            if not JobStatus("", job["status"]).ended and metadata.items() <= (job.get("metadata") or {}).items():
+                self.stop(job["submission_id"])

@@ -1,0 +1,1 @@
+"""A one-node Ray on this host, on loopback, that cannot be left behind."""

@@ -1,0 +1,63 @@
+"""The one way in which a local Ray is started.
+
+Left to itself, Ray asks cloud metadata services where it runs, posts a usage report even when that is disabled, and
+binds the host's outward address. These settings prevent all three. They lean on Ray's internals, which is why its
+version is pinned and a test traces its sockets.
+"""
+
+import os
+import site
+import socket
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+LOOPBACK = "127.0.0.1"
+_OBJECT_STORE_BYTES = 200_000_000
+
+
+def free_ports(count: int) -> list[int]:
+    with ExitStack() as stack:
+        return [stack.enter_context(socket.create_server((LOOPBACK, 0))).getsockname()[1] for _ in range(count)]
+
+
+def prepare_head(folder: Path, token: str, cpus: int | None) -> tuple[list[str], dict[str, str], str]:
+    """The command and environment that start a head, and the address that its dashboard will have."""
+    dashboard_port, metrics_port, client_port = free_ports(3)
+    # With this file in its home, Ray takes the cloud to be known.
+    (folder / "ray_bootstrap_config.yaml").write_text("{}")
+    cache = os.environ.get("XDG_CACHE_HOME", str(Path.home() / ".cache"))
+    environment = {
+        # What would otherwise move with HOME.
+        "XDG_CACHE_HOME": cache,
+        "HF_HOME": f"{cache}/huggingface",
+        "PYTHONUSERBASE": site.getuserbase(),
+        # Ray's settings are for some other cluster, and Airflow's hold secrets that no job needs.
+        **{key: value for key, value in os.environ.items() if not key.lstrip("_").startswith(("RAY_", "AIRFLOW"))},
+        "HOME": str(folder),
+        # `python` in a job's command is the interpreter that started the cluster.
+        "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)]),
+        "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_USAGE_STATS_REPORT_URL": "disabled",
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+        "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+        "RAY_AUTH_MODE": "token",
+        "RAY_AUTH_TOKEN": token,
+        "DASHBOARD_METRIC_PORT": str(metrics_port),
+    }
+    for name in ("no_proxy", "NO_PROXY"):
+        environment[name] = ",".join(filter(None, [environment.get(name), LOOPBACK]))
+    command = [
+        *(sys.executable, "-m", "ray.scripts.scripts", "start", "--head", "--block", "--disable-usage-stats"),
+        f"--node-ip-address={LOOPBACK}",
+        f"--dashboard-host={LOOPBACK}",
+        f"--dashboard-port={dashboard_port}",
+        f"--ray-client-server-port={client_port}",
+        # Every other port is the system's choice, so that two heads do not collide.
+        *(f"--{name}=0" for name in ("port", "dashboard-agent-listen-port")),
+        *("--min-worker-port=0", "--max-worker-port=0", "--no-monitor"),
+        f"--object-store-memory={_OBJECT_STORE_BYTES}",
+        f"--temp-dir={folder}",
+        *([f"--num-cpus={cpus}"] if cpus else []),
+    ]
+    return command, environment, f"http://{LOOPBACK}:{dashboard_port}"

@@ -1,0 +1,1 @@
+"""Private: runs stages on Ray."""

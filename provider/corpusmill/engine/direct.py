@@ -1,0 +1,67 @@
+"""Runs a recipe on Ray without Airflow. All stages share one job, so workers start and load their models once."""
+
+import os
+import time
+import uuid
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Any
+
+from corpusmill.clusters.kinds import cluster_for
+from corpusmill.clusters.watch import JobWatch, wait_until_ready
+from corpusmill.engine.protocol import Request, error_of, last_result
+from corpusmill.errors import ClusterError, UserError
+from corpusmill.recipe.cluster import LocalSettings
+from corpusmill.recipe.graph import stages_of
+from corpusmill.recipe.loading import RecipeSource, load_recipe
+from corpusmill.recipe.models import Recipe
+
+_POLL_SECONDS = 0.3
+
+
+def with_workers(recipe: Recipe, workers: int | None) -> Recipe:
+    if workers is None:
+        return recipe
+    if not isinstance(recipe.cluster, LocalSettings):
+        raise UserError(f"The number of workers can be set for a local cluster only, and this one is {recipe.cluster.kind}")
+    if workers < 1:
+        raise UserError(f"The number of workers must be at least 1, not {workers}")
+    return recipe.model_copy(update={"cluster": recipe.cluster.model_copy(update={"workers": workers})})
+
+
+def run_direct(recipe: Recipe, on_line: Callable[[str], None]) -> dict[str, Any]:
+    name = f"direct-{datetime.now(UTC):%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:8]}"
+    cluster = cluster_for(recipe.cluster, name, owner_pid=os.getpid())
+    request = Request([stage.name for stage in stages_of(recipe)], name, recipe.to_dict())
+    try:
+        cluster.acquire(name)
+        wait_until_ready(cluster)
+        cluster.jobs().submit(name, request.command(cluster.python), metadata=cluster.job_metadata)
+        watch = JobWatch(cluster, name)
+        while True:
+            status, lines = watch.poll()
+            for line in lines:
+                on_line(line)
+            if status.ended:
+                break
+            time.sleep(_POLL_SECONDS)
+        result = last_result(cluster.jobs().log(name)) or {}
+    finally:
+        cluster.delete()
+    if "error" in result:
+        raise error_of(result)
+    if not status.succeeded:
+        raise ClusterError(status.describe())
+    return result
+
+
+def run(recipe: RecipeSource, *, workers: int | None = None) -> dict[str, Any]:
+    """Curate a corpus on Ray, without Airflow.
+
+    :param recipe: the path of a YAML recipe, or its content as a mapping.
+    :param workers: how many cores a local cluster uses; by default the recipe's number, or else all.
+    :return: a summary of the run. ``dataset`` is where the data set is, and the other keys are those of its report.
+    :raises CorpusmillError: if the recipe or the input is at fault, or the run fails.
+    """
+    result = run_direct(with_workers(load_recipe(recipe), workers), lambda line: None)
+    return {key: result[key] for key in ("dataset", "documents", "tokens", "removed", "errors", "pii", "stages")}

@@ -1,0 +1,89 @@
+"""What passes between a stage's Ray job and whoever submitted it.
+
+The request travels on the command line. Ray's Jobs API has no result channel, so progress and results are lines of
+the job's log.
+"""
+
+import base64
+import json
+import re
+import shlex
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from corpusmill.errors import ClusterError, CorpusmillError, UserError
+
+VERSION = 1
+_RESULT = "corpusmill-result "
+_MOST_RESULT_BYTES = 48_000
+_PROGRESS = re.compile(r"corpusmill (\w+): (?:started|(\d+)/(\d+) ([a-z]+(?: [a-z]+)?) done)")
+
+
+@dataclass(frozen=True)
+class Request:
+    stages: list[str]
+    run: str
+    recipe: dict[str, Any]
+    plan: str | None = None
+    part: dict[str, Any] | None = None
+    version: int = VERSION
+
+    def command(self, python: str) -> str:
+        # Base64, because Ray hands the command to a shell, expands variables in it and copies it into the log,
+        # where a path could pass for a result.
+        encoded = base64.urlsafe_b64encode(json.dumps(asdict(self)).encode()).decode()
+        return shlex.join([python, "-m", "corpusmill.engine.job", encoded])
+
+    @classmethod
+    def parse(cls, argument: str) -> "Request":
+        fields = json.loads(base64.urlsafe_b64decode(argument))
+        if fields["version"] != VERSION:
+            raise UserError("The cluster runs another version of corpusmill than the one that submitted this job.")
+        return cls(**fields)
+
+
+@dataclass(frozen=True)
+class Progress:
+    stage: str
+    done: int = 0
+    total: int = 0
+    what: str = ""
+
+    def line(self) -> str:
+        return f"corpusmill {self.stage}: " + (f"{self.done}/{self.total} {self.what} done" if self.total else "started")
+
+    @classmethod
+    def parse(cls, line: str) -> "Progress | None":
+        found = _PROGRESS.search(line)
+        return cls(found[1], int(found[2] or 0), int(found[3] or 0), found[4] or "") if found else None
+
+
+def result_line(stage: str, result: dict[str, Any]) -> str:
+    line = _RESULT + json.dumps({"version": VERSION, "stage": stage, **result})
+    if len(line) > _MOST_RESULT_BYTES:
+        raise CorpusmillError(f"The result of {stage} takes {len(line):,} bytes, and {_MOST_RESULT_BYTES:,} is the limit")
+    return line
+
+
+def failure_line(stage: str, error: BaseException) -> str:
+    message = str(error) if isinstance(error, CorpusmillError) else f"{type(error).__name__}: {error}"
+    return result_line(stage, {"error": message[:3000], "retry": not isinstance(error, UserError)})
+
+
+def parse_result(line: str) -> dict[str, Any] | None:
+    """Also finds a result in a line that a logger has wrapped."""
+    try:
+        result, _ = json.JSONDecoder().raw_decode(line.partition(_RESULT)[2])
+    except ValueError:
+        return None
+    return result if isinstance(result, dict) and result.get("version") == VERSION else None
+
+
+def last_result(log: str) -> dict[str, Any] | None:
+    return next(filter(None, map(parse_result, reversed(log.splitlines()))), None)
+
+
+def error_of(result: dict[str, Any]) -> CorpusmillError:
+    if result["retry"]:
+        return ClusterError(f"{result['stage']} failed: {result['error']}")
+    return UserError(result["error"])

@@ -1,0 +1,1 @@
+"""Private: readers and writers."""

@@ -1,0 +1,1 @@
+"""Private: the recipe's models, its presets and the stage graph."""

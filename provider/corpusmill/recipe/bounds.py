@@ -1,0 +1,45 @@
+"""The entries of the recipe's `filter` section."""
+
+import math
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, PlainSerializer, PlainValidator, model_validator
+
+from corpusmill.recipe.languages import language_code
+from corpusmill.recipe.rules import Side
+from corpusmill.recipe.section import Section
+
+
+def _limit(given: Any) -> float | Literal[False] | None:
+    # Spelt out because 0 == False in Python, and a limit of 0 must not lift the bound.
+    if given is None or given is False:
+        return given
+    try:
+        if given is not True and math.isfinite(float(given)):
+            return float(given)
+    except (TypeError, ValueError):
+        pass
+    raise ValueError(f"expected a number, or false to lift the bound, not {given!r}")
+
+
+Limit = Annotated[float | Literal[False] | None, PlainValidator(_limit), PlainSerializer(lambda limit: limit)]
+
+
+class Range(Section):
+    min: Limit = None
+    max: Limit = None
+
+    @model_validator(mode="after")
+    def _is_not_empty(self) -> Self:
+        if isinstance(self.min, float) and isinstance(self.max, float) and self.min > self.max:
+            raise ValueError(f"min {self.min:g} is above max {self.max:g}")
+        return self
+
+
+class Bound(Range):
+    languages: dict[Annotated[str, AfterValidator(language_code)], Range] = {}  # noqa: RUF012 (pydantic copies it)
+
+    def limit(self, side: Side, language: str) -> float | Literal[False] | None:
+        """The limit for one language: None where the recipe is silent, False where it lifts the bound."""
+        own: float | Literal[False] | None = getattr(self.languages.get(language), side, None)
+        return getattr(self, side) if own is None else own

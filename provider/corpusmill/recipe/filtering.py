@@ -1,0 +1,46 @@
+"""Which rules `filter` applies to a language, in order. The first that a document breaks is its reason."""
+
+from dataclasses import replace
+
+from corpusmill.recipe.models import Recipe
+from corpusmill.recipe.rules import RULE_SETS, Rule, Side
+
+_TOXIC = Rule("toxic", "toxic_fraction", "max", 0.2)
+_SIDES: dict[Side, str] = {"min": "below_min", "max": "above_max"}
+
+
+def _built_in(recipe: Recipe) -> list[Rule]:
+    rules = []
+    if recipe.language and recipe.language.min_score:
+        rules.append(Rule("language_uncertain", "language_score", "min", recipe.language.min_score))
+    if recipe.quality:
+        rules += [rule for name in recipe.quality.rules for rule in RULE_SETS[name]]
+    if recipe.pii and recipe.pii.action == "drop":
+        rules.append(Rule("contains_pii", "pii_count", "max", 0))
+    if recipe.toxicity:
+        rules.append(_TOXIC)
+    return rules
+
+
+def rules_for(recipe: Recipe, language: str) -> list[Rule]:
+    """A bound in `filter` moves or lifts the rules on its signal and side. Where there is none, it is a new rule."""
+    if recipe.filter is None:
+        return []
+    rules = _built_in(recipe)
+    for signal, bound in recipe.filter.items():
+        for side, wording in _SIDES.items():
+            limit = bound.limit(side, language)
+            if limit is None:
+                continue
+            moved = [rule for rule in rules if (rule.signal, rule.side) == (signal, side)]
+            if limit is False:
+                rules = [rule for rule in rules if rule not in moved]
+            elif moved:
+                named = getattr(bound.languages.get(language), side, None) is not None
+                rules = [
+                    replace(rule, limit=limit, english_only=rule.english_only and not named) if rule in moved else rule
+                    for rule in rules
+                ]
+            else:
+                rules.append(Rule(f"{signal}_{wording}", signal, side, limit))
+    return rules

@@ -1,0 +1,174 @@
+"""The recipe, checked and with its preset merged in."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
+
+from corpusmill.recipe.bounds import Bound
+from corpusmill.recipe.cluster import AnyCluster, LocalSettings
+from corpusmill.recipe.languages import language_code
+from corpusmill.recipe.presets import PRESETS, merge
+from corpusmill.recipe.rules import RuleSet
+from corpusmill.recipe.section import Section, Several, Switched, unknown
+from corpusmill.recipe.signals import PII_ENTITIES, SECTION_OF_SIGNAL
+
+CLD2 = "cld2"
+PROFANITY_CHECK = "profanity-check"
+NAMED_FASTTEXT_MODELS = {
+    "lid.176": "https://dl.fbaipublicfiles.com/fasttext/supervised-models/lid.176.bin",
+    "glotlid": "hf://cis-lmu/glotlid/model.bin",
+}
+
+
+def _locate(location: str, info: ValidationInfo) -> str:
+    """Make a path absolute, from the recipe's folder: a Ray job runs somewhere else."""
+    if not location.strip():
+        raise ValueError("is empty")
+    if "://" in location:
+        return location.rstrip("/")
+    path = os.path.expanduser(location)  # noqa: PTH111 (Path.expanduser raises for "~draft.jsonl")
+    folder = (info.context or {}).get("folder")
+    if folder is None and not Path(path).is_absolute():
+        raise ValueError(f"give an absolute path or a URI, not {location!r}")
+    return os.path.normpath(Path(folder or "/", path))
+
+
+def _locate_fasttext(model: str, info: ValidationInfo, built_in: tuple[str, ...]) -> str:
+    if model in built_in:
+        return model
+    located = _locate(model, info)
+    if "/" not in model and not model.endswith((".bin", ".ftz")) and not Path(located).is_file():
+        raise ValueError(unknown("model", model, built_in) + " (or give a fastText file's path, URL or hf:// address)")
+    return located
+
+
+Location = Annotated[str, BeforeValidator(lambda given: str(given) if isinstance(given, Path) else given)]
+Located = Annotated[Location, AfterValidator(_locate)]
+LanguageCode = Annotated[str, AfterValidator(language_code)]
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class Columns(Section):
+    text: str | None = None
+    id: str | None = None
+
+
+class Fuzzy(Section):
+    threshold: float = Field(0.8, ge=0.5, le=1)
+
+
+class Dedup(Section):
+    exact: bool = True
+    fuzzy: Switched[Fuzzy] = Fuzzy()
+
+
+class Language(Section):
+    model: Location = CLD2
+    keep: Annotated[Several[LanguageCode], Field(min_length=1)] | None = None
+    min_score: Share = 0
+
+    @field_validator("model")
+    @classmethod
+    def _locate_model(cls, model: str, info: ValidationInfo) -> str:
+        return _locate_fasttext(model, info, (CLD2, *NAMED_FASTTEXT_MODELS))
+
+
+class Quality(Section):
+    rules: Several[RuleSet] = ("junk",)
+    c4_terminal_punctuation: bool = True
+
+
+class Pii(Section):
+    action: Literal["redact", "drop", "annotate"] = "redact"
+    entities: Several[Annotated[str, AfterValidator(str.upper)]] = PII_ENTITIES
+
+    @field_validator("entities")
+    @classmethod
+    def _are_known(cls, entities: tuple[str, ...]) -> tuple[str, ...]:
+        for entity in entities:
+            if entity not in PII_ENTITIES:
+                raise ValueError(unknown("entity", entity, PII_ENTITIES))
+        return tuple(entity for entity in PII_ENTITIES if entity in entities)
+
+
+class Toxicity(Section):
+    model: Location = PROFANITY_CHECK
+    label: str = "toxic"
+    languages: Several[LanguageCode] = ("en",)
+
+    @field_validator("model")
+    @classmethod
+    def _locate_model(cls, model: str, info: ValidationInfo) -> str:
+        return _locate_fasttext(model, info, (PROFANITY_CHECK,))
+
+
+class Tokenize(Section):
+    tokenizer: Location = "openai-community/gpt2"
+    format: Literal["megatron"] = "megatron"
+    eos_token: str | None = None
+    bos_token: str | None = None
+
+    @field_validator("tokenizer")
+    @classmethod
+    def _locate_file(cls, tokenizer: str, info: ValidationInfo) -> str:
+        """As in `transformers`, a name that exists as a path is a path; any other is a repository on the Hub."""
+        folder = (info.context or {}).get("folder")
+        is_path = tokenizer.startswith((".", "~", "/")) or tokenizer.endswith(".json") or not tokenizer.strip()
+        return _locate(tokenizer, info) if is_path or (folder and Path(folder, tokenizer).exists()) else tokenizer
+
+
+class Recipe(Section):
+    input: Annotated[Several[Located], Field(min_length=1)]
+    output: Located
+    preset: str = "default"
+    work: Located | None = None
+    columns: Columns = Columns()
+    max_error_rate: Share = 0.01
+    dedup: Switched[Dedup] = Dedup()
+    language: Switched[Language] = Language()
+    quality: Switched[Quality] = Quality()
+    pii: Switched[Pii] = Pii()
+    toxicity: Switched[Toxicity] = Toxicity()
+    filter: Switched[dict[str, Bound]] = {}
+    tokenize: Switched[Tokenize] = Tokenize()
+    schedule: str | None = None
+    cluster: AnyCluster = LocalSettings()
+
+    @property
+    def work_location(self) -> str:
+        return self.work or f"{self.output}/work"
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.model_dump(mode="json")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _merge_preset(cls, given: Any) -> Any:
+        if not isinstance(given, Mapping):
+            return given
+        preset = str(given.get("preset") or "default")
+        if preset not in PRESETS:
+            raise ValueError(unknown("preset", preset, PRESETS))
+        # A key with nothing after it, as when its lines are commented out, keeps its default.
+        return merge(PRESETS[preset], {key: value for key, value in given.items() if value is not None})
+
+    @field_validator("schedule")
+    @classmethod
+    def _is_cron(cls, schedule: str | None) -> str | None:
+        from croniter import croniter
+
+        if schedule not in (None, "@once", "@quarterly") and not croniter.is_valid(str(schedule)):
+            raise ValueError(f"{schedule!r} is neither a cron expression nor a preset such as '@daily'")
+        return schedule
+
+    @model_validator(mode="after")
+    def _bounds_have_signals(self) -> Self:
+        for signal in self.filter or {}:
+            if signal not in SECTION_OF_SIGNAL:
+                raise ValueError("filter: " + unknown("signal", signal, SECTION_OF_SIGNAL))
+            if getattr(self, SECTION_OF_SIGNAL[signal]) is None:
+                raise ValueError(f"filter: {signal} needs the {SECTION_OF_SIGNAL[signal]} section, which is off")
+        return self

@@ -1,0 +1,46 @@
+"""The signal columns: what stages measure, recipes bound and published documents carry."""
+
+TOP_GRAMS = (2, 3, 4)
+REPEATED_GRAMS = (5, 6, 7, 8, 9, 10)
+
+# In the order in which the kernels of `corpusmill.text.quality` fill them in.
+WORD_SIGNALS = (
+    "word_count",
+    "mean_word_length",
+    "hash_ratio",
+    "ellipsis_ratio",
+    "letter_word_fraction",
+    "stop_word_count",
+    "bullet_line_fraction",
+    "ellipsis_line_fraction",
+    "letter_fraction",
+    "ascii_letter_fraction",
+    "garbled_fraction",
+)
+REPETITION_SIGNALS = (
+    "repeated_paragraph_fraction",
+    "repeated_paragraph_char_fraction",
+    "repeated_line_fraction",
+    "repeated_line_char_fraction",
+    *(f"top_{n}_gram_fraction" for n in TOP_GRAMS),
+    *(f"repeated_{n}_gram_fraction" for n in REPEATED_GRAMS),
+)
+C4_SIGNALS = ("lorem_ipsum_line_count", "curly_bracket_line_count", "sentence_count")
+LINE_SIGNALS = ("punctuated_line_fraction", "short_line_fraction", "duplicate_line_char_fraction", "newline_ratio")
+QUALITY_SIGNALS = (*WORD_SIGNALS, *REPETITION_SIGNALS, *C4_SIGNALS, *LINE_SIGNALS)
+
+PII_ENTITIES = ("EMAIL_ADDRESS", "PHONE_NUMBER", "CREDIT_CARD", "IBAN_CODE", "US_SSN", "IP_ADDRESS")
+
+
+def pii_signal(entity: str) -> str:
+    return f"pii_{entity.lower()}_count"
+
+
+SIGNALS_BY_SECTION = {
+    "dedup": ("duplicate_count",),
+    "language": ("language_score",),
+    "quality": QUALITY_SIGNALS,
+    "pii": ("pii_count", *map(pii_signal, PII_ENTITIES)),
+    "toxicity": ("toxicity_score", "toxic_fraction"),
+}
+SECTION_OF_SIGNAL = {signal: section for section, signals in SIGNALS_BY_SECTION.items() for signal in signals}

@@ -1,0 +1,1 @@
+"""Private: what a published data set says about itself."""

@@ -1,0 +1,88 @@
+"""What both dedup stages and `split` share: document numbers, groups of shards, and tables of duplicates.
+
+A document's number is its shard's index in the high 32 bits and its row in the low, so a lower number is earlier
+in the input. A table of duplicates has `document`, `twin`, `twin_id` and `stage`.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import ceil
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from corpusmill.stages.ingest import Shard
+from corpusmill.store.folder import Folder
+from corpusmill.store.pieces import Result
+from corpusmill.store.shuffle import write_partitioned
+
+Numbers = NDArray[Any]
+
+REASONS = {"exact_dedup": "exact_duplicate", "fuzzy_dedup": "near_duplicate"}
+DOCUMENTS_PER_GROUP = 200_000
+_MOST_GROUPS = 2048
+
+
+@dataclass(frozen=True)
+class Groups:
+    """Consecutive shards that one task of a shuffle takes. A shuffle has as many partitions as there are groups."""
+
+    count: int
+    shards_in_each: int
+
+    @classmethod
+    def of(cls, shards: Sequence[Shard]) -> "Groups":
+        wanted = min(ceil(sum(shard.documents for shard in shards) / DOCUMENTS_PER_GROUP), _MOST_GROUPS)
+        shards_in_each = ceil(len(shards) / wanted)
+        return cls(ceil(len(shards) / shards_in_each), shards_in_each)
+
+    def shards(self, group: int) -> slice:
+        return slice(group * self.shards_in_each, (group + 1) * self.shards_in_each)
+
+    def holding(self, documents: Numbers) -> Numbers:
+        return shard_of(documents) // self.shards_in_each
+
+    def read(self, work: Folder, group: int, files: Sequence[str], columns: Sequence[str]) -> pa.Table:
+        """Columns of a group's shards or side files, with each row's `document` number."""
+        tables = []
+        for index, file in enumerate(files, self.shards(group).start):
+            table = work.read_table(file, columns)
+            tables.append(table.append_column("document", pa.array(np.arange(len(table)) + (index << 32))))
+        return pa.concat_tables(tables)
+
+
+def shard_of(documents: Numbers) -> Numbers:
+    return documents >> 32
+
+
+def row_of(documents: Numbers) -> Numbers:
+    return documents & 0xFFFFFFFF
+
+
+def numbers(table: pa.Table, column: str) -> Numbers:
+    return np.asarray(table[column].to_numpy())
+
+
+def duplicates_table(documents: Numbers, twins: Numbers, twin_ids: pa.ChunkedArray, stage: str) -> pa.Table:
+    stages = pa.repeat(stage, len(documents))
+    return pa.table({"document": documents, "twin": twins, "twin_id": twin_ids, "stage": stages})
+
+
+def write_to_both_ends(work: Folder, key: str, pairs: pa.Table, first: Numbers, second: Numbers, count: int) -> Result:
+    """Put each row into the partitions `first` and `second`, once if they are the same and not at all outside `count`."""
+    rows = np.concatenate([np.arange(len(pairs)), np.flatnonzero(first != second)])
+    partitions = np.concatenate([first, second[first != second]])
+    write_partitioned(work, f"{key}.arrow", pairs.take(rows), partitions, count)
+    return {"file": f"{key}.arrow", "rows": len(pairs)}
+
+
+def write_pairs(work: Folder, key: str, pairs: pa.Table, groups: Groups) -> Result:
+    """For both the group that holds a row's `document` and the one that holds its `twin`."""
+    ends = (groups.holding(numbers(pairs, column)) for column in ("document", "twin"))
+    return write_to_both_ends(work, key, pairs, next(ends), next(ends), groups.count)
+
+
+def files_of(results: Sequence[Result]) -> list[str]:
+    return [result["file"] for result in results]

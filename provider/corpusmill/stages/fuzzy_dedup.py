@@ -1,0 +1,163 @@
+"""fuzzy_dedup: MinHash and LSH, as partitioned shuffles.
+
+Buckets only say which documents could matter to each other. Each connected component then goes to one task, which
+walks it in the input's order and compares signatures. The result is that of one pass over the whole corpus.
+"""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from corpusmill.stages import exact_dedup, ingest
+from corpusmill.stages import plan as planning
+from corpusmill.stages.components import connect, read_edges, write_stars
+from corpusmill.stages.duplicates import Groups, Numbers, duplicates_table, files_of, numbers, write_pairs
+from corpusmill.stages.job import Job
+from corpusmill.stages.plan import Plan
+from corpusmill.stages.side_files import write_side_file
+from corpusmill.store.folder import Folder
+from corpusmill.store.pieces import Result, fingerprint, step
+from corpusmill.store.shuffle import read_partition, write_partitioned
+
+_VERSION = 1
+ROWS_PER_WALK = 100_000
+
+
+def _matrix(table: pa.Table) -> Numbers:
+    column = table["signature"].combine_chunks()
+    width = column.type.byte_width
+    values = np.frombuffer(column.buffers()[1] or b"", "<u4", len(column) * width // 4, column.offset * width)
+    return values.reshape(-1, width // 4)
+
+
+@step(_VERSION)
+def signatures(work: Folder, key: str, shard: str) -> Result:
+    from corpusmill.text import minhash
+
+    def sign(texts: pa.Array) -> pa.Table:
+        values = pa.py_buffer(minhash.signatures(texts))
+        column = pa.FixedSizeBinaryArray.from_buffers(pa.binary(4 * minhash.PERMUTATIONS), len(texts), [None, values])
+        return pa.table({"signature": column})
+
+    return write_side_file(work, key, shard, sign) | {"scheme": minhash.SCHEME, "seed": minhash.SEED}
+
+
+@step(_VERSION)
+def fuzzy_bands(
+    work: Folder, key: str, groups: Groups, group: int, signed: list[str], exact: list[str], threshold: float
+) -> Result:
+    from corpusmill.text.lsh import band_keys
+    from corpusmill.text.minhash import UNSIGNED
+
+    table = groups.read(work, group, signed, ["signature"])
+    documents, matrix = numbers(table, "document"), _matrix(table)
+    wanted = (matrix != UNSIGNED).any(axis=1)
+    if exact:
+        wanted &= ~np.isin(documents, numbers(read_partition(work, exact, group), "document"))
+    keys = band_keys(matrix[wanted], threshold)
+    bands = pa.table({"bucket": keys.ravel(), "document": documents[wanted].repeat(keys.shape[1])})
+    write_partitioned(work, f"{key}.arrow", bands, (keys.ravel() % groups.count).astype(np.int64), groups.count)
+    return {"file": f"{key}.arrow"}
+
+
+@step(_VERSION)
+def fuzzy_buckets(work: Folder, key: str, groups: Groups, partition: int, bands: list[str]) -> Result:
+    """Joining neighbours is enough to connect a bucket, so n documents yield n - 1 edges."""
+    table = read_partition(work, bands, partition)
+    order = np.argsort(numbers(table, "bucket"))
+    buckets, documents = numbers(table, "bucket")[order], numbers(table, "document")[order]
+    shared = buckets[1:] == buckets[:-1]
+    return write_stars(work, key, documents[1:][shared], documents[:-1][shared], groups)
+
+
+@step(_VERSION)
+def fuzzy_members(
+    work: Folder, key: str, groups: Groups, group: int, stars: list[str], shards: list[str], signed: list[str]
+) -> Result:
+    """Send each candidate's signature to its component's partition."""
+    points, centres = read_edges(work, stars, group)
+    members, first = np.unique(np.concatenate([points, centres]), return_index=True)
+    own = groups.holding(members) == group
+    members, component = members[own], np.concatenate([centres, centres])[first][own]
+    table = groups.read(work, group, signed, ["signature"])
+    table = table.append_column("id", groups.read(work, group, shards, ["id"])["id"])
+    table = table.take(np.searchsorted(numbers(table, "document"), members))
+    write_partitioned(work, f"{key}.arrow", table, (component + (component >> 32)) % groups.count, groups.count)
+    return {"file": f"{key}.arrow"}
+
+
+@step(_VERSION)
+def fuzzy_matches(work: Folder, key: str, groups: Groups, partition: int, members: list[str], threshold: float) -> Result:
+    """The files come in the input's order, and only survivors are carried on, so a million copies cost no memory."""
+    from corpusmill.text.lsh import find_twins
+
+    found, held, survivors = [], [], 0
+    for file in members:
+        held.append(read_partition(work, [file], partition))
+        # Survivors are walked again each time, so wait for as many new rows to keep the total linear.
+        if file == members[-1] or sum(map(len, held)) >= 2 * survivors + ROWS_PER_WALK:
+            table = pa.concat_tables(held)
+            documents, twins = numbers(table, "document"), find_twins(_matrix(table), threshold)
+            dropped = twins >= 0
+            twin_ids = table["id"].take(twins[dropped])
+            found.append(duplicates_table(documents[dropped], documents[twins[dropped]], twin_ids, "fuzzy_dedup"))
+            held = [table.filter(~dropped)]
+            survivors = len(held[0])
+    return write_pairs(work, key, pa.concat_tables(found), groups)
+
+
+@step(_VERSION)
+def duplicates(work: Folder, key: str, groups: Groups, group: int, exact: list[str], fuzzy: list[str]) -> Result:
+    """Both kinds of duplicates. The exact copies of a near duplicate name its twin, since they must name a survivor."""
+    near = read_partition(work, fuzzy, group)
+    near = near.filter(groups.holding(numbers(near, "document")) == group)
+    copies = read_partition(work, exact, group)
+    copies = copies.filter(groups.holding(numbers(copies, "twin")) == group)
+    moved = pc.index_in(copies["twin"], near["document"].combine_chunks())
+    for column in ("twin", "twin_id"):
+        values = pc.coalesce(near[column].take(moved), copies[column])
+        copies = copies.set_column(copies.column_names.index(column), column, values)
+    return write_pairs(work, key, pa.concat_tables([copies, near]), groups)
+
+
+def summary_key(job: Job, plan: Plan) -> str | None:
+    """None if the stage is off."""
+    if not (job.recipe.dedup and job.recipe.dedup.fuzzy):
+        return None
+    upstream = [piece.key for piece in ingest.pieces(plan)], exact_dedup.summary_key(job, plan)
+    return f"fuzzy_dedup/{fingerprint(_VERSION, upstream, job.recipe.dedup.fuzzy.threshold)}"
+
+
+def load(job: Job, plan: Plan) -> list[str]:
+    """The files of all duplicates, exact ones too, partitioned by group."""
+    exact, key = exact_dedup.load(job, plan), summary_key(job, plan)
+    return list(job.summary("fuzzy_dedup", key)["files"]) if key else exact
+
+
+def _find(job: Job, plan: Plan, threshold: float) -> Result:
+    corpus = ingest.load(job, plan)
+    exact = exact_dedup.load(job, plan)
+    groups, shards = Groups.of(corpus.shards), [shard.file for shard in corpus.shards]
+    every = {group: groups.shards(group) for group in range(groups.count)}
+
+    signed = files_of(job.compute("shards", [signatures(shard) for shard in shards]))
+    bands = job.compute("bands", [fuzzy_bands(groups, g, signed[own], exact, threshold) for g, own in every.items()])
+    edges = job.compute("buckets", [fuzzy_buckets(groups, partition, files_of(bands)) for partition in every])
+    stars = connect(job, groups, files_of(edges))
+    members = files_of(
+        job.compute("groups", [fuzzy_members(groups, g, stars, shards[own], signed[own]) for g, own in every.items()])
+    )
+    matches = job.compute("partitions", [fuzzy_matches(groups, partition, members, threshold) for partition in every])
+    files = files_of(matches)
+    if exact:
+        files = files_of(job.compute("groups", [duplicates(groups, group, exact, files) for group in every]))
+    return {"files": files, "dropped": sum(result["rows"] for result in matches)}
+
+
+def run(job: Job) -> Result:
+    plan = planning.load(job)
+    key, dedup = summary_key(job, plan), job.recipe.dedup
+    if not (key and dedup and dedup.fuzzy):
+        return {}
+    threshold = dedup.fuzzy.threshold
+    return {"dropped": job.summarize(key, lambda: _find(job, plan, threshold))["dropped"]}

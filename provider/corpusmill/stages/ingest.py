@@ -1,0 +1,158 @@
+"""ingest: reads the input into even shards of one schema. The input's other fields go into a side file."""
+
+import base64
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import xxhash
+
+from corpusmill.errors import UserError
+from corpusmill.formats.fields import concatenate
+from corpusmill.formats.records import FIELD
+from corpusmill.stages import plan as planning
+from corpusmill.stages.inputs import Passage, opened
+from corpusmill.stages.job import Job, NotReadyError
+from corpusmill.stages.parts import own_share
+from corpusmill.stages.plan import OVERSIZE, Plan
+from corpusmill.store.folder import Folder
+from corpusmill.store.pieces import Piece, Result, step
+
+ERRORS = pa.schema({"file": pa.string(), "position": pa.int64(), "reason": pa.string()})
+_COLUMNS = ("id", "text", "source_file", "source_position")
+
+
+@dataclass(frozen=True)
+class Shard:
+    file: str
+    documents: int
+    fields_file: str | None
+    fields_schema: str
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """All that was ingested. The order of the shards, and of their rows, is the input's."""
+
+    shards: list[Shard]
+    input_of_shard: list[int]
+    results: list[Result]
+    """One for each of the plan's sources."""
+
+
+def _even_shards(tables: Iterable[pa.Table], target: int) -> Iterator[pa.Table]:
+    """Holds up to two shards back, so that the last one is never a small remainder."""
+
+    def take(held: list[pa.Table], size: float) -> pa.Table:
+        count = int(np.searchsorted(np.cumsum([table.nbytes for table in held]), size)) + 1
+        taken, held[:] = held[:count], held[count:]
+        return concatenate(taken)
+
+    held: list[pa.Table] = []
+    size = 0
+    for table in tables:
+        held.append(table)
+        size += table.nbytes
+        if size > 2 * target:
+            yield take(held, target)
+            size = sum(table.nbytes for table in held)
+    if size > OVERSIZE * target:
+        yield take(held, size / 2)
+    if held:
+        yield concatenate(held)
+
+
+def _write_shard(work: Folder, name: str, table: pa.Table) -> Result:
+    texts = (text for chunk in table["text"].cast(pa.large_binary()).chunks for text in chunk.to_pylist())
+    digests = pa.array(map(xxhash.xxh3_128_digest, texts), pa.binary(16), size=len(table))
+    work.write_table(f"{name}.parquet", table.select(_COLUMNS).append_column("digest", digests))
+    fields = table.select([column for column in table.column_names if column.startswith(FIELD)])
+    if fields.num_columns:
+        work.write_table(f"{name}.fields.parquet", fields)
+    return {
+        "file": f"{name}.parquet",
+        "documents": len(table),
+        "fields_file": f"{name}.fields.parquet" if fields.num_columns else None,
+        "fields_schema": base64.b64encode(fields.schema.serialize()).decode(),
+    }
+
+
+@step(version=1)
+def ingest(work: Folder, key: str, passages: tuple[Passage, ...], shard_size: int) -> Result:
+    read = 0
+    errors: list[pa.Table] = []
+
+    def tables() -> Iterator[pa.Table]:
+        nonlocal read
+        for passage in passages:
+            name = passage.file.name
+            with opened(passage.file) as (reader, stream):
+                for records in reader.read(stream, name, passage.layout, passage.extent):
+                    read += records.read
+                    if records.errors:
+                        errors.append(pa.table([[name] * len(records.errors), *zip(*records.errors, strict=True)], ERRORS))
+                    if table := records.table:
+                        made_up = pc.binary_join_element_wise(name, table["position"].cast(pa.string()), ":")
+                        table = table.set_column(0, "id", pc.coalesce(table["id"], made_up))
+                        table = table.append_column("source_file", pa.repeat(name, len(table)))
+                        yield table.rename_columns({"position": "source_position"})
+
+    shards = [
+        _write_shard(work, f"{key}.{index}", table) for index, table in enumerate(_even_shards(tables(), shard_size))
+    ]
+    result: Result = {"read": read, "shards": shards, "errors": {}}
+    if errors:
+        table = pa.concat_tables(errors)
+        work.write_table(f"{key}.errors.parquet", table)
+        result["errors"] = {row["values"]: row["counts"] for row in table["reason"].value_counts().to_pylist()}
+        result["errors_file"] = f"{key}.errors.parquet"
+        result["first_error"] = table.slice(0, 1).to_pylist()[0]
+    return result
+
+
+def pieces(plan: Plan) -> list[Piece]:
+    return [ingest(source.passages, plan.shard_size) for source in plan.sources]
+
+
+def shards_of(results: Iterable[Result]) -> list[Shard]:
+    return [Shard(**shard) for result in results for shard in result["shards"]]
+
+
+def count_errors(results: Iterable[Result]) -> Counter[str]:
+    return sum((Counter(result["errors"]) for result in results), Counter())
+
+
+def _check(job: Job, results: list[Result]) -> None:
+    read, errors = sum(result["read"] for result in results), count_errors(results)
+    if read == 0:
+        raise UserError(f"The input holds no records: {', '.join(job.recipe.input)}")
+    if errors.total() > job.recipe.max_error_rate * read or errors.total() == read:
+        worst = max(results, key=lambda result: sum(result["errors"].values()))
+        first, reasons = worst["first_error"], ", ".join(f"{count:,} {why}" for why, count in errors.most_common())
+        raise UserError(
+            f"{errors.total():,} of {read:,} records are unreadable ({reasons}), "
+            f"and max_error_rate is {job.recipe.max_error_rate:g}. "
+            f"See {first['file']}, line or row {first['position']}, and {job.work.location}/{worst['errors_file']}."
+        )
+
+
+def load(job: Job, plan: Plan) -> Corpus:
+    results = job.require("ingest", pieces(plan))
+    _check(job, results)
+    inputs = [source.input for source, result in zip(plan.sources, results, strict=True) for _ in result["shards"]]
+    return Corpus(shards_of(results), inputs, results)
+
+
+def run(job: Job) -> Result:
+    plan = planning.load(job)
+    share = own_share(job, lambda: plan.parts(job.workers.cpus()))
+    results = job.compute("pieces", pieces(plan)[share])
+    # The error rate is the whole input's. If other parts are still running, the next stage checks it.
+    if share.stop in (None, len(plan.sources)):
+        with suppress(NotReadyError):
+            load(job, plan)
+    return {"read": sum(result["read"] for result in results), "errors": count_errors(results).total()}

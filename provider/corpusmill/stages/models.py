@@ -1,0 +1,129 @@
+"""The recipe's models: fetched and checked by `plan`, and loaded once in each worker."""
+
+import json
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from corpusmill.errors import UserError
+from corpusmill.formats.megatron import token_type
+from corpusmill.recipe.languages import UNDETERMINED
+from corpusmill.recipe.models import CLD2, NAMED_FASTTEXT_MODELS, PROFANITY_CHECK, Recipe, Tokenize
+from corpusmill.recipe.section import unknown
+from corpusmill.store import models
+from corpusmill.store.folder import Folder
+from corpusmill.store.listing import stat
+from corpusmill.store.pieces import fingerprint
+
+if TYPE_CHECKING:
+    from corpusmill.text.language import Detector
+    from corpusmill.text.toxicity import Scorer
+
+_USUAL_END_TOKENS = ("<|endoftext|>", "<|end_of_text|>", "</s>", "<eos>", "[SEP]")
+
+
+def model_sources(recipe: Recipe) -> str:
+    """A fingerprint of the settings that `fetch_models` reads."""
+    return fingerprint(
+        recipe.language and recipe.language.model,
+        recipe.toxicity and recipe.toxicity.model,
+        recipe.tokenize and recipe.tokenize.model_dump(),
+    )
+
+
+def fetch_models(recipe: Recipe, work: Folder) -> dict[str, Any]:
+    """For each section, what its pieces need to load its model. A model's name in `work` is its checksum."""
+    found: dict[str, Any] = {"sources": model_sources(recipe)}
+    for name, section in (("language", recipe.language), ("toxicity", recipe.toxicity)):
+        if section and section.model in (CLD2, PROFANITY_CHECK):
+            from importlib.metadata import version
+
+            package = "pycld2" if section.model == CLD2 else "alt-profanity-check"
+            found[name] = f"{section.model}=={version(package)}"
+        elif section:
+            found[name] = models.keep(work, models.fetch(NAMED_FASTTEXT_MODELS.get(section.model, section.model)))
+    if recipe.tokenize:
+        found["tokenizer"] = _fetch_tokenizer(recipe.tokenize, work)
+    return found
+
+
+def check_models(recipe: Recipe, work: Folder, found: dict[str, Any]) -> None:
+    """Refuse now what would otherwise drop every document, or fail hours later."""
+    if recipe.language and (recipe.language.keep or recipe.language.model != CLD2):
+        known = sorted(detector(work.location, found["language"]).languages() | {UNDETERMINED})
+        for language in recipe.language.keep or ():
+            if language not in known:
+                raise UserError(f"language.keep: for {recipe.language.model}, {unknown('code', language, known)}")
+    if recipe.toxicity and recipe.toxicity.model != PROFANITY_CHECK:
+        scorer(work.location, found["toxicity"], recipe.toxicity.label)
+
+
+def _tokenizer_file(tokenizer: str, file: str) -> str | None:
+    if not tokenizer.startswith("/") and "://" not in tokenizer:
+        path = models.fetch_from_hub(tokenizer, file)
+        return str(path) if path else None
+    if tokenizer.endswith(".json") and file == "tokenizer.json":
+        return models.fetch(tokenizer)
+    location = f"{tokenizer.rpartition('/')[0] if tokenizer.endswith('.json') else tokenizer}/{file}"
+    return location if location.startswith("/") and stat(location) else None
+
+
+def _end_token(settings: Tokenize, vocabulary: dict[str, int]) -> str:
+    if settings.eos_token is not None:
+        return settings.eos_token
+    config = _tokenizer_file(settings.tokenizer, "tokenizer_config.json")
+    declared = json.loads(Path(config).read_bytes()).get("eos_token") if config else None
+    declared = declared["content"] if isinstance(declared, dict) else declared
+    for token in (declared, *_USUAL_END_TOKENS):
+        if token in vocabulary:
+            return str(token)
+    raise UserError(f"The tokenizer {settings.tokenizer} names no end-of-text token. Set tokenize.eos_token.")
+
+
+def _fetch_tokenizer(settings: Tokenize, work: Folder) -> dict[str, Any]:
+    from tokenizers import Tokenizer
+
+    location = _tokenizer_file(settings.tokenizer, "tokenizer.json")
+    if location is None:
+        raise UserError(f"The tokenizer {settings.tokenizer} has no tokenizer.json")
+    name = models.keep(work, location)
+    try:
+        vocabulary = Tokenizer.from_str(work.read(name).decode("utf-8-sig")).compile().get_vocab()
+    except ValueError as error:
+        raise UserError(f"Cannot load the tokenizer {settings.tokenizer}: {error}") from None
+    tokens = {"bos": settings.bos_token, "eos": _end_token(settings, vocabulary)}
+    for role, token in tokens.items():
+        if token is not None and token not in vocabulary:
+            raise UserError(f"tokenize.{role}_token: the tokenizer {settings.tokenizer} has no token {token!r}")
+    ids = {f"{role}_id": None if token is None else vocabulary[token] for role, token in tokens.items()}
+    return {"file": name, "dtype": token_type(max(vocabulary.values())), **ids}
+
+
+def _fasttext(work_location: str, name: str, setting: str) -> Any:
+    import fasttext
+
+    try:
+        return fasttext.load_model(models.on_disk(work_location, name))
+    except ValueError:
+        raise UserError(f"{setting} is not a fastText model") from None
+
+
+@cache
+def detector(work_location: str, name: str) -> "Detector":
+    from corpusmill.text.language import Cld2, FastTextDetector
+
+    return Cld2() if name.startswith(CLD2) else FastTextDetector(_fasttext(work_location, name, "language.model"))
+
+
+@cache
+def scorer(work_location: str, name: str, label: str) -> "Scorer":
+    from corpusmill.text.profanity import ProfanityScorer
+    from corpusmill.text.toxicity import fasttext_scorer
+
+    if name.startswith(PROFANITY_CHECK):
+        return ProfanityScorer()
+    model = _fasttext(work_location, name, "toxicity.model")
+    labels = {full.removeprefix("__label__"): full for full in model.get_labels()}
+    if label.removeprefix("__label__") not in labels:
+        raise UserError(f"toxicity.label: {unknown('label', label, labels)}")
+    return fasttext_scorer(model, labels[label.removeprefix("__label__")])

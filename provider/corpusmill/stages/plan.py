@@ -1,0 +1,127 @@
+"""plan: lists and checks the input, divides it into pieces to ingest, and fetches the models."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from functools import partial
+from math import ceil
+from typing import Any
+
+from corpusmill.errors import UserError
+from corpusmill.formats.records import Extent, Layout, Survey
+from corpusmill.recipe.models import Columns
+from corpusmill.stages.inputs import Passage, list_files, opened
+from corpusmill.stages.job import Job
+from corpusmill.stages.models import check_models, fetch_models, model_sources
+from corpusmill.stages.parts import Part, shard_parts
+from corpusmill.stages.sharding import pack, shard_size
+from corpusmill.store.folder import Folder, concurrently
+from corpusmill.store.listing import ListedFile
+from corpusmill.store.pieces import Result, fingerprint, step
+
+_VERSION = 1
+_FILES_PER_SURVEY = 256
+_LISTED_PASSED_OVER = 100
+OVERSIZE = 1.25
+"""How far above the shard size a file or a last shard may be before it is split."""
+
+
+@dataclass(frozen=True)
+class Source:
+    """What one piece of `ingest` reads."""
+
+    input: int
+    size: int
+    passages: tuple[Passage, ...]
+
+
+@dataclass(frozen=True)
+class Plan:
+    key: str
+    shard_size: int
+    sources: list[Source]
+    models: dict[str, Any]
+    passed_over: dict[str, Any]
+
+    def parts(self, cpus: int) -> list[Part]:
+        return shard_parts([source.size for source in self.sources], cpus)
+
+
+def _survey(files: Sequence[ListedFile], columns: Columns) -> list[Survey]:
+    def survey(file: ListedFile) -> Survey:
+        with opened(file) as (reader, stream):
+            return reader.survey(stream, file.location, file.size, columns.text, columns.id)
+
+    return concurrently(survey, files)
+
+
+@step(version=1)
+def divide(work: Folder, key: str, file: ListedFile, parts: int) -> Result:
+    with opened(file) as (reader, stream):
+        return {"extents": [asdict(extent) for extent in reader.divide(stream, file.name, file.size, parts)]}
+
+
+def _make(job: Job, inputs: list[list[ListedFile]]) -> Result:
+    files = [file for listed in inputs for file in listed]
+    calls = [
+        (files[start].location, partial(_survey, files[start : start + _FILES_PER_SURVEY], job.recipe.columns))
+        for start in range(0, len(files), _FILES_PER_SURVEY)
+    ]
+    # Starting a worker takes longer than reading the heads of a few files.
+    surveyed = job.call("file lists", calls) if len(calls) > 1 else [calls[0][1]()]
+    surveys = dict(zip(files, (survey for batch in surveyed for survey in batch), strict=True))
+    target = shard_size(sum(survey.size for survey in surveys.values()))
+
+    large = [file for file in files if surveys[file].size > OVERSIZE * target]
+    divided = job.compute("large files", [divide(file, ceil(surveys[file].size / target)) for file in large])
+    extents = {file: [Extent(**e) for e in result["extents"]] for file, result in zip(large, divided, strict=True)}
+
+    sources = []
+    for index, listed in enumerate(inputs):
+        for packed in pack([file.name for file in listed], [surveys[file].size for file in listed], target):
+            together = listed[packed.start : packed.stop]
+            parts = extents.get(together[0], [Extent()])
+            size = sum(surveys[file].size for file in together) // len(parts)
+            sources += [
+                Source(index, size, tuple(Passage(file, surveys[file].layout, extent) for file in together))
+                for extent in parts
+            ]
+    return {"shard_size": target, "sources": [asdict(source) for source in sources]}
+
+
+def _parse(key: str, stored: Result) -> Plan:
+    sources = [
+        Source(
+            source["input"],
+            source["size"],
+            tuple(
+                Passage(ListedFile(**passage["file"]), Layout(**passage["layout"]), Extent(**passage["extent"]))
+                for passage in source["passages"]
+            ),
+        )
+        for source in stored["sources"]
+    ]
+    return Plan(key, stored["shard_size"], sources, stored["models"], stored["passed_over"])
+
+
+def _look(job: Job) -> tuple[str, list[list[ListedFile]], Result]:
+    inputs, passed_over = list_files(job.recipe)
+    findings = {
+        "models": fetch_models(job.recipe, job.work),
+        "passed_over": {"count": len(passed_over), "files": passed_over[:_LISTED_PASSED_OVER]},
+    }
+    return f"plan/{fingerprint(_VERSION, inputs, job.recipe.columns.model_dump(), findings)}", inputs, findings
+
+
+def load(job: Job) -> Plan:
+    job.plan = job.plan or _look(job)[0]
+    plan = _parse(job.plan, job.summary("plan", job.plan))
+    if plan.models["sources"] != model_sources(job.recipe):
+        raise UserError("The recipe's models changed during the run. Clear the task 'plan', or start a new run.")
+    return plan
+
+
+def run(job: Job) -> Result:
+    key, inputs, findings = _look(job)
+    check_models(job.recipe, job.work, findings["models"])
+    plan = _parse(key, job.summarize(key, lambda: _make(job, inputs) | findings))
+    return {"plan": key, "files": sum(map(len, inputs)), "parts": plan.parts(job.workers.cpus())}

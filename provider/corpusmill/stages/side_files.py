@@ -1,0 +1,20 @@
+"""Side files: narrow tables, row for row with a shard."""
+
+from collections.abc import Callable, Iterator
+
+import pyarrow as pa
+
+from corpusmill.store.folder import Folder
+from corpusmill.store.pieces import Result
+
+
+def text_batches(work: Folder, shard: str) -> Iterator[pa.Array]:
+    from corpusmill.text.kernels import batches
+
+    for chunk in work.read_table(shard, ["text"])["text"].chunks:
+        yield from batches(chunk)
+
+
+def write_side_file(work: Folder, key: str, shard: str, measure: Callable[[pa.Array], pa.Table]) -> Result:
+    work.write_table(f"{key}.parquet", pa.concat_tables(map(measure, text_batches(work, shard))))
+    return {"file": f"{key}.parquet"}

@@ -1,0 +1,193 @@
+"""split: gathers the survivors of dedup into full-size shards of one language each.
+
+Each ingested shard is rewritten as one file that is partitioned by language, and each new shard reads its ranges
+of those files. So bytes and files grow with the corpus, not with languages x shards.
+"""
+
+import base64
+from collections import defaultdict
+from dataclasses import asdict, dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from corpusmill.formats.fields import conform, unify
+from corpusmill.formats.records import FIELD
+from corpusmill.recipe.languages import UNDETERMINED
+from corpusmill.stages import exact_dedup, fuzzy_dedup, ingest, language
+from corpusmill.stages import plan as planning
+from corpusmill.stages.dropped import write_dropped
+from corpusmill.stages.duplicates import REASONS, Groups, files_of, numbers, row_of, shard_of, write_to_both_ends
+from corpusmill.stages.ingest import Corpus, Shard
+from corpusmill.stages.job import Job, NotReadyError
+from corpusmill.stages.parts import Part, language_parts, own_share
+from corpusmill.stages.plan import Plan
+from corpusmill.stages.sharding import even_ranges
+from corpusmill.store.folder import Folder
+from corpusmill.store.pieces import Piece, Result, fingerprint, step
+from corpusmill.store.shuffle import read_partition, read_segments, write_partitioned
+
+_VERSION = 1
+
+Segment = tuple[str, int]
+
+
+@dataclass(frozen=True)
+class LanguageShard:
+    language: str
+    file: str
+    documents: int
+    size: int
+
+
+@dataclass(frozen=True)
+class Split:
+    shards: list[LanguageShard]
+    """The largest language first; within a language, in the input's order."""
+    drops: list[Result]
+
+    def parts(self, cpus: int) -> list[Part]:
+        return language_parts([shard.language for shard in self.shards], [shard.size for shard in self.shards], cpus)
+
+
+@step(_VERSION)
+def duplicates_by_shard(work: Folder, key: str, groups: Groups, group: int, duplicates: list[str]) -> Result:
+    pairs, first = read_partition(work, duplicates, group), groups.shards(group).start
+    ends = [shard_of(numbers(pairs, column)) - first for column in ("document", "twin")]
+    return write_to_both_ends(work, key, pairs, ends[0], ends[1], groups.shards_in_each)
+
+
+def _read_schema(encoded: str) -> pa.Schema:
+    return pa.ipc.read_schema(pa.py_buffer(base64.b64decode(encoded)))
+
+
+def _drop_duplicates(work: Folder, key: str, table: pa.Table, index: int, pairs: pa.Table) -> tuple[pa.Table, Result]:
+    own = pairs.filter(shard_of(numbers(pairs, "document")) == index).sort_by("document")
+    rows, twins = row_of(numbers(own, "document")), numbers(pairs, "twin")
+    reasons = pa.array(list(REASONS.values())).take(pc.index_in(own["stage"], pa.array(list(REASONS))))
+    gone = table.drop_columns("text").take(rows)
+    drops = write_dropped(work, key, gone, stage=own["stage"], reason=reasons, duplicate_of=own["twin_id"])
+    copies = np.bincount(row_of(twins[shard_of(twins) == index]), minlength=len(table))
+    return table.append_column("duplicate_count", pa.array(copies)).take(np.delete(np.arange(len(table)), rows)), drops
+
+
+@step(_VERSION)
+def survivors(
+    work: Folder,
+    key: str,
+    shard: Shard,
+    index: int,
+    input: int,
+    fields: str,
+    languages: str | None,
+    duplicates: Segment | None,
+) -> Result:
+    table = work.read_table(shard.file, ["id", "text", "source_file", "source_position"])
+    table = table.append_column("input", pa.repeat(input, len(table)))
+    side_tables = [work.read_table(file) for file in (shard.fields_file, languages) if file]
+    for side in side_tables if languages else [*side_tables, pa.table({"language": [UNDETERMINED] * len(table)})]:
+        for name in side.column_names:
+            table = table.append_column(name, side[name])
+    ours = [field for field in table.schema if not field.name.startswith(FIELD)]
+    table = conform(table, pa.schema([*ours, *_read_schema(fields)]))
+
+    drops: Result = {"removed": []}
+    if duplicates:
+        table, drops = _drop_duplicates(work, key, table, index, read_segments(work, [duplicates]))
+    codes = table["language"].combine_chunks().dictionary_encode()
+    partitions, count = codes.indices.to_numpy(), len(codes.dictionary)
+    write_partitioned(work, f"{key}.arrow", table.drop_columns("language"), partitions, count)
+    # Weighed as ingested shards are, with all their columns, so that short texts do not make for huge shards.
+    texts = pc.binary_length(table["text"]).to_numpy()
+    sizes = np.bincount(partitions, texts + (table.nbytes - texts.sum()) // max(len(table), 1), count)
+    found = list(zip(codes.dictionary.to_pylist(), map(int, sizes), strict=True))
+    return {"file": f"{key}.arrow", "languages": found, "drops": drops}
+
+
+@step(_VERSION)
+def shard(work: Folder, key: str, language: str, segments: list[Segment]) -> Result:
+    table = read_segments(work, segments)
+    work.write_table(f"{key}.parquet", table)
+    return {"shard": asdict(LanguageShard(language, f"{key}.parquet", len(table), table.nbytes))}
+
+
+@step(_VERSION)
+def unwanted(work: Folder, key: str, language: str, segments: list[Segment]) -> Result:
+    table = read_segments(work, segments)
+    return {"drops": write_dropped(work, key, table, stage="language", reason="language_not_kept", language=language)}
+
+
+def _survivor_pieces(job: Job, plan: Plan, corpus: Corpus) -> list[Piece]:
+    duplicates, groups = fuzzy_dedup.load(job, plan), Groups.of(corpus.shards)
+    languages = files_of(job.require("language", language.pieces(plan, corpus.shards))) if job.recipe.language else []
+    by_group = [duplicates_by_shard(groups, group, duplicates) for group in range(groups.count) if duplicates]
+    by_shard = files_of(job.compute("groups", by_group))
+    schema = unify(map(_read_schema, dict.fromkeys(shard.fields_schema for shard in corpus.shards)))
+    fields = base64.b64encode(schema.serialize()).decode()
+    pieces = []
+    for index, (ingested, input) in enumerate(zip(corpus.shards, corpus.input_of_shard, strict=True)):
+        group, within = divmod(index, groups.shards_in_each)
+        pairs = (by_shard[group], within) if by_shard else None
+        pieces.append(survivors(ingested, index, input, fields, languages[index] if languages else None, pairs))
+    return pieces
+
+
+def _split(job: Job, plan: Plan) -> Result:
+    sorted_out = job.compute("ingested shards", _survivor_pieces(job, plan, ingest.load(job, plan)))
+    segments: dict[str, list[Segment]] = defaultdict(list)
+    sizes: dict[str, list[int]] = defaultdict(list)
+    for result in sorted_out:
+        for partition, (code, size) in enumerate(result["languages"]):
+            segments[code].append((result["file"], partition))
+            sizes[code].append(size)
+    keep = job.recipe.language.keep if job.recipe.language else None
+    pieces = [
+        (shard if keep is None or code in keep else unwanted)(code, segments[code][part.start : part.stop])
+        for code in sorted(sizes, key=lambda code: (-sum(sizes[code]), code))
+        for part in even_ranges(sizes[code], plan.shard_size)
+    ]
+    results = job.compute("language shards", pieces)
+    return {
+        "shards": [result["shard"] for result in results if "shard" in result],
+        "drops": [result["drops"] for result in [*sorted_out, *results] if "drops" in result],
+    }
+
+
+def _summary_key(job: Job, plan: Plan) -> str:
+    ingested = [(source.input, piece.key) for source, piece in zip(plan.sources, ingest.pieces(plan), strict=True)]
+    languages = job.recipe.language and (language.language.version, plan.models["language"], job.recipe.language.keep)
+    dedup = exact_dedup.summary_key(job, plan), fuzzy_dedup.summary_key(job, plan)
+    return f"split/{fingerprint(_VERSION, ingested, languages, dedup)}"
+
+
+def _parse(stored: Result) -> Split:
+    return Split([LanguageShard(**shard) for shard in stored["shards"]], stored["drops"])
+
+
+def load(job: Job, plan: Plan) -> Split:
+    try:
+        return _parse(job.summary("split", _summary_key(job, plan)))
+    except NotReadyError:
+        # If an earlier stage is missing too, that is the one to name.
+        corpus = ingest.load(job, plan)
+        fuzzy_dedup.load(job, plan)
+        if job.recipe.language:
+            job.require("language", language.pieces(plan, corpus.shards))
+        raise
+
+
+def own_shards(job: Job, plan: Plan) -> list[LanguageShard]:
+    """The shards of a task that is mapped over this stage's parts."""
+    split = load(job, plan)
+    return split.shards[own_share(job, lambda: split.parts(job.workers.cpus()))]
+
+
+def run(job: Job) -> Result:
+    plan = planning.load(job)
+    split = _parse(job.summarize(_summary_key(job, plan), lambda: _split(job, plan)))
+    return {
+        "documents": sum(shard.documents for shard in split.shards),
+        "languages": len({shard.language for shard in split.shards}),
+        "parts": split.parts(job.workers.cpus()),
+    }

@@ -1,0 +1,50 @@
+"""tokenize: one pair of Megatron files for each shard of kept documents."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from corpusmill.formats import megatron
+from corpusmill.stages import filter, split
+from corpusmill.stages import plan as planning
+from corpusmill.stages.job import Job
+from corpusmill.stages.plan import Plan
+from corpusmill.stages.side_files import text_batches
+from corpusmill.store.folder import Folder
+from corpusmill.store.pieces import Piece, Result, step
+
+if TYPE_CHECKING:
+    from corpusmill.text.tokenizer import DocumentTokenizer
+
+
+@cache
+def _tokenizer(work_location: str, file: str, bos_id: int | None, eos_id: int) -> "DocumentTokenizer":
+    from corpusmill.text.tokenizer import Boundaries, DocumentTokenizer
+
+    return DocumentTokenizer(Folder(work_location).read(file).decode("utf-8-sig"), Boundaries(bos_id, eos_id))
+
+
+@step(version=1)
+def tokens(work: Folder, key: str, documents: str, *, file: str, dtype: str, bos_id: int | None, eos_id: int) -> Result:
+    chunks, lengths = [], []
+    for texts in text_batches(work, documents):
+        ids, counts = _tokenizer(work.location, file, bos_id, eos_id).encode(texts)
+        chunks.append(ids.astype(dtype))
+        lengths.append(counts)
+    work.write(f"{key}.bin", *chunks)
+    work.write(f"{key}.idx", megatron.index(np.concatenate(lengths), dtype))
+    return {"stem": key, "tokens": sum(map(len, chunks))}
+
+
+def pieces(plan: Plan, filtered: Sequence[Result]) -> list[Piece]:
+    return [tokens(result["file"], **plan.models["tokenizer"]) for result in filtered if result["kept"]]
+
+
+def run(job: Job) -> Result:
+    if job.recipe.tokenize is None:
+        return {}
+    plan = planning.load(job)
+    filtered = job.require("filter", filter.pieces(job, plan, split.own_shards(job, plan)))
+    return {"tokens": sum(result["tokens"] for result in job.compute("shards", pieces(plan, filtered)))}

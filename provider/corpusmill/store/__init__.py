@@ -1,0 +1,1 @@
+"""Private: storage, and the fingerprinted pieces of work kept in it."""

@@ -1,0 +1,61 @@
+"""Which files an input names: one file, a folder with all below it, or a glob."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from pyarrow import fs
+
+from corpusmill.errors import UserError
+from corpusmill.store.folder import locate
+
+
+@dataclass(frozen=True)
+class ListedFile:
+    location: str
+    name: str
+    """The path below the input's folder."""
+    size: int
+    modified: int
+
+
+def _matches(pattern: Sequence[str], steps: Sequence[str]) -> bool:
+    """A pattern that matches a folder takes all that is in it."""
+    if not pattern:
+        return True
+    if pattern[0] == "**":
+        return any(_matches(pattern[1:], steps[skip:]) for skip in range(len(steps) + 1))
+    fits = bool(steps) and (steps[0] == pattern[0] or fnmatchcase(steps[0], pattern[0]))
+    return fits and _matches(pattern[1:], steps[1:])
+
+
+def stat(location: str) -> ListedFile | None:
+    system, path = locate(location)
+    info = system.get_file_info(path)
+    return ListedFile(location, info.base_name, info.size, info.mtime_ns or 0) if info.is_file else None
+
+
+def list_input(location: str, leave_out: Sequence[str] = ()) -> list[ListedFile]:
+    """Sorted by name. A path that exists is never read as a glob, so brackets in a name are safe."""
+    if file := stat(location):
+        return [file]
+    system, path = locate(location)
+    root, pattern = path, list[str]()
+    while any(mark in root for mark in "*?[") and system.get_file_info(root).type == fs.FileType.NotFound:
+        root, step = os.path.split(root)
+        pattern.insert(0, step)
+    if system.get_file_info(root).type != fs.FileType.Directory:
+        raise UserError(f"No file matches the input {location}" if pattern else f"The input {location} does not exist")
+
+    prefix = location.removesuffix(path)
+    skipped = tuple(f"{folder}/" for folder in leave_out if not f"{prefix}{root}/".startswith(f"{folder}/"))
+    selector = fs.FileSelector(root, recursive=len(pattern) != 1 or "." not in pattern[0])
+    files = []
+    for info in system.get_file_info(selector):
+        name = info.path[len(root) :].lstrip("/")
+        if info.is_file and _matches(pattern, name.split("/")) and not (prefix + info.path).startswith(skipped):
+            files.append(ListedFile(prefix + info.path, name, info.size, info.mtime_ns or 0))
+    if not files:
+        raise UserError(f"No file matches the input {location}" if pattern else f"The input {location} is empty")
+    return sorted(files, key=lambda file: file.name)

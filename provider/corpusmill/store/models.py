@@ -1,0 +1,94 @@
+"""Model files. `plan` fetches each once and stores it by checksum, so that all workers use the same one."""
+
+import os
+import tempfile
+import uuid
+from functools import cache
+from pathlib import Path
+
+import xxhash
+
+from corpusmill.errors import StorageError, UserError
+from corpusmill.store.folder import Folder
+from corpusmill.store.listing import stat
+
+
+def fetch_from_hub(repository: str, file: str) -> Path | None:
+    """None if the repository has no such file. A cached copy is used without asking the Hub."""
+    import huggingface_hub as hub
+    from huggingface_hub import errors
+
+    try:
+        cached = hub.try_to_load_from_cache(repository, file)
+        if cached is not None:
+            return Path(cached) if isinstance(cached, str) else None
+        hub.utils.disable_progress_bars()  # type: ignore[attr-defined]
+        return Path(hub.hf_hub_download(repository, file))
+    except errors.RemoteEntryNotFoundError:
+        return None
+    except (errors.HFValidationError, errors.HfHubHTTPError, errors.LocalEntryNotFoundError) as error:
+        raise UserError(
+            f"Cannot fetch {file} of {repository} from Hugging Face ({type(error).__name__}). "
+            "Check the name, the connection, HF_TOKEN and HF_HUB_OFFLINE, or give a local path."
+        ) from None
+
+
+def _download(url: str) -> Path:
+    import httpx
+    from huggingface_hub import constants
+
+    path = Path(constants.HF_HOME, "corpusmill", xxhash.xxh3_128_hexdigest(url.encode()))
+    if path.exists():
+        return path
+    if constants.HF_HUB_OFFLINE:
+        raise UserError(f"The model {url} is not in {path.parent}, and HF_HUB_OFFLINE is set")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_suffix(f".{uuid.uuid4().hex}")
+    try:
+        with httpx.stream("GET", url, follow_redirects=True, timeout=60) as response, draft.open("wb") as file:
+            file.writelines(response.raise_for_status().iter_bytes())
+        return draft.replace(path)
+    except httpx.HTTPError as error:
+        refused = isinstance(error, httpx.HTTPStatusError) and error.response.is_client_error
+        message = f"Cannot download the model {url}: {str(error).splitlines()[0]}. A local path works too."
+        raise (UserError if refused else StorageError)(message) from None
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def fetch(source: str) -> str:
+    """Where to read a model that is given by `hf://owner/name/file`, URL or path."""
+    location: Path | str | None = source
+    if source.startswith("hf://"):
+        steps = source.removeprefix("hf://").split("/")
+        location = fetch_from_hub("/".join(steps[:2]), "/".join(steps[2:]) or "model.bin")
+    elif source.startswith(("http://", "https://")):
+        location = _download(source)
+    if location is None or stat(str(location)) is None:
+        raise UserError(f"The model {source} does not exist")
+    return str(location)
+
+
+def keep(work: Folder, location: str) -> str:
+    """Copy a model into the work folder, and return its name there."""
+    parent, _, file = location.rpartition("/")
+    source, checksum = Folder(parent), xxhash.xxh3_128()
+    with source.open(file) as stream:
+        while chunk := stream.read(1 << 24):
+            checksum.update(chunk)
+    name = f"models/{checksum.hexdigest()}"
+    if stat(f"{work.location}/{name}") is None:
+        work.copy_from(source, file, name)
+    return name
+
+
+@cache
+def on_disk(work_location: str, name: str) -> str:
+    """A path for libraries that cannot read from an object store. One copy serves all workers of a node."""
+    work = Folder(work_location)
+    if path := work.local_path(name):
+        return path
+    node = Folder(f"{tempfile.gettempdir()}/corpusmill-models-{os.getuid()}")
+    if stat(f"{node.location}/{name}") is None:
+        node.copy_from(work, name, name)
+    return f"{node.location}/{name}"

@@ -1,0 +1,37 @@
+"""Partitioned files. A writer makes one file however many partitions there are; a reader fetches only its own range."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from corpusmill.store.folder import FORMAT_VERSION, Folder, concurrently
+
+
+def write_partitioned(work: Folder, name: str, table: pa.Table, partitions: NDArray[Any], count: int) -> None:
+    """An Arrow IPC file with one record batch for each partition. Rows keep their order."""
+    order = np.argsort(partitions, kind="stable")
+    bounds = np.searchsorted(partitions[order], np.arange(count + 1))
+    schema = table.schema.with_metadata({"corpusmill.format_version": str(FORMAT_VERSION)})
+    whole = pa.record_batch([column.combine_chunks() for column in table.columns], schema=schema)
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_file(sink, schema, options=pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)) as writer:
+        for partition in range(count):
+            writer.write_batch(whole.take(order[bounds[partition] : bounds[partition + 1]]))
+    work.write(name, sink.getvalue())
+
+
+def read_segments(work: Folder, segments: Sequence[tuple[str, int]]) -> pa.Table:
+    """The given partitions of the given files, in that order."""
+
+    def read(segment: tuple[str, int]) -> pa.RecordBatch:
+        with work.open(segment[0]) as file:
+            return pa.ipc.open_file(file, options=pa.ipc.IpcReadOptions(use_threads=False)).get_batch(segment[1])
+
+    return pa.Table.from_batches(concurrently(read, segments))
+
+
+def read_partition(work: Folder, names: Sequence[str], partition: int) -> pa.Table:
+    return read_segments(work, [(name, partition) for name in names])

@@ -1,0 +1,85 @@
+"""What all numba kernels share: compilation, Arrow's buffers as arrays, and hashing."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+F = TypeVar("F", bound=Callable[..., Any])
+
+HASH_SEED = np.uint64(0xCBF29CE484222325)
+HASH_PRIME = np.uint64(0x9E3779B97F4A7C15)
+
+
+def kernel(function: F) -> F:
+    """Compile on first use, and keep the machine code beside the source or else in the user's cache folder."""
+    try:
+        return cast(F, numba.njit(cache=True, error_model="numpy")(function))
+    except RuntimeError:
+        # Neither folder can be written, as in a locked-down container: each process compiles for itself.
+        return cast(F, numba.njit(error_model="numpy")(function))
+
+
+def buffers(texts: pa.Array) -> tuple[Array, Array]:
+    """The UTF-8 bytes of `texts`, without a copy, and the offsets that divide them."""
+    texts = texts.cast(pa.large_string())
+    _, offsets, data = texts.buffers()
+    arrays = (
+        np.frombuffer(data or b"", np.uint8),
+        np.frombuffer(offsets or bytes(8), np.int64)[texts.offset : texts.offset + len(texts) + 1],
+    )
+    for array in arrays:
+        # numba compiles writable and read-only arguments separately, and Arrow hands out both.
+        array.flags.writeable = False
+    return arrays
+
+
+def as_texts(data: Array, offsets: Array) -> pa.Array:
+    return pa.LargeStringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(data))
+
+
+def batches(texts: pa.Array, size: int = 1 << 22) -> Iterator[pa.Array]:
+    """Consecutive slices of about `size` bytes, so that scratch memory does not follow a shard's size."""
+    _, offsets = buffers(texts)
+    start = 0
+    while start < len(texts):
+        stop = min(int(np.searchsorted(offsets, offsets[start] + size)), len(texts))
+        yield texts[start:stop]
+        start = stop
+
+
+@kernel
+def extend_hash(state: np.uint64, value: Any) -> np.uint64:
+    state = (state ^ np.uint64(value)) * HASH_PRIME
+    return state ^ (state >> np.uint64(32))
+
+
+@kernel
+def hash_range(values: Array, start: int, end: int) -> np.uint64:
+    state = HASH_SEED
+    for at in range(start, end):
+        state = extend_hash(state, values[at])
+    return state
+
+
+@kernel
+def table_size(entries: int) -> int:
+    """A power of two that leaves an open-addressing table at least half empty."""
+    size = 16
+    while size < 2 * entries:
+        size *= 2
+    return size
+
+
+@kernel
+def find_slot(table: Array, keys: Array, key: np.uint64) -> int:
+    """Where `key` is or belongs, in a table whose entries are 1 + an index into `keys`, or 0 for free."""
+    mask = len(table) - 1
+    slot = int(np.int64(key >> np.uint64(33))) & mask
+    while table[slot] != 0 and keys[table[slot] - 1] != key:
+        slot = (slot + 1) & mask
+    return slot

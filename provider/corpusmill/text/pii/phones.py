@@ -1,0 +1,56 @@
+"""Phone numbers. Most runs of digits are something else, so a number needs a telling shape or a telling word."""
+
+import re
+
+from corpusmill.text.pii.candidate import Candidate, Finder
+from corpusmill.text.pii.presidio import is_phone_number
+
+_REGIONS = {
+    "ar": ("EG", "SA"), "cs": ("CZ",), "da": ("DK",), "de": ("DE", "AT", "CH"), "el": ("GR",), "en": ("GB", "AU", "IN"),
+    "es": ("ES", "MX"), "fa": ("IR",), "fr": ("FR", "BE"), "he": ("IL",), "hi": ("IN",), "id": ("ID",), "it": ("IT",),
+    "ja": ("JP",), "ko": ("KR",), "nl": ("NL", "BE"), "pl": ("PL",), "pt": ("BR", "PT"), "ro": ("RO",), "ru": ("RU",),
+    "sv": ("SE",), "th": ("TH",), "tr": ("TR",), "uk": ("UA",), "vi": ("VN",), "zh": ("CN", "TW"),
+}  # fmt: skip
+# German numbers have nearly any length, so this region stands for "somewhere".
+_ANYWHERE = ("DE",)
+
+_CUES = (
+    r"(?<![a-z])(?:(?:tele|cell)?phones?|t[eé]l|t[eé]l[eé](?:f|ph)on\w*|telefoon|fax|mobile?|m[oó]vil|cell|celular|handy"
+    r"|call(?:ed|ing)?|dial|whatsapp|sms|hotline)(?![a-z])|\bтел\b|телефон|電話|电话|手机|手機|携帯|전화|هاتف|फ़?ोन|โทร"
+)
+_CUE_BEFORE = re.compile(rf"(?i)(?:{_CUES})[^\d\n(=]{{0,20}}\s*\Z")
+_CUE_AFTER = re.compile(r"(?i)[ (-]{0,2}(?:fax|mobile|office|cell|phone)\b")
+_NORTH_AMERICAN = re.compile(r"(?:(?:00)?1[ .-]?)?(?:\([2-9]\d\d\) ?|[2-9]\d\d[.-])\d{3}[ .-]\d{4}")
+_NATIONAL = re.compile(r"(?:\(0\d{1,4}\) ?|0[1-9]\d{0,3}[ ./-]|8 ?\(\d{3}\) ?)\d{2,8}(?:[ .-]\d{2,4}){0,3}")
+_DATE = re.compile(r"(?:19|20)\d\d([./-])[01]?\d\1[0-3]?\d\b|[0-3]?\d([./-])[0-3]?\d\2(?:19|20)\d\d\b")
+_NOT_A_PHONE = re.compile(r"(?:19|20)\d\d ?- ?(?:19|20)\d\d|[-+]?\d+\.\d+|\d{1,3}(?:\.\d{1,3}){3}")
+_OTHER_NUMBER = re.compile(r"(?i)is[bs]n\S*\s*\Z|[$€£]\s?\Z|\d-\Z")
+
+
+def _is_phone(number: str, before: str, after: str, language: str) -> bool:
+    digits = sum(map(str.isdigit, number))
+    if not 7 <= digits <= 15 or _DATE.match(number) or _NOT_A_PHONE.fullmatch(number) or _OTHER_NUMBER.search(before):
+        return False
+    if _CUE_BEFORE.search(before) or _CUE_AFTER.match(after):
+        return is_phone_number(number, _ANYWHERE, strict=False)
+    if number.startswith(("+", "(+")):
+        return is_phone_number(number, _ANYWHERE, strict=number[1:].isdigit())
+    if _NORTH_AMERICAN.fullmatch(number):
+        return is_phone_number(number.removeprefix("00"), ("US",), strict=False)
+    national = digits >= 9 and _NATIONAL.fullmatch(number)
+    return bool(national) and is_phone_number(number, _REGIONS.get(language, ()), strict=True)
+
+
+def _phone(candidate: Candidate) -> tuple[int, int] | None:
+    # The window may run on into the next number, such as opening hours, so shorter ones are tried too.
+    ends = [len(candidate.text), *(space.start() for space in reversed(list(re.finditer(" ", candidate.text))))]
+    for end in ends[:3]:
+        text, after = candidate.text[:end], candidate.text[end:] + candidate.after
+        alone = Candidate(text, candidate.before, after, "").stands_alone and not re.match(r"-\d", after)
+        if alone and _is_phone(text.partition("x")[0].rstrip(), candidate.before, after, candidate.language):
+            return 0, end
+    return None
+
+
+# Seven to seventeen digits, with at most two marks between neighbours.
+PHONE_NUMBER = Finder(r"(?:\(?\+|\()?\d(?:(?:[ ./-]|[ -]?\(|\)[ -]?)?\d){6,16}(?: ?x\d{1,5})?", _phone)

@@ -1,0 +1,50 @@
+"""Token ids from any Hugging Face tokenizer, with document boundaries that no text can forge."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import tokenizers
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class Boundaries:
+    start: int | None
+    end: int
+
+
+class DocumentTokenizer:
+    def __init__(self, definition: str, boundaries: Boundaries) -> None:
+        # Ray gives a task one core; more threads would only take time from its neighbours.
+        tokenizers.set_max_threads(1)
+        self._tokenizer = tokenizers.Tokenizer.from_str(definition).compile()
+        self._boundaries = boundaries
+
+    def _encode(self, texts: list[str]) -> list[NDArray[np.uint32]]:
+        encodings = self._tokenizer.encode_batch(
+            texts, add_special_tokens=False, encode_special_tokens=True, padding=None, truncation=None
+        )
+        return [np.from_dlpack(encoding.ids_dlpack) for encoding in encodings]
+
+    def _encode_without_boundaries(self, text: str) -> NDArray[np.uint32]:
+        """For a tokenizer whose model itself can spell a boundary token: break each such spelling in two."""
+        parts = [text]
+        for boundary in {self._boundaries.start, self._boundaries.end} - {None}:
+            token = self._tokenizer.id_to_token(boundary or 0) or ""
+            for index in reversed(range(len(parts))):
+                first, *others = parts[index].split(token)
+                parts[index : index + 1] = [first, *(half for rest in others for half in (token[0], token[1:] + rest))]
+        return np.concatenate(self._encode(parts))
+
+    def encode(self, texts: pa.Array) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:
+        """All documents' ids in one array, and how many belong to each."""
+        start = np.array([] if self._boundaries.start is None else [self._boundaries.start], np.uint32)
+        end = np.array([self._boundaries.end], np.uint32)
+        strings = texts.to_pylist()
+        encoded = self._encode(strings)
+        for row, ids in enumerate(encoded):
+            if end[0] in ids or (len(start) and start[0] in ids):
+                encoded[row] = self._encode_without_boundaries(strings[row])
+        lengths = np.array([len(ids) + len(start) + 1 for ids in encoded], np.int64)
+        return np.concatenate([part for ids in encoded for part in (start, ids, end)]), lengths
