@@ -37,13 +37,14 @@ class JobStatus:
 
 
 class JobsClient:
-    def __init__(self, address: str, token: str | None, *, verify: bool = True, attempts: int = 6) -> None:
+    def __init__(self, address: str, token: str | None, *, attempts: int = 6) -> None:
         self.address = address.rstrip("/")
         self._attempts = attempts
         self._http = httpx.Client(
             base_url=self.address,
             headers={"Authorization": f"Bearer {token}"} if token else {},
-            verify=verify and self.address.startswith("https:"),
+            # Loading the certificates is most of a client's cost, and plain HTTP has no use for them.
+            verify=self.address.startswith("https:"),
             timeout=httpx.Timeout(60, connect=10),
             # No connection is kept, so a client needs no closing; a proxy must never see a loopback token.
             limits=httpx.Limits(max_keepalive_connections=0),

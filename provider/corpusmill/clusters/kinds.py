@@ -16,4 +16,6 @@ def cluster_for(settings: ClusterSettings, name: str, *, owner_pid: int | None =
         return LocalCluster(name, settings, owner_pid)
     if isinstance(settings, ExistingSettings) and settings.address:
         return ExistingCluster(name, settings, JobsClient(settings.address, os.environ.get("RAY_AUTH_TOKEN")))
-    raise UserError("cluster.conn_id names an Airflow connection, and a direct run has no Airflow. Give cluster.address.")
+    raise UserError(
+        "cluster.conn_id names an Airflow connection, and a direct run has no Airflow. Give cluster.address."
+    )

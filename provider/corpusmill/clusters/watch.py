@@ -8,27 +8,22 @@ from corpusmill.clusters.jobs_api import JobStatus, UnreachableError
 from corpusmill.errors import ClusterError
 
 
-def not_ready(cluster: Cluster, seconds: float, reason: str) -> ClusterError:
-    return ClusterError(f"The cluster {cluster.name} was not ready after {seconds:g} s: {reason}")
-
-
 def wait_until_ready(cluster: Cluster) -> None:
     deadline = time.monotonic() + cluster.startup_timeout
     while reason := cluster.waiting_for():
         if time.monotonic() > deadline:
-            raise not_ready(cluster, cluster.startup_timeout, reason)
+            raise ClusterError(f"The cluster was not ready after {cluster.startup_timeout:g} s: {reason}")
         time.sleep(0.2)
 
 
 class JobWatch:
-    def __init__(self, cluster: Cluster, job_id: str) -> None:
-        self._cluster = cluster
+    def __init__(self, job_id: str) -> None:
         self._job_id = job_id
         self._shown = 0
 
-    def poll(self) -> tuple[JobStatus, list[str]]:
+    def poll(self, cluster: Cluster) -> tuple[JobStatus, list[str]]:
         """The job's status, and the whole lines that its log has gained. The status never depends on the log."""
-        jobs = self._cluster.jobs()
+        jobs = cluster.jobs()
         status = jobs.status(self._job_id)
         new = ""
         with suppress(UnreachableError):

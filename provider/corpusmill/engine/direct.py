@@ -23,7 +23,9 @@ def with_workers(recipe: Recipe, workers: int | None) -> Recipe:
     if workers is None:
         return recipe
     if not isinstance(recipe.cluster, LocalSettings):
-        raise UserError(f"The number of workers can be set for a local cluster only, and this one is {recipe.cluster.kind}")
+        raise UserError(
+            f"The number of workers can be set for a local cluster only, and this one is {recipe.cluster.kind}"
+        )
     if workers < 1:
         raise UserError(f"The number of workers must be at least 1, not {workers}")
     return recipe.model_copy(update={"cluster": recipe.cluster.model_copy(update={"workers": workers})})
@@ -37,9 +39,9 @@ def run_direct(recipe: Recipe, on_line: Callable[[str], None]) -> dict[str, Any]
         cluster.acquire(name)
         wait_until_ready(cluster)
         cluster.jobs().submit(name, request.command(cluster.python), metadata=cluster.job_metadata)
-        watch = JobWatch(cluster, name)
+        watch = JobWatch(name)
         while True:
-            status, lines = watch.poll()
+            status, lines = watch.poll(cluster)
             for line in lines:
                 on_line(line)
             if status.ended:

@@ -50,7 +50,9 @@ class Progress:
     what: str = ""
 
     def line(self) -> str:
-        return f"corpusmill {self.stage}: " + (f"{self.done}/{self.total} {self.what} done" if self.total else "started")
+        return f"corpusmill {self.stage}: " + (
+            f"{self.done}/{self.total} {self.what} done" if self.total else "started"
+        )
 
     @classmethod
     def parse(cls, line: str) -> "Progress | None":
@@ -61,7 +63,9 @@ class Progress:
 def result_line(stage: str, result: dict[str, Any]) -> str:
     line = _RESULT + json.dumps({"version": VERSION, "stage": stage, **result})
     if len(line) > _MOST_RESULT_BYTES:
-        raise CorpusmillError(f"The result of {stage} takes {len(line):,} bytes, and {_MOST_RESULT_BYTES:,} is the limit")
+        raise CorpusmillError(
+            f"The result of {stage} takes {len(line):,} bytes, and {_MOST_RESULT_BYTES:,} is the limit"
+        )
     return line
 
 

@@ -72,7 +72,9 @@ def _invalid_utf8(raw: pa.ChunkedArray) -> list[int]:
     try:
         raw.cast(pa.large_string())
     except pa.ArrowInvalid:
-        return [row for row, text in enumerate(raw.to_pylist()) if text and text.decode(errors="ignore").encode() != text]
+        return [
+            row for row, text in enumerate(raw.to_pylist()) if text and text.decode(errors="ignore").encode() != text
+        ]
     return []
 
 

@@ -61,9 +61,10 @@ def parse_recipe(settings: Mapping[str, Any], folder: Path | None = None, origin
         raise UserError(f"{origin} is not valid:\n{explain(error)}") from None
 
 
-def load_recipe(source: RecipeSource, overrides: Mapping[str, Any] | None = None) -> Recipe:
-    """Paths in a file are relative to its folder; those in a mapping, to the working directory."""
+def load_recipe(source: RecipeSource, overrides: Mapping[str, Any] | None = None, folder: Path | None = None) -> Recipe:
+    """Paths in a file start at the file's folder. Its own, and those in a mapping, start at `folder` or here."""
+    folder = (folder or Path()).absolute()
     if isinstance(source, Mapping):
-        return parse_recipe({**source, **(overrides or {})}, Path.cwd())
-    path = Path(source).expanduser()
-    return parse_recipe({**read_settings(path), **(overrides or {})}, path.absolute().parent, str(path))
+        return parse_recipe({**source, **(overrides or {})}, folder)
+    path = folder / Path(source).expanduser()
+    return parse_recipe({**read_settings(path), **(overrides or {})}, path.parent, str(path))

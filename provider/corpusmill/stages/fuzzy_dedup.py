@@ -87,7 +87,9 @@ def fuzzy_members(
 
 
 @step(_VERSION)
-def fuzzy_matches(work: Folder, key: str, groups: Groups, partition: int, members: list[str], threshold: float) -> Result:
+def fuzzy_matches(
+    work: Folder, key: str, groups: Groups, partition: int, members: list[str], threshold: float
+) -> Result:
     """The files come in the input's order, and only survivors are carried on, so a million copies cost no memory."""
     from corpusmill.text.lsh import find_twins
 

@@ -94,7 +94,9 @@ def ingest(work: Folder, key: str, passages: tuple[Passage, ...], shard_size: in
                 for records in reader.read(stream, name, passage.layout, passage.extent):
                     read += records.read
                     if records.errors:
-                        errors.append(pa.table([[name] * len(records.errors), *zip(*records.errors, strict=True)], ERRORS))
+                        errors.append(
+                            pa.table([[name] * len(records.errors), *zip(*records.errors, strict=True)], ERRORS)
+                        )
                     if table := records.table:
                         made_up = pc.binary_join_element_wise(name, table["position"].cast(pa.string()), ":")
                         table = table.set_column(0, "id", pc.coalesce(table["id"], made_up))

@@ -8,7 +8,7 @@ from typing import Any
 
 from corpusmill.errors import UserError
 from corpusmill.formats.records import Extent, Layout, Survey
-from corpusmill.recipe.models import Columns
+from corpusmill.recipe.models import Columns, Recipe
 from corpusmill.stages.inputs import Passage, list_files, opened
 from corpusmill.stages.job import Job
 from corpusmill.stages.models import check_models, fetch_models, model_sources
@@ -52,6 +52,15 @@ def _survey(files: Sequence[ListedFile], columns: Columns) -> list[Survey]:
             return reader.survey(stream, file.location, file.size, columns.text, columns.id)
 
     return concurrently(survey, files)
+
+
+def check_input(recipe: Recipe) -> None:
+    """The commonest mistakes, found before a cluster is started for them."""
+    try:
+        for files in list_files(recipe)[0]:
+            _survey(files[:_FILES_PER_SURVEY], recipe.columns)
+    except OSError as error:
+        raise UserError(f"Cannot read the input: {error}") from None
 
 
 @step(version=1)

@@ -73,7 +73,9 @@ _NUMBERING = re.compile(
     r"(?i)(versi\w+|verze|wersj\w+|верси\w+|\bver\.?|\bv\.?|release|build|firmware|kernel|section|chapter|§|版本"
     r"|バージョン|버전|\boid|[<>=]=|[a-z]-)[\s:\"'(]{0,3}\Z"
 )
-_NETWORK_CUE = re.compile(r"(?i)(\b(ip|ipv4|dns|address|host|from|ping|(name)?server|gateway)\b[^\n.]{0,12}|://|@)\Z", re.ASCII)
+_NETWORK_CUE = re.compile(
+    r"(?i)(\b(ip|ipv4|dns|address|host|from|ping|(name)?server|gateway)\b[^\n.]{0,12}|://|@)\Z", re.ASCII
+)
 
 
 def _ip(candidate: Candidate) -> Span:

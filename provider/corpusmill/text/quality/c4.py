@@ -68,9 +68,7 @@ def _phrases_in(lowered: Array, end: int) -> int:
 
 
 @kernel
-def clean_lines(
-    points: Array, kinds: Array, starts: Array, lower: Array, needs_terminal: bool, out: Array
-) -> Array:
+def clean_lines(points: Array, kinds: Array, starts: Array, lower: Array, needs_terminal: bool, out: Array) -> Array:
     """Mark the characters that stay, and fill `out`, which holds zeros, in the order of C4_SIGNALS."""
     stays = np.zeros(len(points), np.bool_)
     lowered = np.empty(len(points), np.int32)

@@ -1,5 +1,7 @@
 """Words and punctuation marks, split closely enough to blank spaCy that published thresholds keep their meaning."""
 
+import numpy as np
+
 from corpusmill.text.characters import (
     ABUGIDA,
     DETACHED,
@@ -18,8 +20,6 @@ from corpusmill.text.characters import (
 )
 from corpusmill.text.kernels import Array, kernel
 
-import numpy as np
-
 _HYPHEN, _COMMA, _SLASH, _COLON, _PLUS, _PERCENT, _DOLLAR, _EQUALS, _AT = map(ord, "-,/:+%$=@")
 _LESS, _GREATER, _STAR, _CARET, _TILDE, _EN_DASH, _EM_DASH, _APOSTROPHE, _CURLY_APOSTROPHE = map(ord, "<>*^~–—'’")
 _N, _T = map(ord, "nt")
@@ -33,7 +33,11 @@ def which_of(points: Array, start: int, end: int, words: Array) -> int:
     length, width = end - start, words.shape[1]
     if length <= width:
         for row in range(len(words)):
-            fits = words[row, 0] == points[start] and words[row, length - 1] and (length == width or not words[row, length])
+            fits = (
+                words[row, 0] == points[start]
+                and words[row, length - 1]
+                and (length == width or not words[row, length])
+            )
             if fits and has_at(points, start, end, words[row]):
                 return row
     return -1

@@ -1,0 +1,38 @@
+"""A DAG that is one recipe."""
+
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+from airflow.sdk import DAG
+
+from corpusmill.airflow.operators.stage import RecipeFromParams
+from corpusmill.airflow.task_group import add_curation_tasks, resolve_recipe
+from corpusmill.recipe.loading import RecipeSource
+from corpusmill.recipe.models import Recipe
+
+
+class CurationDag(DAG):
+    """A DAG of one recipe, on the recipe's schedule.
+
+    ``recipe``, ``cluster`` and ``deferrable`` are those of :class:`CurationTaskGroup`. Other arguments go to ``DAG``.
+    """
+
+    def __init__(
+        self,
+        dag_id: str,
+        *,
+        recipe: RecipeSource | RecipeFromParams,
+        cluster: Mapping[str, Any] | None = None,
+        deferrable: bool = True,
+        **kwargs: Any,
+    ) -> None:
+        dag_file = sys._getframe(1).f_code.co_filename
+        resolved = resolve_recipe(recipe, dag_file)
+        defaults: dict[str, Any] = {"tags": ["corpusmill"]}
+        if isinstance(resolved, Recipe):
+            defaults |= {"schedule": resolved.schedule, "description": f"Curate a corpus into {resolved.output}"}
+        super().__init__(dag_id, **defaults | kwargs)
+        self.fileloc = dag_file
+        with self:
+            add_curation_tasks(self.task_group, resolved, cluster, deferrable)

@@ -1,0 +1,48 @@
+"""Operators that create and delete the Ray cluster of a DAG run."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from airflow.sdk import BaseOperator, Context
+
+from corpusmill.airflow.callbacks import delete_cluster_on_failure
+from corpusmill.airflow.failures import without_retry_for_user_errors
+from corpusmill.airflow.run_cluster import RunCluster, cluster_settings
+
+
+class CreateRayClusterOperator(BaseOperator):
+    """Starts the run's cluster, without waiting for it, and has the DAG delete it if the run fails.
+
+    :param cluster: a recipe's ``cluster`` section. Tasks of one run with the same ``name`` in it share a cluster.
+    """
+
+    def __init__(self, *, cluster: Mapping[str, Any], **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.cluster = cluster_settings(cluster)
+        if self.has_dag() and not kwargs.get("_airflow_from_mapped"):
+            delete_cluster_on_failure(self.dag, self.cluster)
+
+    @without_retry_for_user_errors
+    def execute(self, context: Context) -> str:
+        cluster = RunCluster.of(self.cluster, context)
+        try:
+            cluster.acquire("set-up", context)
+        except Exception:
+            cluster.delete()  # No teardown task follows a failed set-up.
+            raise
+        return cluster.name
+
+
+class DeleteRayClusterOperator(BaseOperator):
+    """Deletes the run's cluster if it is there. On an ``existing`` cluster it only stops the run's jobs.
+
+    :param cluster: the settings that the cluster was created with.
+    """
+
+    def __init__(self, *, cluster: Mapping[str, Any], **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.cluster = cluster_settings(cluster)
+
+    @without_retry_for_user_errors
+    def execute(self, context: Context) -> None:
+        RunCluster.of(self.cluster, context).delete()

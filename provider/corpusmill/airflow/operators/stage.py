@@ -1,0 +1,57 @@
+"""The operator that runs one stage of a recipe."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from airflow.sdk import Context
+
+from corpusmill.airflow.failures import raise_if_failed
+from corpusmill.airflow.operators.job import RayJobOperator
+from corpusmill.airflow.triggers.polling import Event
+from corpusmill.clusters.base import Cluster
+from corpusmill.engine.protocol import Request, error_of, last_result
+from corpusmill.errors import ClusterError
+from corpusmill.recipe.loading import parse_recipe
+
+RecipeFromParams = Callable[[Mapping[str, Any]], Mapping[str, Any]]
+
+RESULT_KEY = "result"
+
+
+class StageOperator(RayJobOperator):
+    """Pushes the stage's result under `RESULT_KEY`. Returns its parts if others are mapped over it, else the result."""
+
+    # The recipe is deliberately no template: a path that holds braces stays a path.
+    template_fields: Sequence[str] = ("part",)
+
+    def __init__(
+        self,
+        *,
+        stage: str,
+        recipe: dict[str, Any] | RecipeFromParams,
+        plan_task_id: str,
+        part: Any = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(entrypoint="", **kwargs)
+        self.stage = stage
+        self.recipe = recipe
+        self.plan_task_id = plan_task_id
+        self.part = part
+
+    def _command(self, context: Context, cluster: Cluster) -> str:
+        recipe = parse_recipe(self.recipe(context["params"])).to_dict() if callable(self.recipe) else self.recipe
+        planned = context["ti"].xcom_pull(self.plan_task_id, key=RESULT_KEY, map_indexes=-1)
+        plan = planned["plan"] if planned and self.stage != "plan" else None
+        return Request([self.stage], cluster.name, recipe, plan, self.part).command(cluster.python)
+
+    def _outcome(self, context: Context, cluster: Cluster, event: Event) -> Any:
+        result = last_result(cluster.jobs().log(event["job_id"]))
+        if result and "error" in result:
+            raise error_of(result)
+        raise_if_failed(event)
+        if result is None:
+            raise ClusterError("The job left no result. Does the cluster run the same version of corpusmill?")
+        parts = result.pop("parts", None)
+        context["ti"].xcom_push(RESULT_KEY, result)
+        return result if parts is None else parts

@@ -1,0 +1,110 @@
+"""The cluster of one DAG run, as tasks, triggers and callbacks each find it again."""
+
+import atexit
+import hashlib
+import json
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from airflow.sdk import Connection, Context, conf
+
+from corpusmill.airflow.hooks.ray import RayHook, client_for
+from corpusmill.clusters.base import Cluster
+from corpusmill.clusters.existing import ExistingCluster
+from corpusmill.clusters.kinds import cluster_for
+from corpusmill.errors import UserError
+from corpusmill.recipe.cluster import ExistingSettings, parse_cluster
+
+_REMOTE_EXECUTORS = re.compile(r"(?i)celery|kubernetes|edge|ecs|batch|lambda")
+
+_started_in_this_process: dict[str, Cluster] = {}
+
+
+def cluster_settings(cluster: Mapping[str, Any] | None, ray_conn_id: str | None = None) -> dict[str, Any]:
+    """An operator's arguments, checked while the DAG is parsed."""
+    if cluster is not None and ray_conn_id is not None:
+        raise UserError("Give either cluster or ray_conn_id, not both")
+    given = {"kind": "existing", "conn_id": ray_conn_id or RayHook.default_conn_name} if cluster is None else cluster
+    return parse_cluster(given).model_dump(mode="json")
+
+
+def stable_name(readable: str, *identity: Any) -> str:
+    """A DNS label of at most 43 characters that differs whenever `identity` does."""
+    slug = re.sub(r"[^a-z0-9]+", "-", readable.lower())[:24].strip("-")
+    digest = hashlib.sha256(json.dumps([readable, *identity]).encode()).hexdigest()[:14]
+    return "-".join(filter(None, ["cm", slug, digest]))
+
+
+def is_tested_alone() -> bool:
+    return os.environ.get("AIRFLOW_TEST_MODE") == "True"
+
+
+@atexit.register
+def delete_clusters_started_here() -> None:
+    """`airflow tasks test` runs no teardown, and an interrupted `airflow dags test` none either."""
+    while _started_in_this_process:
+        _started_in_this_process.popitem()[1].delete()
+
+
+@dataclass(frozen=True)
+class RunCluster:
+    """Holds no secret, so it can be stored as a trigger's argument."""
+
+    settings: dict[str, Any]
+    name: str
+
+    @classmethod
+    def of(cls, settings: dict[str, Any], context: Context) -> "RunCluster":
+        """The name comes from the DAG and the run, never from XCom, which a failed set-up would not have left."""
+        # Two Airflows on one host can have runs of the same name, and a tested task must not touch a live run's cluster.
+        home = os.environ.get("AIRFLOW_HOME") if settings["kind"] == "local" else None
+        tester = os.getpid() if is_tested_alone() else None
+        return cls(settings, stable_name(context["dag"].dag_id, context["run_id"], settings["name"], home, tester))
+
+    @property
+    def _conn_id(self) -> str | None:
+        return self.settings.get("conn_id")
+
+    def _with(self, connection: Connection | None, owner_pid: int | None = None) -> Cluster:
+        settings = parse_cluster(self.settings)
+        if connection and isinstance(settings, ExistingSettings):
+            return ExistingCluster(self.name, settings, client_for(connection))
+        return cluster_for(settings, self.name, owner_pid=owner_pid)
+
+    def open(self, owner_pid: int | None = None) -> Cluster:
+        return self._with(RayHook.get_connection(self._conn_id) if self._conn_id else None, owner_pid)
+
+    async def aopen(self) -> Cluster:
+        return self._with(await RayHook.aget_connection(self._conn_id) if self._conn_id else None)
+
+    def acquire(self, user: str, context: Context) -> Cluster:
+        in_one_process = is_tested_alone() or getattr(context["dag_run"], "triggering_user_name", None) == "dag_test"
+        executor = context["task"].executor or conf.get("core", "executor").partition(",")[0]
+        if self.settings["kind"] == "local" and not in_one_process and _REMOTE_EXECUTORS.search(executor):
+            raise UserError(
+                f"A local cluster needs all tasks on one host, which {executor} does not promise. "
+                "Use LocalExecutor, or another kind of cluster."
+            )
+        cluster = self.open(os.getpid() if in_one_process else None)
+        if in_one_process:
+            _started_in_this_process[self.name] = cluster
+        cluster.acquire(user)
+        return cluster
+
+    def delete(self) -> None:
+        """The one delete that the teardown task, the DAG's failure callback and a failed set-up share."""
+        self.open().delete()
+        _started_in_this_process.pop(self.name, None)
+
+
+def task_key(context: Context) -> str:
+    ti = context["ti"]
+    return f"{ti.task_id}[{ti.map_index}]"
+
+
+def user_key(context: Context, tries_ago: int = 0) -> str:
+    """How one try of a task counts among a cluster's users."""
+    return f"{task_key(context)}#{context['ti'].try_number - tries_ago}"

@@ -1,0 +1,1 @@
+"""Import the public classes from `corpusmill.airflow`."""

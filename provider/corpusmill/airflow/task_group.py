@@ -1,0 +1,108 @@
+"""From a recipe to the tasks of the stage graph."""
+
+from collections.abc import Mapping
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+from airflow.sdk import TaskGroup, task_group
+from airflow.sdk.definitions.xcom_arg import PlainXComArg
+
+from corpusmill.airflow.operators.cluster import CreateRayClusterOperator, DeleteRayClusterOperator
+from corpusmill.airflow.operators.stage import RecipeFromParams, StageOperator
+from corpusmill.airflow.run_cluster import cluster_settings
+from corpusmill.airflow.sensors.cluster import RayClusterSensor
+from corpusmill.recipe.graph import STAGES, Stage, stages_of
+from corpusmill.recipe.loading import RecipeSource, load_recipe
+from corpusmill.recipe.models import Recipe
+
+# A stage resumes from its finished pieces, so a retry is cheap. A DAG's own default_args win over these.
+_DEFAULT_ARGS = {"retries": 2, "retry_delay": timedelta(seconds=15)}
+_PART_LABEL = "{{ task.part.label | default(task.part.index) }}"
+
+
+class _Parts(PlainXComArg):
+    """The parts that a stage returned. A task that is tested alone has no XCom, and gets its map index instead."""
+
+    def resolve(self, context: Mapping[str, Any]) -> Any:
+        return super().resolve(context) or [{"index": index} for index in range(context["ti"].map_index + 1)]
+
+
+def resolve_recipe(recipe: RecipeSource | RecipeFromParams | Recipe, dag_file: str) -> Recipe | RecipeFromParams:
+    """Airflow's working directory means nothing to a DAG's author, so relative paths start at the DAG's file."""
+    return (
+        recipe if isinstance(recipe, Recipe) or callable(recipe) else load_recipe(recipe, folder=Path(dag_file).parent)
+    )
+
+
+def add_curation_tasks(
+    group: TaskGroup, recipe: Recipe | RecipeFromParams, cluster: Mapping[str, Any] | None, deferrable: bool
+) -> None:
+    """To be called within the DAG's or the group's `with` block."""
+    fixed = recipe if isinstance(recipe, Recipe) else None
+    settings = cluster_settings(cluster or (fixed.to_dict()["cluster"] if fixed else {}))
+    settings["name"] = settings["name"] or group.group_id or ""
+    given = {**group.dag.default_args, **group.default_args}
+    common = {"cluster": settings, **{key: value for key, value in _DEFAULT_ARGS.items() if key not in given}}
+
+    def arguments(stage: Stage) -> dict[str, Any]:
+        return {
+            "stage": stage.name,
+            "recipe": fixed.to_dict() if fixed else recipe,
+            "plan_task_id": group.child_id("plan"),
+            "deferrable": deferrable,
+            "doc_md": stage.description,
+            **({"map_index_template": _PART_LABEL} if stage.mapped_over else {}),
+            **common,
+        }
+
+    create = CreateRayClusterOperator(task_id="create_cluster", **common)
+    ready = RayClusterSensor(task_id="wait_for_cluster", deferrable=deferrable, poke_interval=2, **common)
+    stages = stages_of(fixed) if fixed else list(STAGES)
+    per_language = [stage for stage in stages if stage.mapped_over == "split"]
+    tasks: dict[str, Any] = {}
+
+    # In a mapped group, one language's `filter` waits only for its own `annotate`. The group adds no prefix.
+    @task_group(group_id="per_language", prefix_group_id=False)
+    def for_each_language(part: Any) -> None:
+        for stage in per_language:
+            tasks[stage.name] = StageOperator(task_id=group.child_id(stage.name), part=part, **arguments(stage))
+
+    for stage in stages:
+        if stage.mapped_over is None:
+            tasks[stage.name] = StageOperator(task_id=stage.name, **arguments(stage))
+        elif stage not in per_language:
+            mapped = StageOperator.partial(task_id=stage.name, **arguments(stage))
+            tasks[stage.name] = mapped.expand(part=_Parts(tasks[stage.mapped_over]))
+        elif stage is per_language[0]:
+            for_each_language.expand(part=_Parts(tasks[stage.mapped_over]))
+        for upstream in stage.after:
+            if tasks[upstream].task_id not in tasks[stage.name].upstream_task_ids:
+                tasks[upstream] >> tasks[stage.name]
+
+    delete = DeleteRayClusterOperator(task_id="delete_cluster", **common)
+    create >> ready >> tasks["plan"]
+    tasks["publish"] >> delete.as_teardown(setups=create, on_failure_fail_dagrun=True)
+
+
+class CurationTaskGroup(TaskGroup):
+    """A recipe's stages, between the creation and the deletion of their cluster, for use inside any DAG.
+
+    :param recipe: the path of a YAML recipe, its content as a mapping, or a function from the run's params to that
+        mapping. Relative paths start at the DAG's file; a function has to return absolute ones.
+    :param cluster: replaces the recipe's ``cluster`` section. A function's recipe always takes its cluster from here.
+    :param deferrable: whether tasks free the worker's slot while they wait, which needs a triggerer.
+    """
+
+    def __init__(
+        self,
+        group_id: str = "curate",
+        *,
+        recipe: RecipeSource | RecipeFromParams,
+        cluster: Mapping[str, Any] | None = None,
+        deferrable: bool = True,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(group_id=group_id, **kwargs)
+        with self.dag, self:
+            add_curation_tasks(self, resolve_recipe(recipe, self.dag.fileloc), cluster, deferrable)

@@ -1,0 +1,1 @@
+"""Private: what operators and sensors wait on."""

@@ -1,0 +1,36 @@
+"""How a run ends: from read to kept, and where the output is."""
+
+from typing import Any
+
+from rich.console import Console
+
+_LISTED_LANGUAGES = 8
+
+
+def print_funnel(console: Console, summary: dict[str, Any]) -> None:
+    counts = summary["documents"]
+    removals = [(f"  - {row['reason']}", row["documents"]) for row in summary["removed"]]
+    errors = [(f"  - unreadable: {reason}", count) for reason, count in summary["errors"].items()]
+    rows = [("Read", counts["read"]), *errors, *removals, ("Kept", counts["kept"])]
+    labels = max(len(label) for label, _ in rows)
+    digits = len(f"{max(counts['read'], summary['tokens'] or 0):,}")
+
+    console.print()
+    for label, count in rows:
+        line = f"{label:<{labels}}  {count:>{digits},}  {count / counts['read']:>6.1%}"
+        console.print(line, style=None if label[0] == " " else "bold")
+    if summary["tokens"] is not None:
+        console.print(f"{'Tokens':<{labels}}  {summary['tokens']:>{digits},}", style="bold")
+    console.print()
+
+    if listed := summary["languages"][:_LISTED_LANGUAGES]:
+        more = summary["language_count"] - len(listed)
+        languages = ", ".join(f"{row['language']} {row['documents']:,}" for row in listed)
+        console.print(f"Languages  {languages}" + (f" and {more} more" if more else ""))
+    else:
+        console.print("No document was kept. The reasons above name the rules to loosen.", style="yellow")
+    if summary["pii"]:
+        console.print("PII        " + ", ".join(f"{count:,} {entity}" for entity, count in summary["pii"].items()))
+    if summary["passed_over"]:
+        console.print(f"Not read   {summary['passed_over']:,} of the files, which report.json lists as passed_over")
+    console.print(f"Output     {summary['dataset']}")

@@ -1,0 +1,120 @@
+"""The `corpusmill` command."""
+
+import signal
+import sys
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from rich.console import Console
+
+from corpusmill.cli.embedded import run_through_airflow
+from corpusmill.cli.funnel import print_funnel
+from corpusmill.cli.progress import StageProgress
+from corpusmill.cli.ui import serve
+from corpusmill.engine.direct import run_direct, with_workers
+from corpusmill.errors import CorpusmillError, UserError
+from corpusmill.recipe.bundled import demo_recipe
+from corpusmill.recipe.graph import stages_of
+from corpusmill.recipe.loading import load_recipe
+from corpusmill.recipe.models import Recipe
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+# Paths and ids are printed as they are: no markup, and no line breaks that would spoil a copy.
+_PLAIN: dict[str, Any] = {"markup": False, "highlight": False, "emoji": False, "soft_wrap": True}
+out = Console(**_PLAIN)
+err = Console(stderr=True, **_PLAIN)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        out.print(version("airflow-provider-corpusmill"))
+        raise typer.Exit
+
+
+@app.callback()
+def _corpusmill(
+    _: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")] = False,
+) -> None:
+    """Prepare training data for language models."""
+
+
+def _from_here(location: str) -> str:
+    if not location.strip() or "://" in location or location.startswith("~"):
+        return location
+    return str(Path(location).absolute())
+
+
+def _load(recipe: Path | None, overrides: dict[str, Any]) -> Recipe:
+    if recipe == Path("demo") and not recipe.is_file():
+        recipe = demo_recipe()
+    return load_recipe(recipe or {}, overrides)
+
+
+def _check_input(recipe: Recipe) -> None:
+    """Only a local cluster is sure to see the files that this machine sees."""
+    if recipe.cluster.kind == "local":
+        from corpusmill.stages.plan import check_input
+
+        check_input(recipe)
+
+
+@app.command(context_settings={"allow_extra_args": True})
+def run(
+    context: typer.Context,
+    recipe: Annotated[Path | None, typer.Argument(help="A YAML recipe, or 'demo' for the bundled sample.")] = None,
+    input: Annotated[
+        list[str] | None, typer.Option(help="A file, folder or quoted glob, in place of the recipe's. Repeatable.")
+    ] = None,
+    output: Annotated[str | None, typer.Option(help="The folder to publish in, in place of the recipe's.")] = None,
+    direct: Annotated[bool, typer.Option("--direct", help="Run the same stages on Ray without Airflow.")] = False,
+    workers: Annotated[int | None, typer.Option(help="Cores for a local cluster. The default is all.")] = None,
+) -> None:
+    """Curate a corpus by running its DAG in an embedded Airflow."""
+    if context.args or (input and recipe and recipe.suffix and recipe.suffix.lower() not in (".yaml", ".yml")):
+        raise UserError("Got more paths than expected. If the shell expanded a glob, quote it: --input 'data/*.jsonl'")
+    if recipe is None and not (input and output):
+        raise UserError("Give a recipe, or both --input and --output.")
+    overrides: dict[str, Any] = {"input": list(map(_from_here, input))} if input else {}
+    if output is not None:
+        overrides["output"] = _from_here(output)
+    loaded = with_workers(_load(recipe, overrides), workers)
+    _check_input(loaded)
+    with StageProgress(stages_of(loaded), err, mapped=not direct) as progress:
+        summary = (run_direct if direct else run_through_airflow)(loaded, progress.read_line)
+    print_funnel(out, summary)
+
+
+@app.command()
+def validate(recipe: Annotated[Path, typer.Argument(help="A YAML recipe.")]) -> None:
+    """Check a recipe. This needs no cluster, and reads no input."""
+    loaded = _load(recipe, {})
+    out.print(f"{recipe} is valid.")
+    out.print(f"  input    {', '.join(loaded.input)}")
+    out.print(f"  output   {loaded.output}")
+    out.print(f"  stages   {', '.join(stage.name for stage in stages_of(loaded))}")
+    out.print(f"  cluster  {loaded.cluster.kind}")
+
+
+@app.command()
+def ui(
+    recipes: Annotated[
+        Path | None, typer.Option(exists=True, file_okay=False, help="A folder of recipes. The default is the demo.")
+    ] = None,
+    port: Annotated[int, typer.Option(min=1, max=65535, help="The port on 127.0.0.1.")] = 8080,
+    home: Annotated[Path, typer.Option(help="Where Airflow keeps its runs and logs.")] = Path("~/corpusmill/airflow"),
+) -> None:
+    """Serve Airflow's web UI on this machine, with the DAGs ready, until Ctrl-C."""
+    serve(out, home.expanduser().absolute(), recipes and recipes.absolute(), port)
+
+
+def main() -> None:
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)  # Clean up as after Ctrl-C.
+    try:
+        app()
+    except CorpusmillError as error:
+        err.print(f"Error: {error}", style="red")
+        sys.exit(2 if isinstance(error, UserError) else 1)
