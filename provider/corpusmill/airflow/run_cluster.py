@@ -59,7 +59,7 @@ class RunCluster:
     @classmethod
     def of(cls, settings: dict[str, Any], context: Context) -> "RunCluster":
         """The name comes from the DAG and the run, never from XCom, which a failed set-up would not have left."""
-        # Two Airflows on one host can have runs of the same name, and a tested task must not touch a live run's cluster.
+        # Two Airflows on one host can have runs of the same name, and a tested task must spare a live run's cluster.
         home = os.environ.get("AIRFLOW_HOME") if settings["kind"] == "local" else None
         tester = os.getpid() if is_tested_alone() else None
         return cls(settings, stable_name(context["dag"].dag_id, context["run_id"], settings["name"], home, tester))

@@ -43,7 +43,10 @@ def add_curation_tasks(
     settings = cluster_settings(cluster or (fixed.to_dict()["cluster"] if fixed else {}))
     settings["name"] = settings["name"] or group.group_id or ""
     given = {**group.dag.default_args, **group.default_args}
-    common = {"cluster": settings, **{key: value for key, value in _DEFAULT_ARGS.items() if key not in given}}
+    common: dict[str, Any] = {
+        "cluster": settings,
+        **{key: value for key, value in _DEFAULT_ARGS.items() if key not in given},
+    }
 
     def arguments(stage: Stage) -> dict[str, Any]:
         return {

@@ -78,7 +78,7 @@ class JobsClient:
     def _json(self, response: httpx.Response) -> Any:
         if not response.is_success or "json" not in response.headers.get("content-type", ""):
             raise UserError(
-                f"{self.address} did not answer as Ray's Jobs API should ({response.status_code}): {response.text[-500:]}"
+                f"{self.address} gave an unexpected answer ({response.status_code}): {response.text[-500:]}"
             )
         return response.json()
 

@@ -14,6 +14,7 @@ from corpusmill.errors import ClusterError, CorpusmillError, StorageError
 from corpusmill.stages.job import Call
 
 _RETRIES = 3
+_TASK: dict[str, Any] = {"num_cpus": 1, "max_retries": _RETRIES, "retry_exceptions": [OSError, StorageError]}
 
 
 @cache
@@ -22,7 +23,7 @@ def _connect() -> None:
     ray.init(address="auto", log_to_driver=False, logging_level=logging.ERROR)
 
 
-@ray.remote(num_cpus=1, max_retries=_RETRIES, retry_exceptions=[OSError, StorageError])  # type: ignore[untyped-decorator]
+@ray.remote
 def _run(call: Callable[[], Any]) -> Any:
     return call()
 
@@ -45,7 +46,7 @@ class RayWorkers:
         print(Progress(self._stage, done, len(calls), what).line())
         while done < len(calls):
             for index, (name, call) in islice(waiting, window - len(running)):
-                running[_run.options(name=name).remote(call)] = index
+                running[_run.options(name=name, **_TASK).remote(call)] = index
             finished, _ = ray.wait(list(running), num_returns=len(running), timeout=0.5)
             for task in finished:
                 index = running.pop(task)

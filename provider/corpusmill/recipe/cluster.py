@@ -13,13 +13,13 @@ class ClusterSettings(Section):
     kind: str
     name: str = ""
     """Tells apart the clusters of one DAG run."""
-    startup_timeout: float = Field(300, gt=0)
+    startup_timeout: float = Field(default=300, gt=0)
 
 
 class LocalSettings(ClusterSettings):
     kind: Literal["local"] = "local"
-    workers: int | None = Field(None, ge=1)
-    lease: float = Field(600, gt=0)
+    workers: int | None = Field(default=None, ge=1)
+    lease: float = Field(default=600, gt=0)
 
 
 class ExistingSettings(ClusterSettings):

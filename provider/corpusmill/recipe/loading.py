@@ -34,7 +34,7 @@ class _Loader(yaml.SafeLoader):
 
 
 for _tag, _pattern in {"bool": "(?i)(true|false)$", "null": "(?i)(null|~|)$", "merge": "<<$"}.items():
-    _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(_pattern), None)  # type: ignore[no-untyped-call]
+    _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(_pattern), None)
 
 
 def read_settings(path: Path) -> dict[str, Any]:

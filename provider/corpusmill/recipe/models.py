@@ -57,7 +57,7 @@ class Columns(Section):
 
 
 class Fuzzy(Section):
-    threshold: float = Field(0.8, ge=0.5, le=1)
+    threshold: float = Field(default=0.8, ge=0.5, le=1)
 
 
 class Dedup(Section):
@@ -132,7 +132,7 @@ class Recipe(Section):
     quality: Switched[Quality] = Quality()
     pii: Switched[Pii] = Pii()
     toxicity: Switched[Toxicity] = Toxicity()
-    filter: Switched[dict[str, Bound]] = {}
+    filter: Switched[dict[str, Bound]] = Field(default_factory=dict)
     tokenize: Switched[Tokenize] = Tokenize()
     schedule: str | None = None
     cluster: AnyCluster = LocalSettings()

@@ -71,7 +71,7 @@ def duplicates_table(documents: Numbers, twins: Numbers, twin_ids: pa.ChunkedArr
 
 
 def write_to_both_ends(work: Folder, key: str, pairs: pa.Table, first: Numbers, second: Numbers, count: int) -> Result:
-    """Put each row into the partitions `first` and `second`, once if they are the same and not at all outside `count`."""
+    """Put each row into the partitions `first` and `second`. One outside `range(count)` is somebody else's."""
     rows = np.concatenate([np.arange(len(pairs)), np.flatnonzero(first != second)])
     partitions = np.concatenate([first, second[first != second]])
     write_partitioned(work, f"{key}.arrow", pairs.take(rows), partitions, count)

@@ -32,7 +32,7 @@ def _breaks(rule: Rule, table: pa.Table, language: str) -> NDArray[np.bool_]:
     if not rule.english_only or language == "en":
         return broken
     # A text of unknown language is held to English rules only if it is written as English is.
-    return broken & (language == UNDETERMINED) & (table["ascii_letter_fraction"].to_numpy() > 0.99)
+    return np.asarray(broken & (language == UNDETERMINED) & (table["ascii_letter_fraction"].to_numpy() > 0.99))
 
 
 def _is_blank(texts: pa.Array) -> NDArray[np.bool_]:

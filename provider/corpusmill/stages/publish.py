@@ -83,8 +83,8 @@ def _check_balance(job: Job, report: Report, written: Counter[str]) -> None:
     tokenized = written["tokens"] if job.recipe.tokenize else found["kept"]
     if counted != {"read": sum(found.values()), **found} or tokenized != found["kept"]:
         raise UserError(
-            f"The counts do not balance, so nothing was published: {counted['read']:,} records were read, but the files "
-            f"hold {found['kept']:,} kept ({tokenized:,} tokenized), {found['dropped']:,} dropped and "
+            f"The counts do not balance, so nothing was published: {counted['read']:,} records were read, but "
+            f"the files hold {found['kept']:,} kept ({tokenized:,} tokenized), {found['dropped']:,} dropped and "
             f"{found['errors']:,} errors. If files in {job.work.location} were changed, delete it and run again."
         )
 

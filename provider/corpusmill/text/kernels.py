@@ -17,11 +17,13 @@ HASH_PRIME = np.uint64(0x9E3779B97F4A7C15)
 
 def kernel(function: F) -> F:
     """Compile on first use, and keep the machine code beside the source or else in the user's cache folder."""
+    # Inlining lets LLVM drop the reference counting of array arguments, which would dominate a small helper.
+    options = {"error_model": "numpy", "forceinline": True}
     try:
-        return cast(F, numba.njit(cache=True, error_model="numpy")(function))
+        return cast(F, numba.njit(cache=True, **options)(function))
     except RuntimeError:
         # Neither folder can be written, as in a locked-down container: each process compiles for itself.
-        return cast(F, numba.njit(error_model="numpy")(function))
+        return cast(F, numba.njit(**options)(function))
 
 
 def buffers(texts: pa.Array) -> tuple[Array, Array]:

@@ -1,5 +1,6 @@
 """Language identification, on a sample spread over each text."""
 
+import string
 from collections.abc import Sequence
 from typing import Any, Protocol
 
@@ -13,6 +14,7 @@ from corpusmill.text.kernels import Array, as_texts, buffers, kernel
 _WINDOWS = 8
 _WINDOW_BYTES = 320
 _BLANK = ord(" ")
+_ASCII_LETTERS = string.ascii_letters.encode()
 
 
 class Detector(Protocol):
@@ -31,10 +33,26 @@ class Cld2:
         return {language_code(code) for name, code in pycld2.LANGUAGES if name in pycld2.DETECTED_LANGUAGES}
 
     def detect(self, samples: list[str]) -> Sequence[tuple[str, float]]:
+        return [self._detect(sample) for sample in samples]
+
+    def _detect(self, sample: str) -> tuple[str, float]:
+        code, score = self._best_known(sample)
+        if code == "en" and not sample.isascii():
+            # CLD2 gives up on some passages in other scripts, and the English terms between them would then win.
+            whole = sample.encode()
+            rest = whole.translate(None, _ASCII_LETTERS)
+            ascii_letters = len(whole) - len(rest)
+            others = len(whole) - len(sample.encode("ascii", "ignore"))
+            if others > ascii_letters and (other := self._best_known(rest.decode())[0]) != UNDETERMINED:
+                return other, others / (others + ascii_letters)
+        return code, score
+
+    @staticmethod
+    def _best_known(sample: str) -> tuple[str, float]:
         import pycld2
 
-        tops = (pycld2.detect(sample, isPlainText=True, bestEffort=True)[2][0] for sample in samples)
-        return [(code, percent / 100) for _, code, percent, _ in tops]
+        guesses = pycld2.detect(sample, isPlainText=True, bestEffort=True)[2]
+        return next(((code, percent / 100) for _, code, percent, _ in guesses if code != "un"), (UNDETERMINED, 0.0))
 
 
 class FastTextDetector:

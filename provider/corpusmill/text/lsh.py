@@ -32,7 +32,7 @@ def _band_keys(signatures: Array, rows: int) -> Array:
 
 def band_keys(signatures: Array, threshold: float) -> Array:
     """For each signature, the bucket of each of its bands."""
-    return _band_keys(np.require(signatures, requirements="CW"), rows_per_band(threshold))
+    return _band_keys(np.require(signatures, requirements=["C", "W"]), rows_per_band(threshold))
 
 
 @kernel
@@ -68,7 +68,7 @@ def find_twins(signatures: Array, threshold: float) -> Array:
 
     Only survivors are compared with, so in a chain A~B~C, C is never dropped for A or for the dropped B.
     """
-    signatures = np.require(signatures, requirements="CW")
+    signatures = np.require(signatures, requirements=["C", "W"])
     keys = band_keys(signatures, threshold)
     return _twins(signatures, keys.ravel(), keys.shape[1], math.ceil(threshold * PERMUTATIONS - 1e-9))
 

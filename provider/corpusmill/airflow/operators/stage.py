@@ -41,8 +41,8 @@ class StageOperator(RayJobOperator):
 
     def _command(self, context: Context, cluster: Cluster) -> str:
         recipe = parse_recipe(self.recipe(context["params"])).to_dict() if callable(self.recipe) else self.recipe
-        planned = context["ti"].xcom_pull(self.plan_task_id, key=RESULT_KEY, map_indexes=-1)
-        plan = planned["plan"] if planned and self.stage != "plan" else None
+        planned = self.stage != "plan" and context["ti"].xcom_pull(self.plan_task_id, key=RESULT_KEY, map_indexes=-1)
+        plan = planned["plan"] if planned else None
         return Request([self.stage], cluster.name, recipe, plan, self.part).command(cluster.python)
 
     def _outcome(self, context: Context, cluster: Cluster, event: Event) -> Any:

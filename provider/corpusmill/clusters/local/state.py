@@ -46,7 +46,7 @@ class State:
         return cls(state_root() / hashlib.sha256(name.encode()).hexdigest()[:10])
 
     def is_kept(self) -> bool:
-        """The keeper holds the folder's lock for as long as it lives, and a lock, unlike a process id, is not reused."""
+        """The keeper holds the folder's lock while it lives. A lock, unlike a process id, is not reused."""
         try:
             with locked(self.folder, fcntl.LOCK_SH | fcntl.LOCK_NB):
                 return False

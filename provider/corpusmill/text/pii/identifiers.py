@@ -88,7 +88,8 @@ def _ip(candidate: Candidate) -> Span:
         return None
     if address.version == 4:
         # "6.3.1.2" is a section or a version in any language, unless the words before it speak of a network.
-        could_be_numbering = max(address.packed[:3]) <= 32
+        chapter, *sections = address.packed
+        could_be_numbering = max(chapter, *sections[:2]) <= 32 or (chapter <= 99 and max(sections) <= 32)
         if _NUMBERING.search(candidate.before) or (could_be_numbering and not _NETWORK_CUE.search(candidate.before)):
             return None
         if re.search(r"(\w|\d\.)\Z", candidate.before, re.ASCII) or re.match(r"\w|\.\d", candidate.after, re.ASCII):

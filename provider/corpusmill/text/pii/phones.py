@@ -21,10 +21,12 @@ _CUES = (
 _CUE_BEFORE = re.compile(rf"(?i)(?:{_CUES})[^\d\n(=]{{0,20}}\s*\Z")
 _CUE_AFTER = re.compile(r"(?i)[ (-]{0,2}(?:fax|mobile|office|cell|phone)\b")
 _NORTH_AMERICAN = re.compile(r"(?:(?:00)?1[ .-]?)?(?:\([2-9]\d\d\) ?|[2-9]\d\d[.-])\d{3}[ .-]\d{4}")
-_NATIONAL = re.compile(r"(?:\(0\d{1,4}\) ?|0[1-9]\d{0,3}[ ./-]|8 ?\(\d{3}\) ?)\d{2,8}(?:[ .-]\d{2,4}){0,3}")
+_NATIONAL = re.compile(
+    r"(?:\(0\d{1,4}\) ?|0[1-9]\d{0,3}[ .-]|0[1-9]\d{1,3}/|8 ?\(\d{3}\) ?)\d{2,8}(?:[ .-]\d{2,4}){0,3}"
+)
 _DATE = re.compile(r"(?:19|20)\d\d([./-])[01]?\d\1[0-3]?\d\b|[0-3]?\d([./-])[0-3]?\d\2(?:19|20)\d\d\b")
 _NOT_A_PHONE = re.compile(r"(?:19|20)\d\d ?- ?(?:19|20)\d\d|[-+]?\d+\.\d+|\d{1,3}(?:\.\d{1,3}){3}")
-_OTHER_NUMBER = re.compile(r"(?i)is[bs]n\S*\s*\Z|[$€£]\s?\Z|\d-\Z")
+_OTHER_NUMBER = re.compile(r"(?i)is[bs]n\S*\s*\Z|[$€£]\s?\Z|\d-\Z|/[\w.-]*/\Z")
 
 
 def _is_phone(number: str, before: str, after: str, language: str) -> bool:

@@ -42,7 +42,7 @@ def recognize(entity: str, window: str) -> tuple[int, int] | None:
 
 
 def is_phone_number(window: str, regions: tuple[str, ...], *, strict: bool) -> bool:
-    """Whether all of `window` is a number in one of the regions: an assigned one if `strict`, else of a likely length."""
+    """Whether all of `window` is a number in one of the regions: assigned if `strict`, else of a likely length."""
     return any(
         found.end == len(window) and found.start <= 1
         for region in regions

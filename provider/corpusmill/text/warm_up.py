@@ -1,0 +1,25 @@
+"""Compiles every kernel ahead of the first run: `python -m corpusmill.text.warm_up`."""
+
+import numpy as np
+import pyarrow as pa
+
+from corpusmill.text.edits import apply_edits
+from corpusmill.text.language import Cld2, identify_languages
+from corpusmill.text.lsh import components, find_twins
+from corpusmill.text.minhash import signatures
+from corpusmill.text.profanity import ProfanityScorer
+from corpusmill.text.quality.measure import measure_quality
+from corpusmill.text.toxicity import measure_toxicity
+
+
+def warm_up() -> None:
+    texts = pa.array(["Menu\nA line that is long enough to stay."])
+    find_twins(signatures(texts), 0.8)
+    components(np.array([1]), np.array([0]))
+    identify_languages(texts, Cld2())
+    measure_toxicity(texts, ProfanityScorer())
+    apply_edits(texts, [measure_quality(texts, c4_cuts=True, c4_terminal_punctuation=True)["edits"].combine_chunks()])
+
+
+if __name__ == "__main__":
+    warm_up()
