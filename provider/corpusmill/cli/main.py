@@ -52,12 +52,12 @@ def _load(recipe: Path | None, overrides: dict[str, Any]) -> Recipe:
     return load_recipe(recipe or {}, overrides)
 
 
-def _check_input(recipe: Recipe) -> None:
+def _check_paths(recipe: Recipe) -> None:
     """Only a local cluster is sure to see the files that this machine sees."""
     if recipe.cluster.kind == "local":
-        from corpusmill.stages.plan import check_input
+        from corpusmill.stages.plan import check_paths
 
-        check_input(recipe)
+        check_paths(recipe)
 
 
 @app.command(context_settings={"allow_extra_args": True})
@@ -80,7 +80,7 @@ def run(
     if output is not None:
         overrides["output"] = _from_here(output)
     loaded = with_workers(_load(recipe, overrides), workers)
-    _check_input(loaded)
+    _check_paths(loaded)
     with StageProgress(stages_of(loaded), err, mapped=not direct) as progress:
         summary = (run_direct if direct else run_through_airflow)(loaded, progress.read_line)
     print_funnel(out, summary)

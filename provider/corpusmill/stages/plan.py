@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
 from math import ceil
+from pathlib import Path
 from typing import Any
 
 from corpusmill.errors import UserError
@@ -54,13 +55,19 @@ def _survey(files: Sequence[ListedFile], columns: Columns) -> list[Survey]:
     return concurrently(survey, files)
 
 
-def check_input(recipe: Recipe) -> None:
+def check_paths(recipe: Recipe) -> None:
     """The commonest mistakes, found before a cluster is started for them."""
     try:
         for files in list_files(recipe)[0]:
             _survey(files[:_FILES_PER_SURVEY], recipe.columns)
     except OSError as error:
         raise UserError(f"Cannot read the input: {error}") from None
+    for location in (recipe.output, recipe.work_location):
+        if path := Folder(location).local_path(""):
+            try:
+                Path(path).mkdir(parents=True, exist_ok=True)
+            except OSError as error:
+                raise UserError(f"Cannot write to {location}: {error.strerror}") from None
 
 
 @step(version=1)

@@ -1,6 +1,7 @@
 """Which files an input names: one file, a folder with all below it, or a glob."""
 
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -30,6 +31,11 @@ def _matches(pattern: Sequence[str], steps: Sequence[str]) -> bool:
     return fits and _matches(pattern[1:], steps[1:])
 
 
+def _names_files(pattern: Sequence[str]) -> bool:
+    """Like `*.parquet`, for which the folders below need no listing."""
+    return len(pattern) == 1 and re.search(r"\.[A-Za-z]+$", pattern[0]) is not None
+
+
 def stat(location: str) -> ListedFile | None:
     system, path = locate(location)
     info = system.get_file_info(path)
@@ -50,9 +56,8 @@ def list_input(location: str, leave_out: Sequence[str] = ()) -> list[ListedFile]
 
     prefix = location.removesuffix(path)
     skipped = tuple(f"{folder}/" for folder in leave_out if not f"{prefix}{root}/".startswith(f"{folder}/"))
-    selector = fs.FileSelector(root, recursive=len(pattern) != 1 or "." not in pattern[0])
     files = []
-    for info in system.get_file_info(selector):
+    for info in system.get_file_info(fs.FileSelector(root, recursive=not _names_files(pattern))):
         name = info.path[len(root) :].lstrip("/")
         if info.is_file and _matches(pattern, name.split("/")) and not (prefix + info.path).startswith(skipped):
             files.append(ListedFile(prefix + info.path, name, info.size, info.mtime_ns or 0))

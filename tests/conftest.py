@@ -1,0 +1,47 @@
+import os
+import shutil
+import tempfile
+
+import pytest
+from hypothesis import settings
+
+from tests.support.data import ARTICLES
+from tests.support.inline import Mill
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    # Before Airflow is imported. The name is short because Ray's sockets go below it.
+    scratch = tempfile.mkdtemp(prefix="cm", dir="/tmp")
+    config.add_cleanup(lambda: shutil.rmtree(scratch, ignore_errors=True))
+    os.environ["AIRFLOW_HOME"] = f"{scratch}/airflow"
+    os.environ["CORPUSMILL_STATE_DIR"] = f"{scratch}/s"
+
+
+@pytest.fixture
+def mill(tmp_path):
+    return Mill(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def train_fasttext(tmp_path_factory):
+    def train(examples):
+        import fasttext
+
+        folder = tmp_path_factory.mktemp("fasttext")
+        lines = [f"__label__{label} {' '.join(text.split())}\n" for label, text in examples]
+        (folder / "train.txt").write_text("".join(lines * 20), encoding="utf-8")
+        # fastText initializes a tenth of its matrix for each thread, and leaves the rest as malloc gave it.
+        model = fasttext.train_supervised(str(folder / "train.txt"), dim=10, epoch=50, lr=1, thread=12, verbose=0)
+        model.save_model(str(folder / "model.bin"))
+        return folder / "model.bin"
+
+    return train
+
+
+@pytest.fixture(scope="session")
+def language_model(train_fasttext):
+    labels = {"en": "eng_Latn", "de": "deu_Latn"}
+    return train_fasttext([(labels[id[:2]], text) for id, text in ARTICLES.items() if id[:2] in labels])

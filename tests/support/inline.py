@@ -1,0 +1,50 @@
+"""Runs the stages in the test's own process. This stands in for Ray, which the integration tests use."""
+
+import uuid
+
+from corpusmill.engine.protocol import Request
+from corpusmill.engine.stages import run_stages
+from corpusmill.recipe.graph import stages_of
+from corpusmill.recipe.loading import load_recipe
+from tests.support.data import Dataset
+
+
+class Mill:
+    """A folder with `in/` and `out/`. Every section is off unless a run's settings say otherwise."""
+
+    def __init__(self, folder):
+        self.input, self.output = folder / "in", folder / "out"
+        self.input.mkdir(parents=True)
+        self.calls = []
+        self.crash_after = None
+
+    def cpus(self):
+        return 2
+
+    def recipe(self, **settings):
+        off = dict.fromkeys(["dedup", "language", "quality", "pii", "toxicity", "tokenize"], False)
+        return load_recipe({"input": self.input, "output": self.output, **off, **settings})
+
+    def stages(self, stages, part=None, **settings):
+        self.calls = []
+        request = Request(stages, uuid.uuid4().hex, self.recipe(**settings).to_dict(), part=part)
+        self.results = dict(zip(stages, run_stages(request, lambda stage: self), strict=True))
+        return self.results
+
+    def curate(self, **settings):
+        self.stages([stage.name for stage in stages_of(self.recipe(**settings))], **settings)
+        return Dataset(self.output)
+
+    def redone(self):
+        return [stage["name"] for stage in self.results["publish"]["stages"] if not stage["reused"]]
+
+    def count(self, step):
+        return sum(name.startswith(f"{step}/") for name in self.calls)
+
+    def run(self, what, calls):
+        # Backwards, since nothing may depend on the order in which workers finish.
+        for index, (name, call) in reversed(list(enumerate(calls))):
+            if len(self.calls) == self.crash_after:
+                raise KeyboardInterrupt
+            self.calls.append(name)
+            yield index, call()

@@ -1,0 +1,124 @@
+import re
+import runpy
+import subprocess
+import sys
+
+import pytest
+from airflow.sdk import DAG, BaseOperator, Connection
+from airflow.serialization.serialized_objects import DagSerialization
+
+from corpusmill.airflow import CurationDag, CurationTaskGroup, RayJobOperator
+from corpusmill.airflow.hooks.ray import client_for
+from corpusmill.airflow.recipe_folder import dags_for
+from corpusmill.airflow.run_cluster import RunCluster, stable_name
+from corpusmill.errors import UserError
+from corpusmill.recipe.bundled import dags_folder
+from corpusmill.recipe.loading import parse_recipe
+
+RECIPE = {"input": "/in/{{ ds }}", "output": "/out"}
+
+
+def test_the_graph_is_the_designed_one():
+    dag = CurationDag("d", recipe={**RECIPE, "schedule": "@daily"})
+    assert {task.task_id: task.upstream_task_ids for task in dag.tasks} == {
+        "create_cluster": set(),
+        "wait_for_cluster": {"create_cluster"},
+        "plan": {"wait_for_cluster"},
+        "ingest": {"plan"},
+        "exact_dedup": {"ingest"},
+        "fuzzy_dedup": {"exact_dedup"},
+        "language": {"ingest", "plan"},
+        "split": {"fuzzy_dedup", "language"},
+        "annotate": {"split"},
+        "filter": {"annotate", "split"},
+        "tokenize": {"filter", "split"},
+        "publish": {"tokenize"},
+        "delete_cluster": {"publish", "create_cluster"},
+    }
+    stored = DagSerialization.from_dict(DagSerialization.to_dict(dag))
+    mapped = {task.task_id for task in stored.tasks if task.get_needs_expansion()}
+    assert mapped == {"ingest", "language", "annotate", "filter", "tokenize"}
+    assert stored.get_task("create_cluster").is_setup
+    assert stored.get_task("delete_cluster").is_teardown
+    assert stored.has_on_failure_callback
+    assert dag.schedule == "@daily"
+
+
+def test_two_groups_nest_in_a_users_dag_and_join_its_callbacks():
+    def own(context):
+        pass
+
+    with DAG("d", on_failure_callback=own, default_args={"retries": 7, "on_failure_callback": own}) as dag:
+        first, second = (CurationTaskGroup(name, recipe=RECIPE) for name in ("web", "books"))
+        first >> second >> BaseOperator(task_id="train")
+    DagSerialization.to_dict(dag)
+    assert len(dag.tasks) == 27
+    assert dag.get_task("books.create_cluster").upstream_task_ids == {"web.publish"}
+    assert [dag.get_task(f"{name}.filter").cluster["name"] for name in ("web", "books")] == ["web", "books"]
+    assert dag.get_task("web.plan").retries == 7
+    assert (len(dag.on_failure_callback), dag.on_failure_callback[-1]) == (3, own)
+    assert dag.get_task("web.plan").on_failure_callback[-1] is own
+
+
+def test_a_relative_recipe_starts_at_the_dags_file(tmp_path):
+    (tmp_path / "r.yaml").write_text("input: data\noutput: out")
+    (tmp_path / "d.py").write_text("from corpusmill.airflow import CurationDag\nd = CurationDag('d', recipe='r.yaml')")
+    assert runpy.run_path(str(tmp_path / "d.py"))["d"].get_task("plan").recipe["input"] == [f"{tmp_path}/data"]
+
+
+def test_a_broken_recipe_hides_no_other(tmp_path):
+    for name, text in {"good one.yaml": "", "typo.yml": "dedupe: false", "adhoc.yaml": "", ".hidden.yaml": ""}.items():
+        (tmp_path / name).write_text(f"input: a\noutput: b\n{text}")
+    dags = {dag.dag_id: dag for dag in dags_for(tmp_path)}
+    assert {id: len(dag.tasks) for id, dag in dags.items()} == {
+        "corpusmill_good_one": 13,
+        "corpusmill_typo": 1,
+        "corpusmill_adhoc_": 1,
+    }
+    assert "did you mean 'dedup'" in dags["corpusmill_typo"].description
+
+
+def test_the_forms_defaults_are_a_recipes_defaults():
+    module = runpy.run_path(str(dags_folder() / "adhoc.py"))
+    params = {name: RECIPE.get(name) or module["dag"].params.get_param(name).value for name in module["dag"].params}
+    assert parse_recipe(module["recipe_from"](params)) == parse_recipe(RECIPE)
+
+
+def test_parsing_imports_nothing_heavy_and_opens_no_connection():
+    code = """
+import runpy, sys
+sys.addaudithook(lambda event, args: print("connected") if event == "socket.connect" else None)
+for file in sys.argv[1:]:
+    runpy.run_path(file)
+print(sorted({"ray", "numba", "pyarrow", "presidio_analyzer", "tokenizers", "fasttext", "sklearn"} & set(sys.modules)))
+"""
+    assert subprocess.check_output([sys.executable, "-c", code, *dags_folder().glob("*.py")], text=True) == "[]\n"
+
+
+def test_names_are_valid_stable_and_distinct():
+    identities = [("x" * 200, "manual__2026-12-25T00:00:00+00:00"), ("x" * 201, "a"), ("x" * 200, "a"), ("日本", "a")]
+    names = [stable_name(*identity) for identity in identities]
+    assert all(re.fullmatch(r"[a-z][a-z0-9-]{0,41}[a-z0-9]", name) for name in names)
+    assert len(set(names)) == 4
+    assert names == [stable_name(*identity) for identity in identities]
+
+
+@pytest.mark.parametrize("executor", ["CeleryExecutor", "KubernetesExecutor"])
+def test_a_local_cluster_is_refused_where_tasks_run_on_many_hosts(monkeypatch, executor):
+    monkeypatch.setenv("AIRFLOW__CORE__EXECUTOR", executor)
+    task = RayJobOperator(task_id="t", entrypoint="true", cluster={})
+    with pytest.raises(UserError, match="needs all tasks on one host"):
+        RunCluster(task.cluster, "name").acquire("user", {"task": task, "dag_run": None})
+
+
+@pytest.mark.parametrize(
+    ("fields", "address"),
+    [
+        ({"host": "head"}, "http://head:8265"),
+        ({"host": "head", "port": 99}, "http://head:99"),
+        ({"host": " head:99/ "}, "http://head:99"),
+        ({"host": "https://ray.example.org/team/"}, "https://ray.example.org/team"),
+    ],
+)
+def test_a_connection_as_people_fill_it_in(fields, address):
+    assert client_for(Connection("c", conn_type="ray", **fields)).address == address

@@ -1,0 +1,30 @@
+import shlex
+
+import pytest
+
+from corpusmill.engine.protocol import Progress, Request, error_of, failure_line, last_result, parse_result, result_line
+from corpusmill.errors import ClusterError, CorpusmillError, UserError
+
+
+def test_a_users_text_never_meets_the_shell_or_the_log():
+    request = Request(["plan"], "run", {"input": "/a; rm $(x) ${HOME} '\n" + result_line("plan", {})})
+    command = request.command("/my python")
+    assert not set(command) & set(";$(\n")
+    assert last_result(command) is None
+    python, _, _, argument = shlex.split(command)
+    assert (python, Request.parse(argument)) == ("/my python", request)
+
+
+def test_lines_are_found_inside_a_loggers_own():
+    assert parse_result(f"12:00 [info] {result_line('split', {'n': 1})} [task] loc=x")["n"] == 1
+    assert Progress.parse(f"[info] {Progress('split', 1, 4, 'language shards').line()} [x]").total == 4
+
+
+def test_a_result_is_capped():
+    with pytest.raises(CorpusmillError, match="is the limit"):
+        result_line("plan", {"x": "y" * 100_000})
+
+
+@pytest.mark.parametrize(("error", "kind"), [(UserError("bad"), UserError), (KeyError("bad"), ClusterError)])
+def test_only_a_users_mistake_is_not_worth_a_retry(error, kind):
+    assert type(error_of(last_result(f"noise\n{failure_line('plan', error)}\nmore noise"))) is kind

@@ -1,0 +1,207 @@
+import gzip
+import json
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from corpusmill.errors import StorageError, UserError
+from corpusmill.formats import jsonl, records
+from corpusmill.stages import plan
+from tests.support.data import outside_data, prose, write_jsonl
+
+RECORDS = [{"id": f"d{n}", "text": f"Text número {n}\u2028", "url": f"u{n}"} for n in range(100)]
+LINES = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in RECORDS).encode()
+
+
+def errors(dataset):
+    return [(row["position"], row["reason"]) for row in dataset.rows("errors")]
+
+
+def parquet(table, **options):
+    sink = pa.BufferOutputStream()
+    pq.write_table(table, sink, **options)
+    return sink.getvalue().to_pybytes()
+
+
+TABLE = pa.Table.from_pylist(RECORDS)
+SAME_RECORDS = {
+    "a.jsonl": LINES,
+    "a [1] %20.JSONL": LINES,
+    "windows.jsonl": b"\xef\xbb\xbf" + LINES.replace(b"\n", b"\r\n\r\n").rstrip(),
+    "a.json.gz": gzip.compress(LINES[:999]) + gzip.compress(LINES[999:]),
+    "a.jsonl.zst": pa.compress(LINES, "zstd", asbytes=True),
+    "a.parquet": parquet(TABLE, row_group_size=7),
+    "binary.parquet": parquet(TABLE.set_column(1, "text", TABLE["text"].cast(pa.binary()))),
+    "categories.parquet": parquet(pa.table({name: TABLE[name].dictionary_encode() for name in TABLE.column_names})),
+    "other_names.parquet": parquet(TABLE.rename_columns(["doc_id", "Contents", "url"])),
+}
+
+
+@pytest.mark.parametrize("name", SAME_RECORDS)
+def test_every_form_gives_the_same_documents(mill, name):
+    (mill.input / name).write_bytes(SAME_RECORDS[name])
+    rows = mill.curate(input=mill.input / name).rows("documents")
+    assert [{key: row[key] for key in ("id", "text", "url")} for row in rows] == RECORDS
+
+
+@pytest.mark.parametrize(
+    ("name", "count"),
+    [
+        ("c4-sample.00000-of-00001.json.gz", 1000),
+        ("cc_en_head-0091.jsonl.gz", 10),
+        ("redpajama-wiki.jsonl", 10),
+        ("dpk-common-crawl.parquet", 100),
+    ],
+)
+def test_other_tools_layouts_need_no_setting(mill, name, count):
+    assert len(mill.curate(input=outside_data(f"corpus-formats/{name}")).rows("documents")) == count
+
+
+@pytest.mark.parametrize(
+    ("line", "reason"),
+    [
+        (b'{"text": "caf\xff"}', "invalid_utf8"),
+        (rb'{"text": "\ud800"}', "lone_surrogate"),
+        (rb'{"text": "fine", "meta": {"k": "\uDC00"}}', "lone_surrogate"),
+        (b'{"text": "cut', "invalid_json"),
+        (b'"text"', "not_an_object"),
+        (b'{"text": null}', "missing_text"),
+        (b'{"text": 5}', "text_not_a_string"),
+        pytest.param(b'{"text": "x", "m": ' + b"[" * 100_000 + b"}", "too_deep", id="deep"),
+        pytest.param(b'{"text": "' + b"x" * (records.MAX_TEXT_BYTES + 1) + b'"}', "too_large", id="large"),
+    ],
+)
+def test_an_unreadable_line_is_an_error_row_and_its_neighbours_go_on(mill, line, reason):
+    lines = LINES.splitlines()
+    (mill.input / "a.jsonl").write_bytes(b"\n".join([*lines[:4], line, *lines[5:]]))
+    dataset = mill.curate()
+    assert dataset.rows("errors") == [{"file": "a.jsonl", "position": 5, "reason": reason}]
+    assert dataset.report["documents"] == {"read": 100, "kept": 99, "dropped": 0, "errors": 1}
+
+
+def test_an_endless_line_is_skipped_without_being_held(mill, monkeypatch):
+    monkeypatch.setattr(jsonl, "_MAX_LINE_BYTES", 100)
+    write_jsonl(mill.input / "a.jsonl", ["one", "x" * 1000, "three"])
+    dataset = mill.curate(max_error_rate=0.5)
+    assert (list(dataset.documents), errors(dataset)) == (["a.jsonl:1", "a.jsonl:3"], [(2, "too_large")])
+
+
+def test_a_gzip_cut_short_gives_all_before_the_cut(mill):
+    (mill.input / "a.jsonl.gz").write_bytes(gzip.compress(LINES, compresslevel=0)[:3000])
+    whole_lines = LINES[: 3000 - 15].count(b"\n")
+    dataset = mill.curate(max_error_rate=0.1)
+    assert (len(dataset.documents), errors(dataset)) == (whole_lines, [(whole_lines + 1, "truncated_file")])
+
+
+def test_damaged_parquet_is_counted(mill):
+    data = bytearray(parquet(TABLE, row_group_size=10))
+    start = pq.read_metadata(pa.BufferReader(bytes(data))).row_group(2).column(1).dictionary_page_offset
+    data[start : start + 60] = b"\xff" * 60
+    (mill.input / "a.parquet").write_bytes(data)
+    (mill.input / "b.parquet").write_bytes(data[:500])
+    (mill.input / "c.parquet").write_bytes(parquet(pa.table({"text": [b"ok", None, b"\xff"]})))
+    dataset = mill.curate(max_error_rate=0.5)
+    assert len(dataset.documents) == 91
+    lost = [(row, "corrupt_row_group") for row in range(21, 31)]
+    assert errors(dataset) == [*lost, (1, "corrupt_file"), (2, "missing_text"), (3, "invalid_utf8")]
+
+
+@pytest.mark.parametrize("name", ["a.json.gz", "a.parquet"])
+def test_a_storage_fault_is_not_recorded_as_bad_data(mill, monkeypatch, name):
+    class Failing:
+        def __init__(self, file):
+            self.seek = file.seek
+
+        def readinto(self, buffer):
+            raise OSError("connection reset")
+
+    (mill.input / name).write_bytes(SAME_RECORDS[name])
+    mill.stages(["plan"])
+    monkeypatch.setattr("corpusmill.stages.inputs.Source", lambda file, name: records.Source(Failing(file), name))
+    with pytest.raises(StorageError, match="connection reset"):
+        mill.stages(["ingest"])
+
+
+def test_too_many_errors_fail_the_run(mill):
+    (mill.input / "a.jsonl").write_bytes(LINES + b"{\n{\n")
+    with pytest.raises(
+        UserError, match=r"2 of 102 records are unreadable \(2 invalid_json\).*a.jsonl, line or row 101"
+    ):
+        mill.curate()
+    assert not (mill.output / "latest.json").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "settings", "message"),
+    [
+        ("a.jsonl", LINES, {"columns": {"text": "body"}}, "no text column 'body'. Its columns are: id, text, url"),
+        ("a.parquet", parquet(TABLE.drop_columns("text")), {}, "no text column. Its columns are: id, url"),
+        ("a.parquet", parquet(pa.table({"text": [1]})), {}, "holds int64, not text"),
+        ("a.jsonl", LINES, {"columns": {"id": "key"}}, "no id column 'key'"),
+        ("a.jsonl", LINES.decode().encode("utf-16"), {}, "is in UTF-16"),
+        ("a.json", json.dumps(RECORDS, indent=1).encode(), {}, "is one JSON document"),
+        ("a.docx", b"", {}, "found a.docx, but files must end in"),
+        ("a.jsonl", b"", {}, "holds no records"),
+        ("a.jsonl", LINES, {"input": "/no/such/*.jsonl"}, r"No file matches the input /no/such/\*.jsonl"),
+        ("a.jsonl", LINES, {"input": "/no/such.jsonl"}, "/no/such.jsonl does not exist"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_an_unusable_input_fails_by_name(mill, name, content, settings, message):
+    (mill.input / name).write_bytes(content)
+    with pytest.raises(UserError, match=message):
+        mill.stages(["plan", "ingest"], **settings)
+
+
+def test_fields_that_disagree_get_one_schema_and_none_is_lost(mill):
+    write_jsonl(mill.input / "1.jsonl", [{"id": 7, "text": "a", "v": None, "m": {"x": 1}, "e": {}}])
+    write_jsonl(mill.input / "2.jsonl", [{"id": "b", "text": "b", "v": 2, "m": {"y": [0.5]}, "language": "mine"}])
+    write_jsonl(mill.input / "3.jsonl", [{"text": "c", "v": "three", "late": [1, "x"]}])
+    rows = mill.curate().rows("documents")
+    assert [(row["id"], row["v"], row["m"], row["input_language"], row["late"]) for row in rows] == [
+        ("7", None, {"x": 1, "y": None}, None, None),
+        ("b", "2", {"x": None, "y": [0.5]}, "mine", None),
+        ("3.jsonl:1", "three", None, None, '[1, "x"]'),
+    ]
+
+
+def test_side_files_and_our_own_output_are_not_input(mill):
+    write_jsonl(mill.input / "sub" / "a.jsonl", ["one"])
+    for name in ("README.md", "_SUCCESS", ".a.jsonl"):
+        (mill.input / name).write_text("x")
+    mill.output = mill.input / "out"
+    first = mill.curate()
+    assert (list(first.documents), first.report["passed_over"]["count"]) == (["sub/a.jsonl:1"], 3)
+    assert mill.curate().path == first.path
+
+
+@pytest.mark.parametrize(
+    ("pattern", "names"),
+    [
+        ("*.jsonl", ["a"]),
+        ("**/*.jsonl", ["a", "x.1/b", "x.1/y/c"]),
+        ("x.*", ["x.1/b", "x.1/y/c"]),
+        ("*/?.jsonl", ["x.1/b"]),
+    ],
+)
+def test_globs(mill, pattern, names):
+    for name in ("a", "x.1/b", "x.1/y/c"):
+        write_jsonl(mill.input / f"{name}.jsonl", [name])
+    assert [row["text"] for row in mill.curate(input=mill.input / pattern).rows("documents")] == names
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.jsonl.gz", "a.parquet"])
+def test_a_large_file_becomes_even_shards_and_keeps_its_positions(mill, monkeypatch, name):
+    monkeypatch.setattr(plan, "shard_size", lambda total: 100_000)
+    for reader in ("jsonl", "parquet"):
+        monkeypatch.setattr(f"corpusmill.formats.{reader}.BATCH_BYTES", 5000)
+    texts = [prose(n, 100) for n in range(1000)]
+    lines = write_jsonl(mill.input / "a.jsonl", texts).read_bytes()
+    (mill.input / "a.jsonl.gz").write_bytes(gzip.compress(lines))
+    pq.write_table(pa.table({"text": texts}), mill.input / "a.parquet", row_group_size=20)
+    rows = mill.curate(input=mill.input / name).rows("documents")
+    assert [(row["id"], row["text"]) for row in rows] == [(f"{name}:{n}", text) for n, text in enumerate(texts, 1)]
+    sizes = [pq.read_metadata(file).num_rows for file in mill.output.glob("work/ingest/*.parquet")]
+    assert len(sizes) >= 6
+    assert max(sizes) <= 2 * min(sizes)

@@ -1,0 +1,108 @@
+import json
+import shutil
+
+import pyarrow.parquet as pq
+import pytest
+
+from corpusmill.errors import UserError
+from tests.support.data import ARTICLES, prose, write_jsonl
+from tests.support.inline import Mill
+
+ON = dict.fromkeys(["dedup", "language", "quality", "pii", "toxicity", "tokenize"], True)
+TEXTS = [ARTICLES[id] for id in ("en-1", "en-7", "de-1", "de-2", "ja-1", "en-1")]
+
+
+@pytest.fixture
+def filled(mill):
+    for file in range(3):
+        write_jsonl(mill.input / f"{file}.jsonl", TEXTS[file::3])
+    return mill
+
+
+def test_a_second_run_reuses_every_stage_and_leaves_the_data_set_alone(filled):
+    first = filled.curate(**ON)
+    times = {file: file.stat().st_mtime_ns for file in first.path.rglob("*")}
+    assert not any(stage["reused"] for stage in first.report["stages"])
+    assert filled.curate(**ON).path == first.path
+    assert (filled.redone(), filled.calls) == ([], [])
+    assert {file: file.stat().st_mtime_ns for file in first.path.rglob("*")} == times
+
+
+def test_a_threshold_redoes_only_what_follows_it(filled):
+    first = filled.curate(**ON)
+    second = filled.curate(**ON, filter={"word_count": {"languages": {"en": {"min": 80}}}})
+    assert [stage["name"] for stage in second.report["stages"] if not stage["reused"]] == [
+        "filter",
+        "tokenize",
+        "publish",
+    ]
+    assert (filled.count("filtered"), filled.count("tokens")) == (1, 1)
+    assert (len(first.documents), len(second.documents)) == (5, 4)
+
+
+@pytest.mark.parametrize("name", ["0.jsonl", "00.jsonl"], ids=["rewritten", "added"])
+def test_one_new_file_is_the_only_one_ingested_and_signed(filled, name):
+    filled.curate(**ON)
+    write_jsonl(filled.input / name, [ARTICLES["fr-1"]])
+    assert filled.curate(**ON).documents[f"{name}:1"]["language"] == "fr"
+    assert [filled.count(step) for step in ("ingest", "signatures", "language")] == [1, 1, 1]
+
+
+def test_a_run_stopped_at_any_piece_resumes_to_the_same_data_set(filled, tmp_path):
+    clean = filled.curate(**ON).content()
+    pieces = len(filled.calls)
+    for stop in range(0, pieces, 5):
+        mill = Mill(tmp_path / str(stop))
+        mill.crash_after = stop
+        with pytest.raises(KeyboardInterrupt):
+            mill.curate(input=filled.input, **ON)
+        assert not (mill.output / "latest.json").exists()
+        mill.crash_after = None
+        assert mill.curate(input=filled.input, **ON).content() == clean
+        assert len(mill.calls) <= pieces - stop + 1  # The copying into the data set starts over.
+
+
+def test_a_deleted_data_set_is_published_again(filled):
+    first = filled.curate()
+    content = first.content()
+    shutil.rmtree(first.path)
+    assert filled.curate().content() == content
+
+
+def test_nothing_is_published_unless_the_files_balance(filled):
+    filled.stages(["plan", "ingest", "split", "filter"])
+    file = next(filled.output.glob("work/filtered/*.parquet"))
+    pq.write_table(pq.read_table(file).slice(1), file)
+    with pytest.raises(UserError, match="6 records were read, but the files hold 5 kept"):
+        filled.stages(["publish"])
+    assert not (filled.output / "latest.json").exists()
+
+
+def test_a_stage_without_its_input_names_the_task_to_run_first(filled):
+    order = ["plan", "ingest", "exact_dedup", "fuzzy_dedup", "language", "split", "annotate", "filter", "tokenize"]
+    for stage in order:
+        with pytest.raises(UserError, match=f"Run the task '{stage}' first"):
+            filled.stages(["publish"], **ON)
+        filled.stages([stage], **ON)
+    with pytest.raises(UserError, match="There is no map index 9"):
+        filled.stages(["filter"], part={"index": 9}, **ON)
+
+
+def test_files_do_not_grow_as_languages_times_shards(tmp_path):
+    def files(shards, languages):
+        mill = Mill(tmp_path / f"{shards}x{languages}")
+        ids = ["en-1", "de-1", "fr-1", "ru-1", "ja-1", "ko-1", "ar-1", "th-1"][:languages]
+        for shard in range(shards):
+            write_jsonl(mill.input / f"{shard}.jsonl", [f"{ARTICLES[id]} {shard}" for id in ids])
+        assert len(mill.curate(**ON | {"dedup": {"fuzzy": False}}).report["languages"]) == languages
+        return sum(file.is_file() for file in mill.output.rglob("*"))
+
+    assert files(10, 8) - files(2, 8) == files(10, 2) - files(2, 2)
+
+
+def test_a_store_from_a_newer_release_is_refused(mill):
+    write_jsonl(mill.input / "a.jsonl", [prose(1)])
+    mill.curate()
+    next(mill.output.glob("work/plan/*.json")).write_text(json.dumps({"format_version": 2}))
+    with pytest.raises(UserError, match="written by a newer corpusmill"):
+        mill.curate()
