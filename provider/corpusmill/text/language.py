@@ -43,8 +43,9 @@ class Cld2:
             rest = whole.translate(None, _ASCII_LETTERS)
             ascii_letters = len(whole) - len(rest)
             others = len(whole) - len(sample.encode("ascii", "ignore"))
-            if others > ascii_letters and (other := self._best_known(rest.decode())[0]) != UNDETERMINED:
-                return other, others / (others + ascii_letters)
+            if others > ascii_letters:
+                code = self._best_known(rest.decode())[0]
+                score = 0.0 if code == UNDETERMINED else others / (others + ascii_letters)
         return code, score
 
     @staticmethod

@@ -25,7 +25,7 @@ class DocumentTokenizer:
         encodings = self._tokenizer.encode_batch(
             texts, add_special_tokens=False, encode_special_tokens=True, padding=None, truncation=None
         )
-        return [np.from_dlpack(encoding.ids_dlpack).view(np.uint32) for encoding in encodings]
+        return [np.from_dlpack(encoding.ids_dlpack).astype(np.uint32) for encoding in encodings]
 
     def _encode_without_boundaries(self, text: str) -> NDArray[np.uint32]:
         """For a tokenizer whose model itself can spell a boundary token: break each such spelling in two."""

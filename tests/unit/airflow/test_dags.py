@@ -121,4 +121,4 @@ def test_a_local_cluster_is_refused_where_tasks_run_on_many_hosts(monkeypatch, e
     ],
 )
 def test_a_connection_as_people_fill_it_in(fields, address):
-    assert client_for(Connection("c", conn_type="ray", **fields)).address == address
+    assert client_for(Connection(conn_id="c", conn_type="ray", **fields)).address == address

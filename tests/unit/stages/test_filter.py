@@ -53,7 +53,7 @@ def test_bounds_by_language(mill):
 
 def test_languages_to_keep(mill):
     write(mill, "en-1", "de-1", mixed=ARTICLES["de-2"] + " " + ARTICLES["fr-2"])
-    dataset = mill.curate(language={"keep": ["de"], "min_score": 0.9})
+    dataset = mill.curate(language={"keep": ["de", "fr"], "min_score": 0.9})
     assert dataset.reasons == {"en-1": "language_not_kept", "mixed": "language_uncertain"}
     with pytest.raises(UserError, match="unknown code 'english'"):
         mill.stages(["plan"], language={"keep": "english"})

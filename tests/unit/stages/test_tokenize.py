@@ -39,7 +39,7 @@ def test_an_added_token_above_65535_widens_the_type(mill):
 def test_the_tokenizers_own_start_token_and_truncation_are_ignored(mill):
     tokenizer = word_tokenizer(5)
     tokenizer.add_special_tokens(["<s>", "</s>"])
-    tokenizer.post_processor = processors.BertProcessing(("</s>", 6), ("<s>", 5))
+    tokenizer.post_processor = processors.TemplateProcessing([{"ids": [5]}, {"seq": "A"}, {"ids": [6]}])
     tokenizer.truncation = Truncation(max_length=3)
     assert tokens(mill, ["w1 w2 w3 w4"], tokenizer) == [[1, 2, 3, 4, 6]]
     assert tokens(mill, ["w1"], tokenizer, bos_token="<s>") == [[5, 1, 6]]

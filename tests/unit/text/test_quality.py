@@ -67,7 +67,8 @@ def test_signals(text, expected):
 
 
 def test_c4_cuts_lines_and_citations():
-    text = "Home\n  Café is open[1] today[edit].\r\nRead our Privacy Policy now.\nNo full stop here\n駅には列車が止まります。\n"
+    text = "Home\n  Café is open[1] today[edit].\r\nRead our Privacy Policy now.\n"
+    text += "No full stop here\n駅には列車が止まります。\n"
     assert measure(text, cuts=True)["text"] == "Café is open today.\n駅には列車が止まります。"
     assert measure(text, cuts=True, terminal=False)["text"].split("\n")[1] == "No full stop here"
     assert measure(text, cuts=True)["punctuated_line_fraction"] == 1

@@ -36,10 +36,13 @@ _CARD_CUE = re.compile(r"(?i)card|\bcc\b|visa\b|amex|maestro|karte|carte|tarjeta
 
 def _card(candidate: Candidate) -> Span:
     groups = re.split("[ -]", candidate.text)
+    # Four columns of a table, or four steps of a count, are no card.
+    around = (re.search(r"(\b\d{4} )*\Z", candidate.before), re.match(r"( \d{4}\b)*", candidate.after))
+    in_a_row = " " in candidate.text and sum(len(run[0].split()) for run in around if run) >= 2
     # The last short group may be a security code or an expiry month rather than part of the number.
     for text in (candidate.text, *([candidate.text[:19]] if len(groups) == 5 else [])):
         alone = Candidate(text, candidate.before, candidate.text[len(text) :] + candidate.after, "").stands_alone
-        likely = _ISSUED.fullmatch(re.sub("[ -]", "", text)) or _CARD_CUE.search(candidate.before + candidate.after)
+        likely = (_ISSUED.fullmatch(re.sub("[ -]", "", text)) and not in_a_row) or _CARD_CUE.search(candidate.before + candidate.after)
         if alone and likely and len(set(text) - set(" -")) > 1 and (span := recognize("CREDIT_CARD", text)):
             return span
     return None

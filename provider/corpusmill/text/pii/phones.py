@@ -45,12 +45,13 @@ def _is_phone(number: str, before: str, after: str, language: str) -> bool:
 
 def _phone(candidate: Candidate) -> tuple[int, int] | None:
     # The window may run on into the next number, such as opening hours, so shorter ones are tried too.
+    start = int(candidate.text.startswith("(") and ")" not in candidate.text)  # A bracket around the whole number.
     ends = [len(candidate.text), *(space.start() for space in reversed(list(re.finditer(" ", candidate.text))))]
     for end in ends[:3]:
-        text, after = candidate.text[:end], candidate.text[end:] + candidate.after
+        text, after = candidate.text[start:end], candidate.text[end:] + candidate.after
         alone = Candidate(text, candidate.before, after, "").stands_alone and not re.match(r"-\d", after)
         if alone and _is_phone(text.partition("x")[0].rstrip(), candidate.before, after, candidate.language):
-            return 0, end
+            return start, end
     return None
 
 

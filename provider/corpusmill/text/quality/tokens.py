@@ -128,7 +128,8 @@ def _mark_boundaries(points: Array, kinds: Array, start: int, end: int, begins: 
             break
         end -= length
         begins[end] = True
-    if _is_address(points, kinds, start, end):
+    only_dots = end - start > 1 and _prefix_length(points, kinds, start, end) == end - start
+    if only_dots or _is_address(points, kinds, start, end):
         return
     at = start + 1
     while at < end:
