@@ -7,6 +7,7 @@ from airflow.sdk import Param
 
 from corpusmill.airflow import CurationDag
 from corpusmill.airflow.recipe_folder import ADHOC_DAG_ID
+from corpusmill.recipe.bundled import demo_recipe
 from corpusmill.recipe.presets import PRESETS
 
 _ABSOLUTE = r"^(/|~|[a-z0-9]+://)"
@@ -30,10 +31,16 @@ dag = CurationDag(
     recipe=recipe_from,
     description="Curate a corpus once, with settings from the trigger form",
     params={
+        # `airflow tasks test` cannot make a run of a DAG whose params lack defaults.
         "input": Param(
-            type="string", pattern=_ABSOLUTE, title="Input", description="A file, folder or glob, by its absolute path."
+            str(demo_recipe().parent / "sample" / "1-articles.jsonl"),
+            type="string",
+            pattern=_ABSOLUTE,
+            title="Input",
+            description="A file, folder or glob, by its absolute path.",
         ),
         "output": Param(
+            "~/corpusmill/adhoc",
             type="string",
             pattern=_ABSOLUTE,
             title="Output",

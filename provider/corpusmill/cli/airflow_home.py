@@ -5,6 +5,10 @@ import sys
 from pathlib import Path
 
 
+def hostname() -> str:
+    return "localhost"
+
+
 def airflow_environment(home: Path, **settings: str) -> dict[str, str]:
     """`settings` are named as in `SECTION__KEY`. Connections and variables from the environment pass through."""
     inherited = {

@@ -40,6 +40,8 @@ def ui_environment(home: Path, recipes: Path | None, port: int) -> dict[str, str
         # Components that start together would each make up their own.
         API_AUTH__JWT_SECRET=secrets.token_hex(64),
         CORE__DAGS_ARE_PAUSED_AT_CREATION="False",
+        # The API server asks this host for a running task's log.
+        CORE__HOSTNAME_CALLABLE="corpusmill.cli.airflow_home.hostname",
         CORE__PARALLELISM="4",
         CORE__SIMPLE_AUTH_MANAGER_USERS=f"{USER}:admin",
         CORE__SIMPLE_AUTH_MANAGER_PASSWORDS_FILE=str(home / "passwords.json"),

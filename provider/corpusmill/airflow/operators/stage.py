@@ -7,6 +7,7 @@ from airflow.sdk import Context
 
 from corpusmill.airflow.failures import raise_if_failed
 from corpusmill.airflow.operators.job import RayJobOperator
+from corpusmill.airflow.run_cluster import is_tested_alone
 from corpusmill.airflow.triggers.polling import Event
 from corpusmill.clusters.base import Cluster
 from corpusmill.engine.protocol import Request, error_of, last_result
@@ -41,7 +42,8 @@ class StageOperator(RayJobOperator):
 
     def _command(self, context: Context, cluster: Cluster) -> str:
         recipe = parse_recipe(self.recipe(context["params"])).to_dict() if callable(self.recipe) else self.recipe
-        planned = self.stage != "plan" and context["ti"].xcom_pull(self.plan_task_id, key=RESULT_KEY, map_indexes=-1)
+        follows_plan = self.stage != "plan" and not is_tested_alone()
+        planned = follows_plan and context["ti"].xcom_pull(self.plan_task_id, key=RESULT_KEY, map_indexes=-1)
         plan = planned["plan"] if planned else None
         return Request([self.stage], cluster.name, recipe, plan, self.part).command(cluster.python)
 

@@ -23,6 +23,6 @@ class RayClusterTrigger(PollingTrigger):
     def give_up(self, cluster: Cluster) -> str:
         return f"The cluster {cluster.name} was not ready in time: {self._reason}"
 
-    async def on_kill(self) -> None:
+    async def killed(self) -> None:
         cluster = await self.run_cluster.aopen()
         await asyncio.to_thread(cluster.release, self._user)

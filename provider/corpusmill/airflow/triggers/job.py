@@ -49,6 +49,6 @@ class RayJobTrigger(PollingTrigger):
         states = RuntimeTaskInstance.get_task_states(ti.dag_id, ti.map_index, [ti.task_id], run_ids=[ti.run_id])
         return any(state in ("running", "deferred") for state in states.get(ti.run_id, {}).values())
 
-    async def on_kill(self) -> None:
+    async def killed(self) -> None:
         if self._user and not await sync_to_async(self._a_later_try_has_begun)():
             await asyncio.to_thread(self.abandon, await self.run_cluster.aopen())

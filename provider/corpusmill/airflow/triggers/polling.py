@@ -15,6 +15,8 @@ from corpusmill.errors import CorpusmillError, UserError
 Event = dict[str, Any]
 """Carries all that the task needs to go on, since `airflow tasks test` drops a deferral's other arguments."""
 
+_unfinished_kills: set["asyncio.Task[None]"] = set()
+
 
 class PollingTrigger(BaseTrigger):
     def __init__(self, *, cluster: dict[str, Any], poll_interval: float, deadline: float | None, **own: Any) -> None:
@@ -53,6 +55,17 @@ class PollingTrigger(BaseTrigger):
         while (event := self.step(cluster)) is None:
             time.sleep(self._pause())
         return event
+
+    @abstractmethod
+    async def killed(self) -> None:
+        """A user has marked or cleared the task."""
+
+    async def on_kill(self) -> None:
+        # Airflow cancels the trigger again every second, and that would cut `killed` short.
+        task = asyncio.create_task(self.killed())
+        _unfinished_kills.add(task)
+        task.add_done_callback(_unfinished_kills.discard)
+        await asyncio.shield(task)
 
     async def run(self) -> AsyncIterator[TriggerEvent]:
         cluster = await self.run_cluster.aopen()

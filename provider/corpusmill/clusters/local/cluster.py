@@ -6,17 +6,13 @@ import os
 import shutil
 import subprocess
 import sys
-import time
 from contextlib import suppress
 from pathlib import Path
 
 from corpusmill.clusters.base import Cluster, ClusterGoneError
 from corpusmill.clusters.jobs_api import JobsClient
 from corpusmill.clusters.local.state import State, locked, state_root
-from corpusmill.errors import ClusterError
 from corpusmill.recipe.cluster import LocalSettings
-
-_SECONDS_TO_END = 60
 
 
 class LocalCluster(Cluster):
@@ -64,12 +60,7 @@ class LocalCluster(Cluster):
         return False
 
     def _end(self) -> None:
-        self._state.lease.unlink(missing_ok=True)
-        deadline = time.monotonic() + _SECONDS_TO_END
-        while self._state.is_kept():
-            if time.monotonic() > deadline:
-                raise ClusterError(f"The local cluster in {self._state.folder} did not end")
-            time.sleep(0.05)
+        self._state.dismiss_keeper()
         shutil.rmtree(self._state.folder, ignore_errors=True)
 
     def release(self, user: str) -> None:

@@ -4,11 +4,14 @@ import fcntl
 import hashlib
 import os
 import stat
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from corpusmill.errors import ClusterError
+
+_SECONDS_TO_END = 60
 
 
 def state_root() -> Path:
@@ -54,3 +57,14 @@ class State:
             return True
         except FileNotFoundError:
             return False
+
+    def dismiss_keeper(self) -> None:
+        """Returns once the keeper has ended. It removes the folder before that, so the folder is opened first."""
+        deadline = time.monotonic() + _SECONDS_TO_END
+        with suppress(FileNotFoundError), locked(self.folder, fcntl.LOCK_UN) as descriptor:
+            self.lease.unlink(missing_ok=True)
+            while time.monotonic() < deadline:
+                with suppress(BlockingIOError):
+                    return fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
+                time.sleep(0.05)
+            raise ClusterError(f"The local cluster in {self.folder} did not end")

@@ -42,7 +42,8 @@ def _card(candidate: Candidate) -> Span:
     # The last short group may be a security code or an expiry month rather than part of the number.
     for text in (candidate.text, *([candidate.text[:19]] if len(groups) == 5 else [])):
         alone = Candidate(text, candidate.before, candidate.text[len(text) :] + candidate.after, "").stands_alone
-        likely = (_ISSUED.fullmatch(re.sub("[ -]", "", text)) and not in_a_row) or _CARD_CUE.search(candidate.before + candidate.after)
+        issued = _ISSUED.fullmatch(re.sub("[ -]", "", text)) and not in_a_row
+        likely = issued or _CARD_CUE.search(candidate.before + candidate.after)
         if alone and likely and len(set(text) - set(" -")) > 1 and (span := recognize("CREDIT_CARD", text)):
             return span
     return None

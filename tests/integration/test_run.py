@@ -1,0 +1,62 @@
+import signal
+import subprocess
+
+import pytest
+from tokenizers import Tokenizer
+
+import corpusmill
+from corpusmill.store.models import fetch_from_hub
+from tests.support.commands import BIN, command
+from tests.support.data import DEMO_COUNTS, SAMPLE, Dataset, prose, write_jsonl
+from tests.support.waiting import processes_in, until
+
+
+def test_the_demo_through_airflow_equals_a_direct_run(state, tmp_path):
+    done = command("corpusmill", "run", "demo", "--output", tmp_path / "airflow")
+    assert done.returncode == 0, done.stderr
+    assert processes_in(state) == []
+    dataset = Dataset(tmp_path / "airflow")
+    assert dataset.report["documents"] == DEMO_COUNTS
+    assert [line.split()[:2] for line in done.stdout.splitlines() if line[:4] in ("Read", "Kept")] == [
+        ["Read", "40"],
+        ["Kept", "29"],
+    ]
+    assert str(dataset.path) in done.stdout
+    assert len(done.stderr.splitlines()) == 1 + len(dataset.report["stages"])
+    gpt2 = Tokenizer.from_file(fetch_from_hub("openai-community/gpt2", "tokenizer.json")).compile()
+    assert [gpt2.decode(ids[:-1]) == text for text, ids in dataset.texts_and_tokens()] == [True] * 29
+
+    assert command("corpusmill", "run", "demo", "--direct", "--output", tmp_path / "direct").returncode == 0
+    assert Dataset(tmp_path / "direct").content() == dataset.content()
+
+
+def test_workers_change_nothing_and_a_second_run_reuses_every_stage(state, tmp_path):
+    for number in range(4):
+        write_jsonl(tmp_path / "in" / f"{number}.jsonl", [prose(seed) for seed in range(number * 30, number * 30 + 40)])
+    recipe = {"input": [tmp_path / "in", SAMPLE], "output": tmp_path / "one"}
+    first = corpusmill.run(recipe, workers=1)
+    corpusmill.run({**recipe, "output": tmp_path / "two"}, workers=2)
+    assert Dataset(tmp_path / "one").content() == Dataset(tmp_path / "two").content()
+    again = corpusmill.run(recipe, workers=2)
+    assert again["dataset"] == first["dataset"]
+    assert [stage["reused"] for stage in first["stages"] + again["stages"]] == [False] * 10 + [True] * 10
+
+
+def test_a_mistake_that_a_stage_finds_gets_one_message(state, tmp_path):
+    write_jsonl(tmp_path / "a.jsonl", [{"headline": "x"}])
+    done = command("corpusmill", "run", "--input", "a.jsonl", "--output", "out", cwd=tmp_path)
+    assert done.returncode == 2
+    assert "headline" in done.stderr
+    assert len(done.stderr.splitlines()) == 2
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("mode", [[], ["--direct"]])
+def test_an_interrupted_run_leaves_no_process(state, tmp_path, how, mode):
+    arguments = [BIN / "corpusmill", "run", "demo", "--output", tmp_path, *mode]
+    with subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True) as run:
+        until(lambda: list(state.glob("*/endpoint.json")))
+        run.send_signal(how)
+        assert "Traceback" not in run.communicate()[1]
+    assert run.returncode != 0
+    until(lambda: not processes_in(state))

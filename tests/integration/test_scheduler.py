@@ -1,0 +1,125 @@
+"""The provider and the bundle under a real scheduler and triggerer."""
+
+import json
+import os
+import signal
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from tests.support.data import ARTICLES, Dataset, write_jsonl
+from tests.support.live_airflow import live_airflow
+from tests.support.waiting import processes_in, until
+
+
+@pytest.fixture(scope="module")
+def airflow(tmp_path_factory, running_ray):
+    recipes = tmp_path_factory.mktemp("recipes")
+    (recipes / "good.yaml").write_text("{input: a.jsonl, output: out}")
+    (recipes / "typo.yaml").write_text("{input: a.jsonl, ouput: out}")
+    connection = {"conn_type": "ray", "host": running_ray["address"], "password": running_ray["token"]}
+    with (
+        tempfile.TemporaryDirectory(prefix="cm", dir="/tmp") as state,
+        live_airflow(
+            tmp_path_factory.mktemp("airflow"),
+            dags=Path(__file__).parent / "dags",
+            recipes=recipes,
+            AIRFLOW_CONN_RAY_DEFAULT=json.dumps(connection),
+            CORPUSMILL_STATE_DIR=state,
+        ) as airflow,
+    ):
+        airflow.local_ray = lambda: processes_in(state)
+        yield airflow
+
+
+def started(airflow, dag_id, gate):
+    run = airflow.trigger(dag_id, gate=str(gate.folder))
+    until(lambda: gate.starts)
+    return run
+
+
+def test_a_broken_recipe_hides_no_other(airflow):
+    until(lambda: airflow.http.get("/dags/corpusmill_good").is_success)
+    assert "did you mean 'output'" in airflow.call("GET", "/dags/corpusmill_typo")["description"]
+    assert airflow.call("GET", "/importErrors")["import_errors"] == []
+
+
+def test_the_adhoc_dag_curates_and_its_paths_stay_text(airflow, tmp_path):
+    folder = tmp_path / "a b; touch hit $(touch hit) {{ ds }} 'q\""
+    write_jsonl(folder / "a.jsonl", [ARTICLES["en-1"], ARTICLES["en-1"], ARTICLES["de-1"]])
+    run = airflow.trigger("corpusmill_adhoc", input=str(folder / "a.jsonl"), output=str(folder / "out"))
+    assert run.ended() == "success"
+    assert Dataset(folder / "out").report["documents"] == {"read": 3, "kept": 2, "dropped": 1, "errors": 0}
+    assert {task["rendered_map_index"] for task in run.tasks() if task["task_id"] == "filter"} == {"en", "de"}
+    assert airflow.local_ray() == []
+    logs = "".join(file.read_text() for file in (airflow.home / "logs").rglob("*.log"))
+    assert "corpusmill-result" in logs
+    assert ARTICLES["en-1"][:30] not in logs
+
+
+def test_a_retry_attaches_to_the_job_of_a_worker_that_died(airflow, gate):
+    run = started(airflow, "blocking", gate)
+    os.kill(run.task("job")["pid"], signal.SIGKILL)
+    until(lambda: run.task("job")["try_number"] == 2 and "Attaching" in run.log("job", 2))
+    gate.open()
+    assert (run.ended(), len(gate.starts)) == ("success", 1)
+    assert "gate: open" in run.log("job", 2)
+
+
+def test_a_retry_replaces_a_failed_job(airflow, gate):
+    gate.open(3)
+    run = airflow.trigger("blocking", gate=str(gate.folder))
+    assert (run.ended(), len(gate.starts)) == ("failed", 2)
+    assert "ended FAILED" in run.log("job", 2)
+
+
+@pytest.mark.parametrize(("dag_id", "state"), [("blocking", "running"), ("deferred", "deferred")])
+def test_a_killed_task_stops_its_job(airflow, gate, dag_id, state):
+    run = started(airflow, dag_id, gate)
+    until(lambda: run.task("job")["state"] == state and "gate: waiting" in run.log("job"))
+    run.mark("job", "failed")
+    until(lambda: not gate.running)
+    assert (run.ended(), len(gate.starts)) == ("failed", 1)
+
+
+def test_a_cleared_task_ends_with_one_job_running(airflow, gate):
+    run = started(airflow, "deferred", gate)
+    until(lambda: "gate: waiting" in run.log("job"))
+    run.clear("job", only_failed=False)
+    until(lambda: run.task("job")["try_number"] == 2 and "gate: waiting" in run.log("job", 2))
+    until(lambda: len(gate.running) == 1)
+    gate.open()
+    assert run.ended() == "success"
+
+
+def test_execution_timeout_holds_while_deferred(airflow, gate):
+    run = started(airflow, "task_timeout", gate)
+    assert run.ended() == "failed"
+    assert "did not end in time, and was stopped" in run.log("job")
+    until(lambda: not gate.running)
+
+
+def test_sensors_follow_a_job(airflow, gate):
+    run = started(airflow, "sensors", gate)
+    run.reaches("deferring", "deferred")
+    run.reaches("poking", "running")
+    gate.open()
+    assert run.ended() == "success"
+
+
+def test_a_failed_job_is_torn_down_and_gets_a_cluster_again_when_cleared(airflow, gate):
+    gate.open(3)
+    run = airflow.trigger("own_cluster", gate=str(gate.folder))
+    assert (run.ended(), run.task("delete")["state"], airflow.local_ray()) == ("failed", "success", [])
+    until((gate.folder / "called back").exists)
+    gate.open(0)
+    run.clear("job", only_failed=True)
+    assert (run.ended(), len(gate.starts), airflow.local_ray()) == ("success", 2, [])
+
+
+def test_the_failure_callback_deletes_the_cluster_when_teardown_is_skipped(airflow, gate):
+    run = airflow.trigger("run_timeout", gate=str(gate.folder))
+    until(airflow.local_ray)
+    assert (run.ended(), run.task("delete")["state"]) == ("failed", "skipped")
+    until(lambda: not airflow.local_ray())

@@ -1,0 +1,83 @@
+"""A real API server, scheduler, triggerer and DAG processor, as `corpusmill ui` starts them, driven over REST."""
+
+import json
+import uuid
+from contextlib import contextmanager
+from urllib.parse import quote
+
+import httpx
+
+from corpusmill.cli.ui import USER, password, running_airflow, ui_environment
+from corpusmill.clusters.local.launch import free_ports
+from tests.support.waiting import until
+
+
+class Run:
+    def __init__(self, airflow, dag_id, run_id):
+        self.airflow, self.dag_id, self.id = airflow, dag_id, run_id
+        self.path = f"/dags/{dag_id}/dagRuns/{quote(run_id, safe='')}"
+
+    @property
+    def state(self):
+        return self.airflow.call("GET", self.path)["state"]
+
+    def ended(self, seconds=400):
+        return until(lambda: (state := self.state) in ("success", "failed") and state, seconds)
+
+    def tasks(self):
+        return self.airflow.call("GET", f"{self.path}/taskInstances")["task_instances"]
+
+    def task(self, task_id):
+        return next(task for task in self.tasks() if task["task_id"] == task_id)
+
+    def reaches(self, task_id, state):
+        until(lambda: self.task(task_id)["state"] == state)
+
+    def log(self, task_id, try_number=1):
+        lines = self.airflow.call("GET", f"{self.path}/taskInstances/{task_id}/logs/{try_number}")["content"]
+        return "\n".join(f"{line['event']} {line.get('error_detail') or ''}" for line in lines)
+
+    def mark(self, task_id, state):
+        self.airflow.call("PATCH", f"{self.path}/taskInstances/{task_id}", json={"new_state": state})
+
+    def mark_run(self, state):
+        self.airflow.call("PATCH", self.path, json={"state": state})
+
+    def clear(self, task_id, *, only_failed):
+        body = {"dag_run_id": self.id, "task_ids": [task_id], "only_failed": only_failed, "dry_run": False}
+        self.airflow.call("POST", f"/dags/{self.dag_id}/clearTaskInstances", json=body)
+
+
+class LiveAirflow:
+    def __init__(self, home, environment, guard):
+        self.home, self.environment, self.guard = home, environment, guard
+        address = environment["AIRFLOW__API__BASE_URL"]
+        login = {"username": USER, "password": password(home)}
+        token = httpx.post(f"{address}/auth/token", json=login, trust_env=False, timeout=60).json()["access_token"]
+        self.http = httpx.Client(
+            base_url=f"{address}/api/v2", headers={"Authorization": f"Bearer {token}"}, trust_env=False, timeout=60
+        )
+
+    def call(self, method, path, **options):
+        response = self.http.request(method, path, **options)
+        assert response.is_success, response.text
+        return response.json()
+
+    def trigger(self, dag_id, run_id=None, **conf):
+        until(lambda: self.http.get(f"/dags/{dag_id}").is_success)
+        run_id = run_id or f"test:{uuid.uuid4().hex[:8]}+00"
+        self.call("POST", f"/dags/{dag_id}/dagRuns", json={"dag_run_id": run_id, "logical_date": None, "conf": conf})
+        return Run(self, dag_id, run_id)
+
+
+@contextmanager
+def live_airflow(home, *, dags, recipes=None, **variables):
+    password(home)
+    environment = ui_environment(home, recipes, *free_ports(1)) | variables
+    bundles = json.loads(environment["AIRFLOW__DAG_PROCESSOR__DAG_BUNDLE_CONFIG_LIST"])
+    own = {"name": "tests", "classpath": "airflow.dag_processing.bundles.local.LocalDagBundle"}
+    bundles.append({**own, "kwargs": {"path": str(dags)}})
+    environment["AIRFLOW__DAG_PROCESSOR__DAG_BUNDLE_CONFIG_LIST"] = json.dumps(bundles)
+    environment["AIRFLOW__DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL"] = "3600"
+    with running_airflow(home, environment) as guard:
+        yield LiveAirflow(home, environment, guard)
