@@ -1,5 +1,6 @@
 import signal
 import subprocess
+from functools import partial
 
 import pytest
 from tokenizers import Tokenizer
@@ -43,18 +44,20 @@ def test_workers_change_nothing_and_a_second_run_reuses_every_stage(state, tmp_p
 
 
 def test_a_mistake_that_a_stage_finds_gets_one_message(state, tmp_path):
-    write_jsonl(tmp_path / "a.jsonl", [{"headline": "x"}])
+    write_jsonl(tmp_path / "a.jsonl", ["x", {"text": None}])
     done = command("corpusmill", "run", "--input", "a.jsonl", "--output", "out", cwd=tmp_path)
     assert done.returncode == 2
-    assert "headline" in done.stderr
-    assert len(done.stderr.splitlines()) == 2
+    assert [line.split()[0] for line in done.stderr.splitlines()] == ["Starting", "plan", "Error:"]
+    assert "1 of 2 records are unreadable" in done.stderr
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 @pytest.mark.parametrize("mode", [[], ["--direct"]])
 def test_an_interrupted_run_leaves_no_process(state, tmp_path, how, mode):
     arguments = [BIN / "corpusmill", "run", "demo", "--output", tmp_path, *mode]
-    with subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True) as run:
+    # A shell's background job would pass on that it ignores Ctrl-C.
+    heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True, preexec_fn=heed_ctrl_c) as run:
         until(lambda: list(state.glob("*/endpoint.json")))
         run.send_signal(how)
         assert "Traceback" not in run.communicate()[1]

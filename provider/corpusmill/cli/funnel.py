@@ -33,4 +33,7 @@ def print_funnel(console: Console, summary: dict[str, Any]) -> None:
         console.print("PII        " + ", ".join(f"{count:,} {entity}" for entity, count in summary["pii"].items()))
     if summary["passed_over"]:
         console.print(f"Not read   {summary['passed_over']:,} of the files, which report.json lists as passed_over")
+    if count := summary["damaged"]["count"]:
+        names = ", ".join(summary["damaged"]["files"])
+        console.print(f"Damaged    {count:,} of the files, whose later records are lost: {names}", style="yellow")
     console.print(f"Output     {summary['dataset']}")

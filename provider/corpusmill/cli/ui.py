@@ -48,6 +48,8 @@ def ui_environment(home: Path, recipes: Path | None, port: int) -> dict[str, str
         CORE__TEST_CONNECTION="Enabled",
         CORPUSMILL__RECIPES_FOLDER=str(recipes or ""),
         DAG_PROCESSOR__DAG_BUNDLE_CONFIG_LIST=json.dumps([_BUNDLE]),
+        # A worker can report a deferral this much too late, and Airflow fails a task that is queued again by then.
+        WORKERS__MIN_HEARTBEAT_INTERVAL="1",
     )
 
 

@@ -12,7 +12,7 @@ from typing import Any, BinaryIO, cast
 import pyarrow as pa
 
 from corpusmill.errors import UserError
-from corpusmill.formats.fields import as_text, column_of
+from corpusmill.formats.fields import MAX_FIELDS, as_text, column_of
 from corpusmill.formats.records import (
     BATCH_BYTES,
     FIELD,
@@ -100,8 +100,10 @@ def _text_fault(text: Any) -> str | None:
     return "too_large" if 4 * len(text) > MAX_TEXT_BYTES and len(text.encode()) > MAX_TEXT_BYTES else None
 
 
-def _table(records: list[Record], positions: list[int], layout: Layout) -> pa.Table:
+def _table(file: str, records: list[Record], positions: list[int], layout: Layout) -> pa.Table:
     names = dict.fromkeys(name for record in records for name in record if name not in (layout.text, layout.id))
+    if len(names) > MAX_FIELDS:
+        raise UserError(f"The records of {file} have over {MAX_FIELDS} different keys. Nest the varying ones in one.")
     return pa.table(
         {
             "id": as_text(record.get(layout.id) if layout.id else None for record in records),
@@ -130,7 +132,7 @@ def _read(file: BinaryIO, name: str, layout: Layout, extent: Extent) -> Iterator
                 break
         if not batch.read:
             return
-        batch.table = _table(records, positions, layout)
+        batch.table = _table(name, records, positions, layout)
         yield batch
 
 
@@ -143,7 +145,10 @@ def _survey(file: BinaryIO, name: str, size: int, text: str | None, id: str | No
                 raise UserError(f"{name} is in UTF-16. Save it as UTF-8.")
             opening = line.removeprefix(codecs.BOM_UTF8).strip()
             if opening in (b"{", b"[") or opening.startswith((b"[{", b"[ {")):
-                raise UserError(f"{name} is one JSON document. It has to be JSON Lines: one object on each line.")
+                raise UserError(
+                    f"{name} is one JSON document. It has to be JSON Lines: one object on each line. "
+                    "If it is not data, give the input as a glob that leaves it out."
+                )
         if isinstance(record := _parse(line), dict):
             columns.update(dict.fromkeys(record))
     # A file with no readable record is left to `ingest`, which turns its lines into error rows.

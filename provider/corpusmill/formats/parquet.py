@@ -1,5 +1,6 @@
 """Parquet input. A position is a row number, from 1."""
 
+from collections import Counter
 from collections.abc import Iterator
 from itertools import accumulate, pairwise
 from typing import BinaryIO
@@ -37,6 +38,12 @@ def _open(file: BinaryIO) -> pq.ParquetFile | None:
 
 def _plain(kind: pa.DataType) -> pa.DataType:
     """How a writer chose to hold its values is no part of the data."""
+    if pa.types.is_struct(kind):
+        return pa.struct([field.with_type(_plain(field.type)) for field in kind])
+    if pa.types.is_list(kind) or pa.types.is_large_list(kind):
+        return pa.list_(kind.value_field.with_type(_plain(kind.value_type)))
+    if pa.types.is_map(kind):
+        return pa.map_(_plain(kind.key_type), _plain(kind.item_type))
     return kind.value_type if pa.types.is_dictionary(kind) else _VIEWS.get(kind, kind)
 
 
@@ -48,7 +55,10 @@ def _survey(file: BinaryIO, name: str, size: int, text: str | None, id: str | No
     parquet = _open(file)
     if parquet is None:
         return Survey(Layout(text or "text", id), size)
-    layout = find_layout(name, parquet.schema_arrow.names, text, id)
+    columns = parquet.schema_arrow.names
+    if repeated := [column for column, count in Counter(columns).items() if count > 1]:
+        raise UserError(f"{name} has more than one column named {repeated[0]!r}")
+    layout = find_layout(name, columns, text, id)
     kind = parquet.schema_arrow.field(layout.text).type
     if _plain(kind) not in _TEXT_TYPES:
         raise UserError(f"The column {layout.text!r} of {name} holds {kind}, not text")

@@ -1,5 +1,6 @@
 """The recipe's `cluster` section, which the Airflow operators take too."""
 
+import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
@@ -31,7 +32,7 @@ class ExistingSettings(ClusterSettings):
     @field_validator("address")
     @classmethod
     def _is_a_dashboard(cls, address: str | None) -> str | None:
-        if address is not None and (not address.startswith(("http://", "https://")) or "@" in address):
+        if address is not None and not re.fullmatch(r"https?://([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?(/\S*)?", address):
             raise ValueError("give the dashboard's address without credentials, such as http://ray-head:8265")
         return address
 

@@ -66,5 +66,5 @@ def load_recipe(source: RecipeSource, overrides: Mapping[str, Any] | None = None
     folder = (folder or Path()).absolute()
     if isinstance(source, Mapping):
         return parse_recipe({**source, **(overrides or {})}, folder)
-    path = folder / Path(source).expanduser()
+    path = folder / os.path.expanduser(source)  # noqa: PTH111 (Path.expanduser raises for "~draft.yaml")
     return parse_recipe({**read_settings(path), **(overrides or {})}, path.parent, str(path))

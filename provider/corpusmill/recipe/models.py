@@ -1,6 +1,7 @@
 """The recipe, checked and with its preset merged in."""
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -27,6 +28,8 @@ def _locate(location: str, info: ValidationInfo) -> str:
     """Make a path absolute, from the recipe's folder: a Ray job runs somewhere else."""
     if not location.strip():
         raise ValueError("is empty")
+    if re.match(r"\w+://[^/]*:[^/]*@|https?://.*\?", location):
+        raise ValueError("a password or a query in an address would be published with the recipe, in report.json")
     if "://" in location:
         return location.rstrip("/")
     path = os.path.expanduser(location)  # noqa: PTH111 (Path.expanduser raises for "~draft.jsonl")

@@ -97,4 +97,5 @@ def summarize(report: Report) -> Report:
         "languages": report["languages"][:_SUMMARIZED_LANGUAGES],
         "language_count": len(report["languages"]),
         "passed_over": report["passed_over"]["count"],
+        "damaged": {**report["damaged"], "files": report["damaged"]["files"][:3]},
     }

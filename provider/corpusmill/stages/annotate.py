@@ -24,7 +24,7 @@ def quality(work: Folder, key: str, shard: str, c4_cuts: bool, c4_terminal_punct
 
 
 @step(version=1)
-def pii(work: Folder, key: str, shard: str, entities: tuple[str, ...], language: str) -> Result:
+def pii(work: Folder, key: str, shard: str, entities: tuple[str, ...], language: str, recognizers: str) -> Result:
     from corpusmill.text.pii.find import find_pii
 
     return write_side_file(work, key, shard, lambda texts: find_pii(texts, entities, language))
@@ -50,7 +50,7 @@ def pieces(job: Job, plan: Plan, shard: LanguageShard) -> dict[str, Piece]:
         cuts = "c4" in recipe.quality.rules
         found["quality"] = quality(shard.file, cuts, cuts and recipe.quality.c4_terminal_punctuation)
     if recipe.pii:
-        found["pii"] = pii(shard.file, recipe.pii.entities, shard.language)
+        found["pii"] = pii(shard.file, recipe.pii.entities, shard.language, plan.models["pii"])
     if recipe.toxicity and scores_toxicity(job, shard.language):
         found["toxicity"] = toxicity(shard.file, plan.models["toxicity"], recipe.toxicity.label)
     return found

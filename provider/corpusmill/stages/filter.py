@@ -99,7 +99,7 @@ def filtered(
 def pieces(job: Job, plan: Plan, shards: list[LanguageShard]) -> list[Piece]:
     job.require("annotate", annotate.all_pieces(job, plan, shards))
     recipe, found = job.recipe, []
-    editing = ["quality", *(["pii"] if recipe.pii and recipe.pii.action == "redact" else [])]
+    editing = ["quality", *(["pii"] if recipe.pii and recipe.pii.action != "annotate" else [])]
     for shard in shards:
         sides = {section: f"{piece.key}.parquet" for section, piece in annotate.pieces(job, plan, shard).items()}
         edit_files = [sides[section] for section in editing if section in sides]

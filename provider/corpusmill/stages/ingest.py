@@ -85,6 +85,7 @@ def _write_shard(work: Folder, name: str, table: pa.Table) -> Result:
 def ingest(work: Folder, key: str, passages: tuple[Passage, ...], shard_size: int) -> Result:
     read = 0
     errors: list[pa.Table] = []
+    damaged: list[Result] = []
 
     def tables() -> Iterator[pa.Table]:
         nonlocal read
@@ -97,6 +98,8 @@ def ingest(work: Folder, key: str, passages: tuple[Passage, ...], shard_size: in
                         errors.append(
                             pa.table([[name] * len(records.errors), *zip(*records.errors, strict=True)], ERRORS)
                         )
+                        if (last := records.errors[-1][1]) in ("corrupt_file", "truncated_file"):
+                            damaged.append({"file": name, "reason": last, "size": passage.file.size})
                     if table := records.table:
                         made_up = pc.binary_join_element_wise(name, table["position"].cast(pa.string()), ":")
                         table = table.set_column(0, "id", pc.coalesce(table["id"], made_up))
@@ -106,7 +109,7 @@ def ingest(work: Folder, key: str, passages: tuple[Passage, ...], shard_size: in
     shards = [
         _write_shard(work, f"{key}.{index}", table) for index, table in enumerate(_even_shards(tables(), shard_size))
     ]
-    result: Result = {"read": read, "shards": shards, "errors": {}}
+    result: Result = {"read": read, "shards": shards, "errors": {}, "damaged": damaged}
     if errors:
         table = pa.concat_tables(errors)
         work.write_table(f"{key}.errors.parquet", table)
@@ -128,7 +131,11 @@ def count_errors(results: Iterable[Result]) -> Counter[str]:
     return sum((Counter(result["errors"]) for result in results), Counter())
 
 
-def _check(job: Job, results: list[Result]) -> None:
+def damaged_files(results: Iterable[Result]) -> list[Result]:
+    return [file for result in results for file in result["damaged"]]
+
+
+def _check(job: Job, plan: Plan, results: list[Result]) -> None:
     read, errors = sum(result["read"] for result in results), count_errors(results)
     if read == 0:
         raise UserError(f"The input holds no records: {', '.join(job.recipe.input)}")
@@ -140,11 +147,20 @@ def _check(job: Job, results: list[Result]) -> None:
             f"and max_error_rate is {job.recipe.max_error_rate:g}. "
             f"See {first['file']}, line or row {first['position']}, and {job.work.location}/{worst['errors_file']}."
         )
+    # A corrupt file is one error row however many records it held, so it is weighed by its size too.
+    corrupt = [file for file in damaged_files(results) if file["reason"] == "corrupt_file"]
+    files = {passage.file for source in plan.sources for passage in source.passages}
+    share = sum(file["size"] for file in corrupt) / sum(file.size for file in files)
+    if share > job.recipe.max_error_rate:
+        raise UserError(
+            f"Corrupt files make up {share:.1%} of the input, and max_error_rate is {job.recipe.max_error_rate:g}. "
+            f"See {', '.join(file['file'] for file in corrupt[:5])}."
+        )
 
 
 def load(job: Job, plan: Plan) -> Corpus:
     results = job.require("ingest", pieces(plan))
-    _check(job, results)
+    _check(job, plan, results)
     inputs = [source.input for source, result in zip(plan.sources, results, strict=True) for _ in result["shards"]]
     return Corpus(shards_of(results), inputs, results)
 

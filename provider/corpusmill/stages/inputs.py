@@ -10,7 +10,7 @@ from corpusmill.errors import UserError
 from corpusmill.formats.readers import SUPPORTED, reader_for
 from corpusmill.formats.records import Extent, Layout, Reader, Source
 from corpusmill.recipe.models import Recipe
-from corpusmill.store.folder import locate
+from corpusmill.store.folder import Folder, locate
 from corpusmill.store.listing import ListedFile, list_input, stat
 
 
@@ -29,20 +29,29 @@ def _is_data(file: ListedFile, location: str) -> bool:
     return reader_for(file.name) is not None and not hidden
 
 
+def _marks_an_output(file: ListedFile) -> bool:
+    folder, _, name = file.location.rpartition("/")
+    return name == "latest.json" and file.size < 200 and b'"datasets/' in Folder(folder).read(name)
+
+
 def list_files(recipe: Recipe) -> tuple[list[list[ListedFile]], list[str]]:
     """Each input's files, with names that differ across inputs, and the files that are passed over."""
     inputs: list[list[ListedFile]] = []
     passed_over: list[str] = []
     locations: set[str] = set()
     names: set[str] = set()
-    ours = [recipe.output, recipe.work_location, f"{recipe.output}/datasets", f"{recipe.output}/events"]
+    ours = [recipe.output, recipe.work_location]
     for location in recipe.input:
         listed = [file for file in list_input(location, ours) if file.location != f"{recipe.output}/latest.json"]
-        files = [file for file in listed if _is_data(file, location)]
+        outputs = tuple(file.location.removesuffix("latest.json") for file in listed if _marks_an_output(file))
+        files = [file for file in listed if _is_data(file, location) and not file.location.startswith(outputs)]
         if not files:
-            found = ", ".join(file.name for file in listed[:5])
-            raise UserError(f"Cannot read the input {location}: found {found}, but files must end in {SUPPORTED}")
-        passed_over += [file.location for file in listed if not _is_data(file, location)]
+            raise UserError(
+                f"Cannot read the input {location}: found {', '.join(file.name for file in listed[:5])}, but files "
+                f"must end in {SUPPORTED}, not start with '.' or '_', and not lie in the output of another run"
+            )
+        taken = set(files)
+        passed_over += [file.location for file in listed if file not in taken]
         new = [file for file in files if file.location not in locations]
         inputs.append([replace(file, name=file.location) if file.name in names else file for file in new])
         locations.update(file.location for file in new)

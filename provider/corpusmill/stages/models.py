@@ -2,6 +2,7 @@
 
 import json
 from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -36,12 +37,11 @@ def fetch_models(recipe: Recipe, work: Folder) -> dict[str, Any]:
     found: dict[str, Any] = {"sources": model_sources(recipe)}
     for name, section in (("language", recipe.language), ("toxicity", recipe.toxicity)):
         if section and section.model in (CLD2, PROFANITY_CHECK):
-            from importlib.metadata import version
-
             package = "pycld2" if section.model == CLD2 else "alt-profanity-check"
             found[name] = f"{section.model}=={version(package)}"
         elif section:
             found[name] = models.keep(work, models.fetch(NAMED_FASTTEXT_MODELS.get(section.model, section.model)))
+    found["pii"] = f"presidio=={version('presidio-analyzer')} phonenumbers=={version('phonenumbers')}"
     if recipe.tokenize:
         found["tokenizer"] = _fetch_tokenizer(recipe.tokenize, work)
     return found
@@ -49,11 +49,17 @@ def fetch_models(recipe: Recipe, work: Folder) -> dict[str, Any]:
 
 def check_models(recipe: Recipe, work: Folder, found: dict[str, Any]) -> None:
     """Refuse now what would otherwise drop every document, or fail hours later."""
-    if recipe.language and (recipe.language.keep or recipe.language.model != CLD2):
+    if recipe.language:
         known = sorted(detector(work.location, found["language"]).languages() | {UNDETERMINED})
-        for language in recipe.language.keep or ():
-            if language not in known:
-                raise UserError(f"language.keep: for {recipe.language.model}, {unknown('code', language, known)}")
+        named = {
+            "language.keep": recipe.language.keep or (),
+            "toxicity.languages": set(recipe.toxicity.languages) - {"en"} if recipe.toxicity else (),
+            **{f"filter.{signal}.languages": bound.languages for signal, bound in (recipe.filter or {}).items()},
+        }
+        for setting, languages in named.items():
+            for language in languages:
+                if language not in known:
+                    raise UserError(f"{setting}: for {recipe.language.model}, {unknown('code', language, known)}")
     if recipe.toxicity and recipe.toxicity.model != PROFANITY_CHECK:
         scorer(work.location, found["toxicity"], recipe.toxicity.label)
 

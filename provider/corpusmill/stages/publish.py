@@ -68,6 +68,8 @@ def _gather(job: Job, plan: Plan) -> tuple[Files, Report]:
         read[source.input] += result["read"]
     report = build_report(job.recipe, read, ingest.count_errors(corpus.results), drops, tallies)
     report["passed_over"] = plan.passed_over
+    damaged = [file["file"] for file in ingest.damaged_files(corpus.results)]
+    report["damaged"] = {"count": len(damaged), "files": damaged[:100]}
     if tokenizer := plan.models.get("tokenizer"):
         report["tokenizer"] = {
             "checksum": tokenizer["file"].rpartition("/")[2],
@@ -91,7 +93,9 @@ def _check_balance(job: Job, report: Report, written: Counter[str]) -> None:
 
 def run(job: Job) -> Result:
     files, report = _gather(job, planning.load(job))
-    name = f"datasets/{fingerprint(files)[:16]}"
+    # The report tells of these too, and a published one is never rewritten.
+    settings = job.recipe.model_dump(mode="json", exclude={"cluster", "schedule", "output", "work"})
+    name = f"datasets/{fingerprint(files, settings, report['passed_over'])[:16]}"
     dataset = Folder(f"{job.output.location}/{name}")
 
     present = {file.removeprefix(f"{name}/") for file in job.output.names(name)}

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from pathlib import Path
 
 from pyarrow import fs
 
@@ -42,6 +43,16 @@ def stat(location: str) -> ListedFile | None:
     return ListedFile(location, info.base_name, info.size, info.mtime_ns or 0) if info.is_file else None
 
 
+def _refuse_unlistable(root: str, pattern: Sequence[str], recursive: bool) -> None:
+    """Arrow leaves a dangling link out in silence, as when a disk is not mounted, and cannot spell some names."""
+    for path in Path(root).glob("**/*" if recursive else "*"):
+        steps = path.relative_to(root).parts
+        if re.search("[\udc80-\udcff]", path.name):
+            raise UserError(f"The name of {os.fsencode(path)!r} is not in UTF-8. Rename it.")
+        if path.is_symlink() and not path.exists() and _matches(pattern, steps) and not path.name.startswith("."):
+            raise UserError(f"{path} is a link to {path.readlink()}, which does not exist")
+
+
 def list_input(location: str, leave_out: Sequence[str] = ()) -> list[ListedFile]:
     """Sorted by name. A path that exists is never read as a glob, so brackets in a name are safe."""
     if file := stat(location):
@@ -56,8 +67,13 @@ def list_input(location: str, leave_out: Sequence[str] = ()) -> list[ListedFile]
 
     prefix = location.removesuffix(path)
     skipped = tuple(f"{folder}/" for folder in leave_out if not f"{prefix}{root}/".startswith(f"{folder}/"))
+    recursive = not _names_files(pattern)
+    if recursive and prefix + root in leave_out:
+        raise UserError(f"{prefix}{root} is both read and written. Use a folder inside it or beside it for the output.")
+    if not prefix:
+        _refuse_unlistable(root, pattern, recursive)
     files = []
-    for info in system.get_file_info(fs.FileSelector(root, recursive=not _names_files(pattern))):
+    for info in system.get_file_info(fs.FileSelector(root, recursive=recursive)):
         name = info.path[len(root) :].lstrip("/")
         if info.is_file and _matches(pattern, name.split("/")) and not (prefix + info.path).startswith(skipped):
             files.append(ListedFile(prefix + info.path, name, info.size, info.mtime_ns or 0))

@@ -126,3 +126,19 @@ def test_bounds_move_lift_and_add_rules():
 )
 def test_one_code_for_each_language(code, labels):
     assert {language_code(label) for label in labels} == {code}
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"language": {"model": "https://me:SECRET@example.org/m.bin"}},
+        {"tokenize": {"tokenizer": "https://example.org/t?signature=SECRET&file=t.json"}},
+        {"output": "s3://key:SECRET@bucket/out"},
+        {"cluster": {"kind": "existing", "address": "http://me:SECRET@head"}},
+        {"cluster": {"kind": "existing", "address": "http://head:SECRET"}},
+    ],
+)
+def test_an_address_with_a_secret_is_refused_and_not_repeated(settings):
+    with pytest.raises(UserError) as refusal:
+        load_recipe({"input": "a", "output": "b", **settings})
+    assert "SECRET" not in str(refusal.value)

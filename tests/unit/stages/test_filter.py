@@ -93,3 +93,18 @@ def test_a_bad_model_fails_the_plan(mill, file, message):
     write(mill, "en-1")
     with pytest.raises(UserError, match=message):
         mill.stages(["plan"], language={"model": mill.input / file})
+
+
+@pytest.mark.parametrize("bounds", [False, {"pii_count": {"max": 2}}])
+def test_what_drop_lets_through_is_redacted(mill, bounds):
+    write(mill, mail="Ask a@example.org")
+    assert mill.curate(pii={"action": "drop"}, filter=bounds).documents["mail"]["text"] == "Ask <EMAIL_ADDRESS>"
+
+
+@pytest.mark.parametrize(
+    "settings", [{"toxicity": {"languages": "jp"}}, {"filter": {"language_score": {"languages": {"jp": {"min": 1}}}}}]
+)
+def test_a_mistyped_language_is_refused(mill, settings):
+    write(mill, "en-1")
+    with pytest.raises(UserError, match="unknown code 'jp'"):
+        mill.stages(["plan"], language=True, **settings)

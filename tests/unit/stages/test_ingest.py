@@ -1,5 +1,8 @@
 import gzip
 import json
+import os
+import uuid
+from datetime import datetime
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -92,6 +95,14 @@ def test_a_gzip_cut_short_gives_all_before_the_cut(mill):
     whole_lines = LINES[: 3000 - 15].count(b"\n")
     dataset = mill.curate(max_error_rate=0.1)
     assert (len(dataset.documents), errors(dataset)) == (whole_lines, [(whole_lines + 1, "truncated_file")])
+    assert dataset.report["damaged"] == {"count": 1, "files": ["a.jsonl.gz"]}
+
+
+def test_a_corrupt_file_weighs_as_much_as_its_bytes(mill):
+    (mill.input / "a.parquet").write_bytes(parquet(TABLE))
+    (mill.input / "b.parquet").write_bytes(parquet(TABLE)[:-1])
+    with pytest.raises(UserError, match=r"Corrupt files make up 50.0% of the input.*b.parquet"):
+        mill.curate()
 
 
 def test_damaged_parquet_is_counted(mill):
@@ -142,11 +153,15 @@ def test_too_many_errors_fail_the_run(mill):
         ("a.jsonl", LINES.decode().encode("utf-16"), {}, "is in UTF-16"),
         ("a.json", json.dumps(RECORDS, indent=1).encode(), {}, "is one JSON document"),
         ("a.docx", b"", {}, "found a.docx, but files must end in"),
+        ("_a.jsonl", LINES, {}, "not start with '.' or '_'"),
+        (os.fsdecode(b"caf\xe9.txt"), b"", {}, "is not in UTF-8"),
+        ("a.parquet", parquet(pa.table([["a"], ["b"]], ["text", "text"])), {}, "more than one column named 'text'"),
+        ("a.jsonl", json.dumps({"text": "", **dict.fromkeys(range(300))}).encode(), {}, "over 256 different keys"),
         ("a.jsonl", b"", {}, "holds no records"),
         ("a.jsonl", LINES, {"input": "/no/such/*.jsonl"}, r"No file matches the input /no/such/\*.jsonl"),
         ("a.jsonl", LINES, {"input": "/no/such.jsonl"}, "/no/such.jsonl does not exist"),
     ],
-    ids=lambda value: value if isinstance(value, str) else "",
+    ids=lambda value: ascii(value) if isinstance(value, str) else "",
 )
 def test_an_unusable_input_fails_by_name(mill, name, content, settings, message):
     (mill.input / name).write_bytes(content)
@@ -205,3 +220,41 @@ def test_a_large_file_becomes_even_shards_and_keeps_its_positions(mill, monkeypa
     sizes = [pq.read_metadata(file).num_rows for file in mill.output.glob("work/ingest/*.parquet")]
     assert len(sizes) >= 6
     assert max(sizes) <= 2 * min(sizes)
+
+
+def test_no_input_is_left_out_in_silence(mill):
+    write_jsonl(mill.input / "events" / "a.jsonl", ["one"])
+    with pytest.raises(UserError, match="both read and written"):
+        mill.curate(output=mill.input)
+    (mill.input / "b.jsonl").symlink_to("/not/mounted.jsonl")
+    with pytest.raises(UserError, match=r"b.jsonl is a link to /not/mounted.jsonl"):
+        mill.curate()
+
+
+def test_another_runs_output_is_passed_over_and_the_report_is_never_stale(mill):
+    write_jsonl(mill.input / "a.jsonl", ["one"])
+    assert mill.curate().report["passed_over"]["count"] == 0
+    output, mill.output = mill.output, mill.input / "earlier"
+    mill.curate()
+    mill.output = output
+    report = mill.curate().report
+    assert (report["documents"]["read"], report["passed_over"]["count"] > 0) == (1, True)
+    assert mill.curate(max_error_rate=0.5).report["recipe"]["max_error_rate"] == 0.5
+
+
+def test_objects_keyed_by_data_become_json(mill):
+    write_jsonl(mill.input / "a.jsonl", [{"text": "x", "counts": [{f"k{n}": 1}]} for n in range(300)])
+    assert mill.curate().rows("documents")[7]["counts"] == '[{"k7": 1}]'
+
+
+def test_ids_and_fields_keep_their_values(mill):
+    id, views = uuid.UUID(int=7), pa.array([["v"]], pa.list_(pa.string_view()))
+    first = {"id": pa.array([id.bytes], pa.uuid()), "n": pa.array([2**64 - 5], pa.uint64())}
+    first["at"] = [datetime(9999, 1, 1)]
+    second = {"id": [b"\xff\x00"], "n": [-5], "at": pa.array([0], pa.timestamp("ns"))}
+    for name, columns in (("a", first), ("b", second)):
+        pq.write_table(pa.table({"text": ["x"], "tags": views, **columns}), mill.input / f"{name}.parquet")
+    assert [(row["id"], row["n"], row["at"][:4], row["tags"]) for row in mill.curate().rows("documents")] == [
+        (str(id), str(2**64 - 5), "9999", ["v"]),
+        ("ff00", "-5", "1970", ["v"]),
+    ]

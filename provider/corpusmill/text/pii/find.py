@@ -11,7 +11,7 @@ import re2
 from corpusmill.recipe.signals import PII_ENTITIES, pii_signal
 from corpusmill.text.edits import REPLACEMENTS, edits_column
 from corpusmill.text.pii import identifiers, phones
-from corpusmill.text.pii.candidate import CONTEXT_BYTES, Candidate
+from corpusmill.text.pii.candidate import CONTEXT_BYTES, PLAIN, Candidate
 
 # Where two overlap, the earlier entry names the span: digits in an IBAN are not a phone number.
 _FINDERS = {
@@ -38,7 +38,9 @@ def _spans(entity: str, joined: bytes, language: str) -> Iterator[tuple[int, int
         before = joined[max(start - CONTEXT_BYTES, 0) : start].rpartition(_SEPARATOR)[2]
         after = joined[end : end + CONTEXT_BYTES].partition(_SEPARATOR)[0]
         text = joined[start:end].decode()
-        candidate = Candidate(text, before.decode(errors="ignore"), after.decode(errors="ignore"), language)
+        candidate = Candidate(
+            text.translate(PLAIN), before.decode(errors="ignore"), after.decode(errors="ignore"), language
+        )
         if found := _FINDERS[entity].judge(candidate):
             at = start + len(text[: found[1]].encode())
             yield start + len(text[: found[0]].encode()), at

@@ -3,7 +3,7 @@
 import ipaddress
 import re
 
-from corpusmill.text.pii.candidate import Candidate, Finder
+from corpusmill.text.pii.candidate import GAP, Candidate, Finder
 from corpusmill.text.pii.presidio import recognize
 
 Span = tuple[int, int] | None
@@ -17,8 +17,8 @@ def _email(candidate: Candidate) -> Span:
     at = candidate.text.index("@")
     start = max(at - _LONGEST_MAILBOX, 0)
     window = candidate.text[start : at + _LONGEST_DOMAIN]
-    # A missing space can join the next sentence to the address: "ann@example.org.Thanks".
-    for attempt in (window, window.rpartition(".")[0]):
+    # A missing space can join the next sentence to the address: "ann@example.org.Thanks", "ann@example.org-we reply".
+    for attempt in (window, re.sub(r"-[^.@]*\Z", "", window), window.rpartition(".")[0]):
         if span := recognize("EMAIL_ADDRESS", attempt):
             return start + span[0], start + span[1]
     return None
@@ -49,16 +49,17 @@ def _card(candidate: Candidate) -> Span:
     return None
 
 
-CREDIT_CARD = Finder(r"\d{12,}|\d{4}[ -]\d{6}[ -]\d{4,5}|\d{4}(?:[ -]\d{4}){3}(?:[ -]\d{3}\b)?", _card)
+CREDIT_CARD = Finder(
+    r"\d{12,}|\d{4}[ -]\d{6}[ -]\d{4,5}|\d{4}(?:[ -]\d{4}){3}(?:[ -]\d{3}\b)?".replace("[ -]", GAP), _card
+)
 
 
 def _iban(candidate: Candidate) -> Span:
     return recognize("IBAN_CODE", candidate.text[:48].upper())
 
 
-IBAN_CODE = Finder(
-    r"\b(?:[A-Z]{2}\d\d(?:[ -]?[A-Z0-9]{4}){2,7}(?:[ -]?[A-Z0-9]{1,3})?|[a-z]{2}\d\d[a-z0-9]{11,30})\b", _iban
-)
+_IBAN = r"\b(?:[A-Z]{2}\d\d(?:[ -]?[A-Z0-9]{4}){2,7}(?:[ -]?[A-Z0-9]{1,3})?|[a-z]{2}\d\d[a-z0-9]{11,30})\b"
+IBAN_CODE = Finder(_IBAN.replace("[ -]", GAP), _iban)
 
 _SSN_CUE = re.compile(r"(?i)\bssn|social security")
 
@@ -71,7 +72,7 @@ def _ssn(candidate: Candidate) -> Span:
     return recognize("US_SSN", candidate.text)
 
 
-US_SSN = Finder(r"\b\d{3}(?:-\d\d-| \d\d |\d\d)\d{4}\b", _ssn)
+US_SSN = Finder(rf"\b\d{{3}}(?:{GAP}\d\d{GAP}|\d\d)\d{{4}}\b", _ssn)
 
 _NUMBERING = re.compile(
     r"(?i)(versi\w+|verze|wersj\w+|верси\w+|\bver\.?|\bv\.?|release|build|firmware|kernel|section|chapter|§|版本"

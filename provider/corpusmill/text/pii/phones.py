@@ -2,7 +2,7 @@
 
 import re
 
-from corpusmill.text.pii.candidate import Candidate, Finder
+from corpusmill.text.pii.candidate import DIGIT, GAP, SPACE, Candidate, Finder
 from corpusmill.text.pii.presidio import is_phone_number
 
 _REGIONS = {
@@ -22,7 +22,7 @@ _CUE_BEFORE = re.compile(rf"(?i)(?:{_CUES})[^\d\n(=]{{0,20}}\s*\Z")
 _CUE_AFTER = re.compile(r"(?i)[ (-]{0,2}(?:fax|mobile|office|cell|phone)\b")
 _NORTH_AMERICAN = re.compile(r"(?:(?:00)?1[ .-]?)?(?:\([2-9]\d\d\) ?|[2-9]\d\d[.-])\d{3}[ .-]\d{4}")
 _NATIONAL = re.compile(
-    r"(?:\(0\d{1,4}\) ?|0[1-9]\d{0,3}[ .-]|0[1-9]\d{1,3}/|8 ?\(\d{3}\) ?)\d{2,8}(?:[ .-]\d{2,4}){0,3}"
+    r"(?:\(0\d{1,4}\) ?|0[1-9]\d{0,3}[ .-]|0[1-9]\d{1,3} ?/ ?|8 ?\(\d{3}\) ?)\d{2,8}(?:[ .-]\d{2,4}){0,3}"
 )
 _DATE = re.compile(r"(?:19|20)\d\d([./-])[01]?\d\1[0-3]?\d\b|[0-3]?\d([./-])[0-3]?\d\2(?:19|20)\d\d\b")
 _NOT_A_PHONE = re.compile(r"(?:19|20)\d\d ?- ?(?:19|20)\d\d|[-+]?\d+\.\d+|\d{1,3}(?:\.\d{1,3}){3}")
@@ -46,7 +46,7 @@ def _is_phone(number: str, before: str, after: str, language: str) -> bool:
 def _phone(candidate: Candidate) -> tuple[int, int] | None:
     # The window may run on into the next number, such as opening hours, so shorter ones are tried too.
     start = int(candidate.text.startswith("(") and ")" not in candidate.text)  # A bracket around the whole number.
-    ends = [len(candidate.text), *(space.start() for space in reversed(list(re.finditer(" ", candidate.text))))]
+    ends = [len(candidate.text), *(space.start() for space in reversed(list(re.finditer("[ /]", candidate.text))))]
     for end in ends[:3]:
         text, after = candidate.text[start:end], candidate.text[end:] + candidate.after
         alone = Candidate(text, candidate.before, after, "").stands_alone and not re.match(r"-\d", after)
@@ -55,5 +55,5 @@ def _phone(candidate: Candidate) -> tuple[int, int] | None:
     return None
 
 
-# Seven to seventeen digits, with at most two marks between neighbours.
-PHONE_NUMBER = Finder(r"(?:\(?\+|\()?\d(?:(?:[ ./-]|[ -]?\(|\)[ -]?)?\d){6,16}(?: ?x\d{1,5})?", _phone)
+_BETWEEN_DIGITS = rf"{GAP}|\.|{SPACE}?/{SPACE}?|{GAP}?\(|\){GAP}?"
+PHONE_NUMBER = Finder(rf"(?:\(?\+|\()?{DIGIT}(?:(?:{_BETWEEN_DIGITS})?{DIGIT}){{6,16}}(?: ?x\d{{1,5}})?", _phone)
