@@ -97,7 +97,8 @@ def _ip(candidate: Candidate) -> Span:
         could_be_numbering = max(chapter, *sections[:2]) <= 32 or (chapter <= 99 and max(sections) <= 32)
         if _NUMBERING.search(candidate.before) or (could_be_numbering and not _NETWORK_CUE.search(candidate.before)):
             return None
-        if re.search(r"(\w|\d\.)\Z", candidate.before, re.ASCII) or re.match(r"\w|\.\d", candidate.after, re.ASCII):
+        goes_on = re.match(r"\w|\.\d|-[\d.]+-[a-z]", candidate.after, re.ASCII)
+        if goes_on or re.search(r"(\w|\d\.)\Z", candidate.before, re.ASCII):
             return None
     return (0, len(text)) if recognize("IP_ADDRESS", text) else None
 

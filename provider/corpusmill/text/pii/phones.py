@@ -16,7 +16,7 @@ _ANYWHERE = ("DE",)
 
 _CUES = (
     r"(?<![a-z])(?:(?:tele|cell)?phones?|t[eé]l|t[eé]l[eé](?:f|ph)on\w*|telefoon|fax|mobile?|m[oó]vil|cell|celular|handy"
-    r"|call(?:ed|ing)?|dial|whatsapp|sms|hotline)(?![a-z])|\bтел\b|телефон|電話|电话|手机|手機|携帯|전화|هاتف|फ़?ोन|โทร"
+    r"|call(?:ed|ing)?|dial|whatsapp|sms|hotline)(?![a-zà-ž])|\bтел\b|телефон|電話|电话|手机|手機|携帯|전화|هاتف|फ़?ोन|โทร"
 )
 _CUE_BEFORE = re.compile(rf"(?i)(?:{_CUES})[^\d\n(=]{{0,20}}\s*\Z")
 _CUE_AFTER = re.compile(r"(?i)[ (-]{0,2}(?:fax|mobile|office|cell|phone)\b")
@@ -25,7 +25,7 @@ _NATIONAL = re.compile(
     r"(?:\(0\d{1,4}\) ?|0[1-9]\d{0,3}[ .-]|0[1-9]\d{1,3} ?/ ?|8 ?\(\d{3}\) ?)\d{2,8}(?:[ .-]\d{2,4}){0,3}"
 )
 _DATE = re.compile(r"(?:19|20)\d\d([./-])[01]?\d\1[0-3]?\d\b|[0-3]?\d([./-])[0-3]?\d\2(?:19|20)\d\d\b")
-_NOT_A_PHONE = re.compile(r"(?:19|20)\d\d ?- ?(?:19|20)\d\d|[-+]?\d+\.\d+|\d{1,3}(?:\.\d{1,3}){3}")
+_NOT_A_PHONE = re.compile(r"(?:1\d|20)\d\d ?- ?(?:1\d|20)\d\d|[-+]?\d+\.\d+|\d{1,3}(?:\.\d{1,3}){3}")
 _OTHER_NUMBER = re.compile(r"(?i)is[bs]n\S*\s*\Z|[$€£]\s?\Z|\d-\Z|/[\w.-]*/\Z")
 
 
