@@ -7,6 +7,7 @@ from airflow.sdk import Param
 
 from corpusmill.airflow import CurationDag
 from corpusmill.airflow.recipe_folder import ADHOC_DAG_ID
+from corpusmill.airflow.run_cluster import adhoc_cluster
 from corpusmill.recipe.bundled import demo_recipe
 from corpusmill.recipe.presets import PRESETS
 
@@ -29,6 +30,7 @@ def recipe_from(params: Mapping[str, Any]) -> dict[str, Any]:
 dag = CurationDag(
     ADHOC_DAG_ID,
     recipe=recipe_from,
+    cluster=adhoc_cluster(),
     description="Curate a corpus once, with settings from the trigger form",
     params={
         # `airflow tasks test` cannot make a run of a DAG whose params lack defaults.

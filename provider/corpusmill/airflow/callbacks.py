@@ -6,7 +6,7 @@ from typing import Any
 from airflow.sdk import DAG, Context
 
 from corpusmill.airflow.run_cluster import RunCluster, task_key, user_key
-from corpusmill.clusters.base import ClusterGoneError
+from corpusmill.errors import CorpusmillError
 
 
 def delete_cluster_on_failure(dag: DAG, settings: dict[str, Any]) -> None:
@@ -24,6 +24,6 @@ def delete_cluster_on_failure(dag: DAG, settings: dict[str, Any]) -> None:
 def stop_own_job(context: Context) -> None:
     """After a task's last try. The cluster stays for as long as the run or a sibling uses it."""
     cluster = RunCluster.of(getattr(context["task"], "cluster"), context).open()  # noqa: B009 (not on BaseOperator)
-    with suppress(ClusterGoneError):
+    with suppress(CorpusmillError):
         cluster.jobs().stop_all({**cluster.job_metadata, "airflow_task": task_key(context)})
     cluster.release(user_key(context))

@@ -3,6 +3,10 @@
 from typing import Any
 
 
+def _option(description: str, example: str) -> dict[str, str]:
+    return {"description": description, "version_added": "0.1.0", "type": "string", "example": example, "default": ""}
+
+
 def get_provider_info() -> dict[str, Any]:
     return {
         "package-name": "airflow-provider-corpusmill",
@@ -24,13 +28,22 @@ def get_provider_info() -> dict[str, Any]:
             "corpusmill": {
                 "description": "The DAG bundle of corpusmill.",
                 "options": {
-                    "recipes_folder": {
-                        "description": "Each YAML file in or below this folder becomes a DAG. Empty for the demo.",
-                        "version_added": "0.1.0",
-                        "type": "string",
-                        "example": "/opt/airflow/recipes",
-                        "default": "",
-                    }
+                    "recipes_folder": _option(
+                        "Each YAML file in or below this folder becomes a DAG. Empty for the demo.",
+                        "/opt/airflow/recipes",
+                    ),
+                    "adhoc_cluster": _option(
+                        "The `cluster` section of the ad-hoc DAG, as JSON. Empty for a local cluster.",
+                        '{"kind": "kuberay", "image": "registry.example.com/corpusmill-worker:0.1.0"}',
+                    ),
+                    "deployment": _option(
+                        "Marks this Airflow's RayClusters. Airflows that share a namespace need different names.",
+                        "staging",
+                    ),
+                    "reaper_namespaces": _option(
+                        "Where the reaper looks, besides where the recipes run: NAMESPACE or CONN_ID/NAMESPACE.",
+                        "team-a, other_cluster/team-b",
+                    ),
                 },
             }
         },

@@ -10,6 +10,7 @@ from airflow.sdk.exceptions import AirflowFailException
 from corpusmill.airflow.dag import CurationDag
 
 ADHOC_DAG_ID = "corpusmill_adhoc"
+REAPER_DAG_ID = "corpusmill_reaper"
 
 
 class _BrokenRecipeOperator(BaseOperator):
@@ -48,7 +49,7 @@ def dags_for(folder: Path) -> list[DAG]:
         if recipe.suffix.lower() not in (".yaml", ".yml") or any(step.startswith(".") for step in name.parts):
             continue
         wanted = dag_id = "corpusmill_" + re.sub(r"[^\w-]+", "_", str(name.with_suffix("")))[:200]
-        while dag_id in dags or dag_id == ADHOC_DAG_ID:
+        while dag_id in dags or dag_id in (ADHOC_DAG_ID, REAPER_DAG_ID):
             dag_id += "_"
         clash = f"{recipe} needs another name: the DAG id {wanted} is taken"
         dags[dag_id] = _dag(dag_id, recipe) if dag_id == wanted else _broken(dag_id, clash)

@@ -1,22 +1,26 @@
 """The cluster of one DAG run, as tasks, triggers and callbacks each find it again."""
 
 import atexit
-import hashlib
-import json
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
-from airflow.sdk import Connection, Context, conf
+from airflow.sdk import Context, conf
 
+from corpusmill.airflow.hooks.kubernetes import kubernetes_for
 from corpusmill.airflow.hooks.ray import RayHook, client_for
 from corpusmill.clusters.base import Cluster
 from corpusmill.clusters.existing import ExistingCluster
 from corpusmill.clusters.kinds import cluster_for
+from corpusmill.clusters.kubernetes.cluster import KubeRayCluster
+from corpusmill.clusters.kubernetes.marks import Owner
+from corpusmill.clusters.names import stable_name
 from corpusmill.errors import UserError
-from corpusmill.recipe.cluster import ExistingSettings, parse_cluster
+from corpusmill.recipe.cluster import ExistingSettings
+from corpusmill.recipe.cluster_kinds import parse_cluster
+from corpusmill.recipe.kuberay import KubeRaySettings
 
 _REMOTE_EXECUTORS = re.compile(r"(?i)celery|kubernetes|edge|ecs|batch|lambda")
 
@@ -31,11 +35,13 @@ def cluster_settings(cluster: Mapping[str, Any] | None, ray_conn_id: str | None 
     return parse_cluster(given).model_dump(mode="json")
 
 
-def stable_name(readable: str, *identity: Any) -> str:
-    """A DNS label of at most 43 characters that differs whenever `identity` does."""
-    slug = re.sub(r"[^a-z0-9]+", "-", readable.lower())[:24].strip("-")
-    digest = hashlib.sha256(json.dumps([readable, *identity]).encode()).hexdigest()[:14]
-    return "-".join(filter(None, ["cm", slug, digest]))
+def deployment_name() -> str:
+    return conf.get("corpusmill", "deployment", fallback="") or "airflow"
+
+
+def adhoc_cluster() -> dict[str, Any]:
+    given = conf.getjson("corpusmill", "adhoc_cluster", fallback=None)
+    return given if isinstance(given, dict) else {}
 
 
 def is_tested_alone() -> bool:
@@ -55,33 +61,29 @@ class RunCluster:
 
     settings: dict[str, Any]
     name: str
+    owner: dict[str, str]
 
     @classmethod
     def of(cls, settings: dict[str, Any], context: Context) -> "RunCluster":
         """The name comes from the DAG and the run, never from XCom, which a failed set-up would not have left."""
-        # Two Airflows on one host can have runs of the same name, and a tested task must spare a live run's cluster.
-        home = os.environ.get("AIRFLOW_HOME") if settings["kind"] == "local" else None
+        in_one_process = is_tested_alone() or getattr(context["dag_run"], "triggering_user_name", None) == "dag_test"
+        owner = Owner("" if in_one_process else deployment_name(), context["dag"].dag_id, context["run_id"])
+        # Two Airflows can have runs of the same name, and a tested task must spare a live run's cluster.
+        airflow = os.environ.get("AIRFLOW_HOME") if settings["kind"] == "local" else owner.deployment
         tester = os.getpid() if is_tested_alone() else None
-        return cls(settings, stable_name(context["dag"].dag_id, context["run_id"], settings["name"], home, tester))
-
-    @property
-    def _conn_id(self) -> str | None:
-        return self.settings.get("conn_id")
-
-    def _with(self, connection: Connection | None, owner_pid: int | None = None) -> Cluster:
-        settings = parse_cluster(self.settings)
-        if connection and isinstance(settings, ExistingSettings):
-            return ExistingCluster(self.name, settings, client_for(connection))
-        return cluster_for(settings, self.name, owner_pid=owner_pid)
+        return cls(settings, stable_name(owner.dag_id, owner.run_id, settings["name"], airflow, tester), asdict(owner))
 
     def open(self, owner_pid: int | None = None) -> Cluster:
-        return self._with(RayHook.get_connection(self._conn_id) if self._conn_id else None, owner_pid)
-
-    async def aopen(self) -> Cluster:
-        return self._with(await RayHook.aget_connection(self._conn_id) if self._conn_id else None)
+        settings = parse_cluster(self.settings)
+        if isinstance(settings, KubeRaySettings):
+            api = kubernetes_for(settings.conn_id, settings.namespace)
+            return KubeRayCluster(self.name, settings, api, Owner(**self.owner))
+        if isinstance(settings, ExistingSettings) and settings.conn_id:
+            return ExistingCluster(self.name, settings, client_for(RayHook.get_connection(settings.conn_id)))
+        return cluster_for(settings, self.name, owner_pid=owner_pid)
 
     def acquire(self, user: str, context: Context) -> Cluster:
-        in_one_process = is_tested_alone() or getattr(context["dag_run"], "triggering_user_name", None) == "dag_test"
+        in_one_process = not self.owner["deployment"]
         executor = context["task"].executor or conf.get("core", "executor").partition(",")[0]
         if self.settings["kind"] == "local" and not in_one_process and _REMOTE_EXECUTORS.search(executor):
             raise UserError(

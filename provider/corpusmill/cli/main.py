@@ -1,5 +1,6 @@
 """The `corpusmill` command."""
 
+import json
 import signal
 import sys
 from importlib.metadata import version
@@ -7,16 +8,20 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+import yaml
 from rich.console import Console
 
 from corpusmill.cli.embedded import run_through_airflow
 from corpusmill.cli.funnel import print_funnel
 from corpusmill.cli.progress import StageProgress
 from corpusmill.cli.ui import serve
+from corpusmill.clusters.kubernetes.manifests import manifests as kubernetes_objects
+from corpusmill.clusters.names import stable_name
 from corpusmill.engine.direct import run_direct, with_workers
 from corpusmill.errors import CorpusmillError, UserError
 from corpusmill.recipe.bundled import demo_recipe
 from corpusmill.recipe.graph import stages_of
+from corpusmill.recipe.kuberay import KubeRaySettings
 from corpusmill.recipe.loading import load_recipe
 from corpusmill.recipe.models import Recipe
 
@@ -95,6 +100,17 @@ def validate(recipe: Annotated[Path, typer.Argument(help="A YAML recipe.")]) -> 
     out.print(f"  output   {loaded.output}")
     out.print(f"  stages   {', '.join(stage.name for stage in stages_of(loaded))}")
     out.print(f"  cluster  {loaded.cluster.kind}")
+
+
+@app.command()
+def manifests(recipe: Annotated[Path, typer.Argument(help="A YAML recipe with a kuberay cluster.")]) -> None:
+    """Print a recipe's Kubernetes objects as YAML. This needs no cluster."""
+    settings = _load(recipe, {}).cluster
+    if not isinstance(settings, KubeRaySettings):
+        raise UserError(f"{recipe} has no Kubernetes objects: its cluster is {settings.kind}, not kuberay.")
+    # Through JSON, because YAML would write a shared part as an alias.
+    objects = json.loads(json.dumps(kubernetes_objects(stable_name(recipe.stem), settings)))
+    yaml.safe_dump_all(objects, sys.stdout, sort_keys=False)
 
 
 @app.command()

@@ -12,7 +12,7 @@ from rich.spinner import Spinner
 from rich.table import Table
 from rich.text import Text
 
-from corpusmill.engine.protocol import Progress, parse_result
+from corpusmill.engine.protocol import Progress, parse_result, parse_waiting
 from corpusmill.recipe.graph import Stage
 
 _COUNTS = ("files", "read", "errors", "documents", "languages", "kept", "dropped", "tokens")
@@ -53,6 +53,7 @@ class StageProgress:
         self._console = console
         self._starting = Spinner("dots", "Starting Airflow and Ray" if mapped else "Starting Ray")
         self._since: float | None = None
+        self._waiting_for = ""
         self._live = Live(get_renderable=self._table, console=console) if console.is_terminal else None
 
     def __enter__(self) -> Self:
@@ -73,6 +74,9 @@ class StageProgress:
             self._since = self._since or time.monotonic()
             self._rows[progress.stage].latest = progress
             self._rows[progress.stage].failed = False
+        elif (reason := parse_waiting(line)) and reason != self._waiting_for:
+            self._waiting_for = reason
+            self._console.print(f"The cluster is {reason}", style="dim")
 
     def _record(self, result: dict[str, Any]) -> None:
         name, now = result["stage"], time.monotonic()

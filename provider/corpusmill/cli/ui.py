@@ -17,6 +17,7 @@ from rich.console import Console
 
 from corpusmill.cli.airflow_home import airflow_environment
 from corpusmill.clusters.local.launch import LOOPBACK
+from corpusmill.clusters.names import stable_name
 from corpusmill.errors import CorpusmillError, UserError
 
 _BUNDLE = {"name": "corpusmill", "classpath": "corpusmill.airflow.CorpusmillBundle", "kwargs": {}}
@@ -46,6 +47,7 @@ def ui_environment(home: Path, recipes: Path | None, port: int) -> dict[str, str
         CORE__SIMPLE_AUTH_MANAGER_USERS=f"{USER}:admin",
         CORE__SIMPLE_AUTH_MANAGER_PASSWORDS_FILE=str(home / "passwords.json"),
         CORE__TEST_CONNECTION="Enabled",
+        CORPUSMILL__DEPLOYMENT=stable_name(socket.gethostname(), str(home)),
         CORPUSMILL__RECIPES_FOLDER=str(recipes or ""),
         DAG_PROCESSOR__DAG_BUNDLE_CONFIG_LIST=json.dumps([_BUNDLE]),
         # A worker can report a deferral this much too late, and Airflow fails a task that is queued again by then.

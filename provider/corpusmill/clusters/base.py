@@ -3,11 +3,15 @@
 from abc import ABC, abstractmethod
 
 from corpusmill.clusters.jobs_api import JobsClient
-from corpusmill.errors import ClusterError
+from corpusmill.errors import ClusterError, UserError
 
 
 class ClusterGoneError(ClusterError):
     """The cluster was deleted, or never created."""
+
+
+class DeadlineError(UserError):
+    """The cluster has passed one of its own time limits, so a retry would find it as late."""
 
 
 class Cluster(ABC):
@@ -17,9 +21,10 @@ class Cluster(ABC):
     another. So a job that is cleared after the teardown gets a cluster again, and that one goes when the job ends.
     """
 
-    def __init__(self, name: str, startup_timeout: float, python: str) -> None:
+    def __init__(self, name: str, startup_timeout: float | None, python: str) -> None:
         self.name = name
         self.startup_timeout = startup_timeout
+        """None if `waiting_for` keeps the time itself."""
         self.python = python
         """The interpreter that has corpusmill on the cluster's nodes."""
 
@@ -47,3 +52,6 @@ class Cluster(ABC):
     @abstractmethod
     def jobs(self) -> JobsClient:
         """Raises ClusterGoneError if there is no cluster. Asking shows that the run is still alive."""
+
+    def check_running_time(self) -> None:  # noqa: B027 (most kinds have no limit)
+        """Raises DeadlineError if the cluster has run for too long."""

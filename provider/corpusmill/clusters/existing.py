@@ -1,7 +1,8 @@
 """A Ray cluster that somebody else runs. It is never started or removed; only our own jobs are stopped."""
 
 from corpusmill.clusters.base import Cluster
-from corpusmill.clusters.jobs_api import JobsClient, UnreachableError
+from corpusmill.clusters.http import UnreachableError
+from corpusmill.clusters.jobs_api import JobsClient
 from corpusmill.recipe.cluster import ExistingSettings
 
 

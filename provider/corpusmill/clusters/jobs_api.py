@@ -6,13 +6,11 @@ from typing import Any
 from urllib.parse import quote
 
 import httpx
-import tenacity
 
-from corpusmill.errors import ClusterError, UserError
+from corpusmill.clusters.http import TIMEOUT, send, with_backoff
+from corpusmill.errors import UserError
 
-
-class UnreachableError(ClusterError):
-    """No answer, or one that says to come back later."""
+DASHBOARD_PORT = 8265
 
 
 @dataclass(frozen=True)
@@ -37,43 +35,33 @@ class JobStatus:
 
 
 class JobsClient:
-    def __init__(self, address: str, token: str | None, *, attempts: int = 6) -> None:
+    def __init__(self, address: str, token: str | None, *, proxy: httpx.BaseTransport | None = None) -> None:
+        """`proxy` goes through a Kubernetes API server, which keeps the Authorization header to itself."""
         self.address = address.rstrip("/")
-        self._attempts = attempts
+        host = httpx.URL(self.address).host
         self._http = httpx.Client(
             base_url=self.address,
-            headers={"Authorization": f"Bearer {token}"} if token else {},
+            headers={"X-Ray-Authorization" if proxy else "Authorization": f"Bearer {token}"} if token else {},
+            transport=proxy,
             # Loading the certificates is most of a client's cost, and plain HTTP has no use for them.
             verify=self.address.startswith("https:"),
-            timeout=httpx.Timeout(60, connect=10),
-            # No connection is kept, so a client needs no closing; a proxy must never see a loopback token.
+            timeout=TIMEOUT,
+            # No connection is kept, so a client needs no closing; a web proxy must never see an inner token.
             limits=httpx.Limits(max_keepalive_connections=0),
-            trust_env=httpx.URL(self.address).host not in ("127.0.0.1", "localhost"),
+            trust_env=host not in ("127.0.0.1", "localhost") and not host.endswith(".svc"),
         )
 
     def _send(self, method: str, path: str, body: Mapping[str, Any] | None = None) -> httpx.Response:
-        try:
-            response = self._http.request(method, path, json=body)
-        except httpx.TransportError as error:
-            raise UnreachableError(f"Cannot reach Ray at {self.address}: {error}") from None
+        response = send(self._http, f"Ray at {self.address}", method, path, json=body)
         if response.status_code in (401, 403):
             raise UserError(
                 f"Ray at {self.address} refused the token ({response.status_code}). "
                 "Give the cluster's own token, or none if its authentication is off."
             )
-        # Ray reports a repeated submission id as a 500.
-        busy = response.status_code == 429 or (response.is_server_error and "already exists" not in response.text)
-        if busy:
-            raise UnreachableError(f"Ray at {self.address} answered {response.status_code}: {response.text[-500:]}")
         return response
 
     def _request(self, method: str, path: str, body: Mapping[str, Any] | None = None) -> httpx.Response:
-        return tenacity.Retrying(
-            retry=tenacity.retry_if_exception_type(UnreachableError),
-            stop=tenacity.stop_after_attempt(self._attempts),
-            wait=tenacity.wait_exponential(0.5, max=15),
-            reraise=True,
-        )(self._send, method, path, body)
+        return with_backoff(lambda: self._send(method, path, body))
 
     def _json(self, response: httpx.Response) -> Any:
         if not response.is_success or "json" not in response.headers.get("content-type", ""):

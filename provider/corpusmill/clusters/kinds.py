@@ -5,9 +5,13 @@ import os
 from corpusmill.clusters.base import Cluster
 from corpusmill.clusters.existing import ExistingCluster
 from corpusmill.clusters.jobs_api import JobsClient
+from corpusmill.clusters.kubernetes.cluster import KubeRayCluster
+from corpusmill.clusters.kubernetes.kubeconfig import from_kubeconfig
+from corpusmill.clusters.kubernetes.marks import Owner
 from corpusmill.clusters.local.cluster import LocalCluster
 from corpusmill.errors import UserError
 from corpusmill.recipe.cluster import ClusterSettings, ExistingSettings, LocalSettings
+from corpusmill.recipe.kuberay import KubeRaySettings
 
 
 def cluster_for(settings: ClusterSettings, name: str, *, owner_pid: int | None = None) -> Cluster:
@@ -16,6 +20,7 @@ def cluster_for(settings: ClusterSettings, name: str, *, owner_pid: int | None =
         return LocalCluster(name, settings, owner_pid)
     if isinstance(settings, ExistingSettings) and settings.address:
         return ExistingCluster(name, settings, JobsClient(settings.address, os.environ.get("RAY_AUTH_TOKEN")))
-    raise UserError(
-        "cluster.conn_id names an Airflow connection, and a direct run has no Airflow. Give cluster.address."
-    )
+    if isinstance(settings, KubeRaySettings) and not settings.conn_id:
+        return KubeRayCluster(name, settings, from_kubeconfig(settings.namespace), Owner())
+    instead = "Give cluster.address" if isinstance(settings, ExistingSettings) else "Leave it out to use KUBECONFIG"
+    raise UserError(f"cluster.conn_id names an Airflow connection, and a direct run has no Airflow. {instead}.")

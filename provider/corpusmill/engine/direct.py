@@ -1,22 +1,19 @@
 """Runs a recipe on Ray without Airflow. All stages share one job, so workers start and load their models once."""
 
 import os
-import time
 import uuid
 from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
 
 from corpusmill.clusters.kinds import cluster_for
-from corpusmill.clusters.watch import JobWatch, wait_until_ready
-from corpusmill.engine.protocol import Request, error_of, last_result
+from corpusmill.clusters.watch import follow, wait_until_ready
+from corpusmill.engine.protocol import Request, error_of, last_result, waiting_line
 from corpusmill.errors import ClusterError, UserError
 from corpusmill.recipe.cluster import LocalSettings
 from corpusmill.recipe.graph import stages_of
 from corpusmill.recipe.loading import RecipeSource, load_recipe
 from corpusmill.recipe.models import Recipe
-
-_POLL_SECONDS = 0.3
 
 
 def with_workers(recipe: Recipe, workers: int | None) -> Recipe:
@@ -37,16 +34,9 @@ def run_direct(recipe: Recipe, on_line: Callable[[str], None]) -> dict[str, Any]
     request = Request([stage.name for stage in stages_of(recipe)], name, recipe.to_dict())
     try:
         cluster.acquire(name)
-        wait_until_ready(cluster)
+        wait_until_ready(cluster, lambda reason: on_line(waiting_line(name, reason)))
         cluster.jobs().submit(name, request.command(cluster.python), metadata=cluster.job_metadata)
-        watch = JobWatch(name)
-        while True:
-            status, lines = watch.poll(cluster)
-            for line in lines:
-                on_line(line)
-            if status.ended:
-                break
-            time.sleep(_POLL_SECONDS)
+        status = follow(cluster, name, on_line)
         result = last_result(cluster.jobs().log(name)) or {}
     finally:
         cluster.delete()

@@ -1,26 +1,37 @@
 """The recipe's `cluster` section, which the Airflow operators take too."""
 
 import re
-from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationError, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from corpusmill.errors import UserError
-from corpusmill.recipe.section import Section, explain, unknown
+from corpusmill.recipe.section import Section
+
+_UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400}
+
+
+def _seconds(given: Any) -> Any:
+    if not isinstance(given, str):
+        return given
+    if found := re.fullmatch(r"(\d+(?:\.\d+)?) ?([smhd]?)", given):
+        return float(found[1]) * _UNITS[found[2]]
+    raise ValueError(f"expected seconds, or a time such as 15m, 6h or 2d, not {given!r}")
+
+
+Seconds = Annotated[float, BeforeValidator(_seconds), Field(gt=0, le=366 * _UNITS["d"])]
 
 
 class ClusterSettings(Section):
     kind: str
     name: str = ""
     """Tells apart the clusters of one DAG run."""
-    startup_timeout: float = Field(default=300, gt=0)
+    startup_timeout: Seconds = 300
 
 
 class LocalSettings(ClusterSettings):
     kind: Literal["local"] = "local"
     workers: int | None = Field(default=None, ge=1)
-    lease: float = Field(default=600, gt=0)
+    lease: Seconds = 600
 
 
 class ExistingSettings(ClusterSettings):
@@ -41,31 +52,3 @@ class ExistingSettings(ClusterSettings):
         if (self.conn_id is None) == (self.address is None):
             raise ValueError("an existing cluster needs either conn_id or address")
         return self
-
-
-_KINDS: dict[str, type[ClusterSettings]] = {"local": LocalSettings, "existing": ExistingSettings}
-
-
-def _of_its_kind(given: Any) -> Any:
-    if isinstance(given, ClusterSettings):
-        return given
-    if not isinstance(given, Mapping):
-        raise ValueError(f"expected a section such as {{kind: local}}, not {given!r}")
-    kind = str(given.get("kind", "local"))
-    if kind not in _KINDS:
-        raise ValueError(unknown("kind", kind, _KINDS))
-    return _KINDS[kind].model_validate(given)
-
-
-AnyCluster = Annotated[SerializeAsAny[ClusterSettings], BeforeValidator(_of_its_kind)]
-
-
-class _Alone(Section):
-    cluster: AnyCluster
-
-
-def parse_cluster(given: Mapping[str, Any]) -> ClusterSettings:
-    try:
-        return _Alone.model_validate({"cluster": given}).cluster
-    except ValidationError as error:
-        raise UserError(explain(error)) from None

@@ -17,9 +17,9 @@ RecipeSource = str | os.PathLike[str] | Mapping[str, Any]
 
 
 class _Loader(yaml.SafeLoader):
-    """YAML with only `true`, `false` and `null` given a meaning: `no` is Norwegian, and `2026-12` or `007` a folder.
+    """YAML in which `no` is Norwegian, and `2026-12` or `007` a folder.
 
-    Numbers stay text until a model asks for a number.
+    Only `true`, `false`, `null` and whole numbers have a meaning. Other numbers stay text until a model asks for one.
     """
 
     yaml_implicit_resolvers = {}  # noqa: RUF012 (PyYAML's own way to configure a loader)
@@ -33,7 +33,8 @@ class _Loader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
-for _tag, _pattern in {"bool": "(?i)(true|false)$", "null": "(?i)(null|~|)$", "merge": "<<$"}.items():
+_MEANINGS = {"bool": "(?i)(true|false)$", "null": "(?i)(null|~|)$", "int": "(0|-?[1-9][0-9]{0,17})$", "merge": "<<$"}
+for _tag, _pattern in _MEANINGS.items():
     _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(_pattern), None)
 
 

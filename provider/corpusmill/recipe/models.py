@@ -9,7 +9,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from corpusmill.recipe.bounds import Bound
-from corpusmill.recipe.cluster import AnyCluster, LocalSettings
+from corpusmill.recipe.cluster import LocalSettings
+from corpusmill.recipe.cluster_kinds import AnyCluster
 from corpusmill.recipe.languages import language_code
 from corpusmill.recipe.presets import PRESETS, merge
 from corpusmill.recipe.rules import RuleSet

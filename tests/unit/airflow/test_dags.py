@@ -10,7 +10,8 @@ from airflow.serialization.serialized_objects import DagSerialization
 from corpusmill.airflow import CurationDag, CurationTaskGroup, RayJobOperator
 from corpusmill.airflow.hooks.ray import client_for
 from corpusmill.airflow.recipe_folder import dags_for
-from corpusmill.airflow.run_cluster import RunCluster, stable_name
+from corpusmill.airflow.run_cluster import RunCluster
+from corpusmill.clusters.names import stable_name
 from corpusmill.errors import UserError
 from corpusmill.recipe.bundled import dags_folder
 from corpusmill.recipe.loading import parse_recipe
@@ -90,7 +91,8 @@ import runpy, sys
 sys.addaudithook(lambda event, args: print("connected") if event == "socket.connect" else None)
 for file in sys.argv[1:]:
     runpy.run_path(file)
-print(sorted({"ray", "numba", "pyarrow", "presidio_analyzer", "tokenizers", "fasttext", "sklearn"} & set(sys.modules)))
+heavy = {"ray", "numba", "pyarrow", "presidio_analyzer", "tokenizers", "fasttext", "sklearn", "kubernetes"}
+print(sorted(heavy & set(sys.modules)))
 """
     assert subprocess.check_output([sys.executable, "-c", code, *dags_folder().glob("*.py")], text=True) == "[]\n"
 
@@ -108,7 +110,7 @@ def test_a_local_cluster_is_refused_where_tasks_run_on_many_hosts(monkeypatch, e
     monkeypatch.setenv("AIRFLOW__CORE__EXECUTOR", executor)
     task = RayJobOperator(task_id="t", entrypoint="true", cluster={})
     with pytest.raises(UserError, match="needs all tasks on one host"):
-        RunCluster(task.cluster, "name").acquire("user", {"task": task, "dag_run": None})
+        RunCluster(task.cluster, "name", {"deployment": "airflow"}).acquire("user", {"task": task})
 
 
 @pytest.mark.parametrize(

@@ -6,10 +6,8 @@ from typing import Any
 import httpx
 from airflow.sdk import BaseHook, Connection
 
-from corpusmill.clusters.jobs_api import JobsClient
+from corpusmill.clusters.jobs_api import DASHBOARD_PORT, JobsClient
 from corpusmill.errors import CorpusmillError, UserError
-
-_DASHBOARD_PORT = 8265
 
 
 def client_for(connection: Connection) -> JobsClient:
@@ -20,7 +18,7 @@ def client_for(connection: Connection) -> JobsClient:
         address = httpx.URL(host if "://" in host else f"http://{host}")
     except httpx.InvalidURL as error:
         raise UserError(f"The connection {connection.conn_id} has a bad address: {error}") from None
-    port = connection.port or address.port or (None if "://" in host else _DASHBOARD_PORT)
+    port = connection.port or address.port or (None if "://" in host else DASHBOARD_PORT)
     return JobsClient(str(address.copy_with(port=port)), connection.password)
 
 

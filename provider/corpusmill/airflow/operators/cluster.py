@@ -1,6 +1,7 @@
 """Operators that create and delete the Ray cluster of a DAG run."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from airflow.sdk import BaseOperator, Context
@@ -8,6 +9,7 @@ from airflow.sdk import BaseOperator, Context
 from corpusmill.airflow.callbacks import delete_cluster_on_failure
 from corpusmill.airflow.failures import without_retry_for_user_errors
 from corpusmill.airflow.run_cluster import RunCluster, cluster_settings
+from corpusmill.errors import CorpusmillError
 
 
 class CreateRayClusterOperator(BaseOperator):
@@ -28,7 +30,9 @@ class CreateRayClusterOperator(BaseOperator):
         try:
             cluster.acquire("set-up", context)
         except Exception:
-            cluster.delete()  # No teardown task follows a failed set-up.
+            # No teardown task follows a failed set-up. If this fails too, the first failure is the one to report.
+            with suppress(CorpusmillError):
+                cluster.delete()
             raise
         return cluster.name
 

@@ -11,11 +11,12 @@ from airflow.sdk import BaseOperator, Context, conf
 
 from corpusmill.airflow.callbacks import stop_own_job
 from corpusmill.airflow.failures import raise_if_failed, without_retry_for_user_errors
-from corpusmill.airflow.run_cluster import RunCluster, cluster_settings, stable_name, task_key, user_key
+from corpusmill.airflow.run_cluster import RunCluster, cluster_settings, task_key, user_key
 from corpusmill.airflow.triggers.cluster import RayClusterTrigger
 from corpusmill.airflow.triggers.job import RayJobTrigger
 from corpusmill.airflow.triggers.polling import Event, PollingTrigger
 from corpusmill.clusters.base import Cluster
+from corpusmill.clusters.names import stable_name
 
 _STATE_KEY = "ray_job"
 
@@ -83,12 +84,14 @@ class RayJobOperator(BaseOperator):
         }
 
     def _wait(self, context: Context, trigger: PollingTrigger, then: Callable[[Context, Event], Any]) -> Any:
+        self._abandon = trigger.abandon
         if self.deferrable:
             self.defer(trigger=trigger, method_name=then.__name__)
-        return then(context, trigger.wait(self._open(context)))
+        return then(context, trigger.wait())
 
     @without_retry_for_user_errors
     def execute(self, context: Context) -> Any:
+        self._abandon = lambda: self._open(context).release(user_key(context))
         cluster = RunCluster.of(self.cluster, context).acquire(user_key(context), context)
         cluster.release(user_key(context, tries_ago=1))
         if cluster.waiting_for() is None:
@@ -125,7 +128,7 @@ class RayJobOperator(BaseOperator):
         )
         seconds = self.execution_timeout.total_seconds() if self.execution_timeout else None
         trigger = RayJobTrigger(job_id=job_id, adopted=bool(adopted), **self._trigger_arguments(context, seconds))
-        self._abandon = lambda: trigger.abandon(cluster)
+        self._abandon = trigger.abandon
         if not adopted:
             metadata = {**options.pop("metadata", {}), **cluster.job_metadata, "airflow_task": task_key(context)}
             cluster.jobs().submit(job_id, command, metadata=metadata, **options)

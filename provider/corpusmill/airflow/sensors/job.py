@@ -5,12 +5,12 @@ from typing import Any
 
 from airflow.sdk import Context
 
-from corpusmill.airflow.sensors.polling import PollingSensor
+from corpusmill.airflow.sensors.polling import ClusterPollingSensor
 from corpusmill.airflow.triggers.job import RayJobTrigger
 from corpusmill.airflow.triggers.polling import PollingTrigger
 
 
-class RayJobSensor(PollingSensor):
+class RayJobSensor(ClusterPollingSensor):
     """Waits until a Ray job has succeeded, and fails if it ends otherwise. It never stops the job.
 
     :param submission_id: the job's id. Templated.
@@ -25,5 +25,5 @@ class RayJobSensor(PollingSensor):
         super().__init__(**kwargs)
         self.submission_id = submission_id
 
-    def _make_trigger(self, context: Context, **arguments: Any) -> PollingTrigger:
-        return RayJobTrigger(job_id=self.submission_id, **arguments)
+    def _begin(self, context: Context) -> PollingTrigger:
+        return RayJobTrigger(job_id=self.submission_id, **self._trigger_arguments(context))

@@ -1,4 +1,4 @@
-"""What both sensors share: poking and deferring run the same trigger's check."""
+"""What all sensors share: poking and deferring run the same trigger's check."""
 
 import time
 from abc import abstractmethod
@@ -12,7 +12,6 @@ from airflow.sdk.exceptions import AirflowException, AirflowSensorTimeout
 from corpusmill.airflow.failures import raise_if_failed, without_retry_for_user_errors
 from corpusmill.airflow.run_cluster import RunCluster, cluster_settings
 from corpusmill.airflow.triggers.polling import Event, PollingTrigger
-from corpusmill.clusters.base import Cluster
 from corpusmill.errors import ClusterError
 
 
@@ -20,41 +19,27 @@ class PollingSensor(BaseSensorOperator):
     def __init__(
         self,
         *,
-        cluster: Mapping[str, Any] | None = None,
-        ray_conn_id: str | None = None,
         deferrable: bool = conf.getboolean("operators", "default_deferrable", fallback=False),
         poke_interval: float = 5,
         **kwargs: Any,
     ) -> None:
         super().__init__(poke_interval=poke_interval, **kwargs)
-        self.cluster = cluster_settings(cluster, ray_conn_id)
         self.deferrable = deferrable
         self._trigger: PollingTrigger | None = None
 
     @abstractmethod
-    def _make_trigger(self, context: Context, **arguments: Any) -> PollingTrigger: ...
+    def _begin(self, context: Context) -> PollingTrigger: ...
 
-    def _open(self, context: Context) -> Cluster:
-        return RunCluster.of(self.cluster, context).open()
-
-    def _close(self, context: Context) -> None:
+    def _end(self, context: Context) -> None:
         pass
 
-    def _seconds(self) -> float:
-        return self.timeout
-
-    def _trigger_for(self, context: Context) -> PollingTrigger:
-        self._trigger = self._trigger or self._make_trigger(
-            context,
-            cluster=asdict(RunCluster.of(self.cluster, context)),
-            poll_interval=self.poke_interval,
-            deadline=time.time() + self._seconds(),
-        )
-        return self._trigger
+    def _timing(self, limit: float | None = None) -> dict[str, Any]:
+        return {"poll_interval": self.poke_interval, "deadline": time.time() + min(self.timeout, limit or self.timeout)}
 
     @without_retry_for_user_errors
     def poke(self, context: Context) -> bool:
-        event = self._trigger_for(context).step(self._open(context))
+        self._trigger = self._trigger or self._begin(context)
+        event = self._trigger.step()
         if event is not None:
             self._complete(context, event)
         return event is not None
@@ -63,12 +48,11 @@ class PollingSensor(BaseSensorOperator):
     def execute(self, context: Context) -> Any:
         if not self.deferrable:
             return super().execute(context)
-        self._open(context)
-        return self.defer(trigger=self._trigger_for(context), method_name=self._complete.__name__)
+        return self.defer(trigger=self._begin(context), method_name=self._complete.__name__)
 
     @without_retry_for_user_errors
     def _complete(self, context: Context, event: Event) -> None:
-        self._close(context)
+        self._end(context)
         # Airflow's `soft_fail` and `never_fail` know only its own exceptions.
         if event.get("timed_out"):
             raise AirflowSensorTimeout(event["error"])
@@ -76,3 +60,18 @@ class PollingSensor(BaseSensorOperator):
             raise_if_failed(event)
         except ClusterError as error:
             raise AirflowException(str(error)) from None
+
+    def on_kill(self) -> None:
+        if self._trigger:
+            self._trigger.abandon()
+
+
+class ClusterPollingSensor(PollingSensor):
+    def __init__(
+        self, *, cluster: Mapping[str, Any] | None = None, ray_conn_id: str | None = None, **kwargs: Any
+    ) -> None:
+        super().__init__(**kwargs)
+        self.cluster = cluster_settings(cluster, ray_conn_id)
+
+    def _trigger_arguments(self, context: Context, limit: float | None = None) -> dict[str, Any]:
+        return {"cluster": asdict(RunCluster.of(self.cluster, context)), **self._timing(limit)}

@@ -1,28 +1,23 @@
 """Waits until a cluster can take jobs."""
 
-import asyncio
 from typing import Any
 
-from corpusmill.airflow.triggers.polling import Event, PollingTrigger
-from corpusmill.clusters.base import Cluster
+from corpusmill.airflow.triggers.polling import ClusterPollingTrigger, Event
+from corpusmill.engine.protocol import waiting_line
 
 
-class RayClusterTrigger(PollingTrigger):
+class RayClusterTrigger(ClusterPollingTrigger):
     def __init__(self, *, user: str, **kwargs: Any) -> None:
         super().__init__(user=user, **kwargs)
         self._user = user
-        self._reason: str | None = None
 
-    def check(self, cluster: Cluster) -> Event | None:
-        reason = cluster.waiting_for()
-        if reason != self._reason:
-            self.log.info("Cluster %s: %s", cluster.name, reason or "ready")
-            self._reason = reason
+    def check(self) -> Event | None:
+        reason = self.cluster.waiting_for()
+        self.say(waiting_line(self.cluster.name, reason or "ready"))
         return None if reason else {"ready": True}
 
-    def give_up(self, cluster: Cluster) -> str:
-        return f"The cluster {cluster.name} was not ready in time: {self._reason}"
+    def missed(self) -> str:
+        return f"The cluster was not ready in time. {self.last_words}"
 
-    async def killed(self) -> None:
-        cluster = await self.run_cluster.aopen()
-        await asyncio.to_thread(cluster.release, self._user)
+    def abandon(self) -> None:
+        self.cluster.release(self._user)

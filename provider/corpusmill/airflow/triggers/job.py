@@ -1,17 +1,17 @@
 """Follows a Ray job to its end, and copies its log into the task's."""
 
-import asyncio
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
-from asgiref.sync import sync_to_async
-
-from corpusmill.airflow.triggers.polling import Event, PollingTrigger
-from corpusmill.clusters.base import Cluster, ClusterGoneError
+from corpusmill.airflow.triggers.polling import ClusterPollingTrigger, Event
 from corpusmill.clusters.watch import JobWatch
+from corpusmill.errors import ClusterError
+
+_LOG_POSITION = "ray_log_position"
 
 
-class RayJobTrigger(PollingTrigger):
+class RayJobTrigger(ClusterPollingTrigger):
     """With a `user`, the task owns the job, and stops it at the deadline or when killed. Without, it only watches."""
 
     def __init__(self, *, job_id: str, user: str | None = None, adopted: bool = False, **kwargs: Any) -> None:
@@ -19,26 +19,43 @@ class RayJobTrigger(PollingTrigger):
         self._job_id = job_id
         self._user = user
         self._adopted = adopted
-        self._watch = JobWatch(job_id)
 
-    def check(self, cluster: Cluster) -> Event | None:
-        status, lines = self._watch.poll(cluster)
+    @cached_property
+    def _bookmark(self) -> dict[str, Any] | None:
+        """Where a triggerer notes how much of the log it has copied, so that the next one repeats no line."""
+        if self.trigger_id is None or self.task_instance is None:
+            return None
+        task = {name: getattr(self.task_instance, name) for name in ("dag_id", "task_id", "run_id", "map_index")}
+        return {"key": _LOG_POSITION, **task}
+
+    @cached_property
+    def _watch(self) -> JobWatch:
+        from airflow.sdk.execution_time.xcom import XCom
+
+        positions = XCom.get_one(**self._bookmark) if self._bookmark else None
+        return JobWatch(self._job_id, (positions or {}).get(self._job_id, 0))
+
+    def check(self) -> Event | None:
+        from airflow.sdk.execution_time.xcom import XCom
+
+        status, lines = self._watch.poll(self.cluster)
         for line in lines:
             self.log.info("%s", line)
         if not status.ended:
+            if lines and self._bookmark:
+                XCom.set(value={self._job_id: self._watch.shown}, **self._bookmark)
             return None
         failure = {} if status.succeeded else {"error": status.describe()}
         return {"job_id": self._job_id, "state": status.state, "adopted": self._adopted, **failure}
 
-    def give_up(self, cluster: Cluster) -> str:
-        self.abandon(cluster)
+    def missed(self) -> str:
         return f"The Ray job {self._job_id} did not end in time" + (", and was stopped" if self._user else "")
 
-    def abandon(self, cluster: Cluster) -> None:
+    def abandon(self) -> None:
         if self._user:
-            with suppress(ClusterGoneError):
-                cluster.jobs().stop(self._job_id)
-            cluster.release(self._user)
+            with suppress(ClusterError):
+                self.cluster.jobs().stop(self._job_id)
+            self.cluster.release(self._user)
 
     def _a_later_try_has_begun(self) -> bool:
         """After a clear, Airflow can kill this trigger when the next try has adopted the job already."""
@@ -49,6 +66,6 @@ class RayJobTrigger(PollingTrigger):
         states = RuntimeTaskInstance.get_task_states(ti.dag_id, ti.map_index, [ti.task_id], run_ids=[ti.run_id])
         return any(state in ("running", "deferred") for state in states.get(ti.run_id, {}).values())
 
-    async def killed(self) -> None:
-        if self._user and not await sync_to_async(self._a_later_try_has_begun)():
-            await asyncio.to_thread(self.abandon, await self.run_cluster.aopen())
+    def killed(self) -> None:
+        if self._user and not self._a_later_try_has_begun():
+            self.abandon()

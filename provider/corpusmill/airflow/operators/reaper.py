@@ -1,0 +1,33 @@
+"""The operator that removes abandoned KubeRay clusters."""
+
+from typing import Any
+
+from airflow.sdk import BaseOperator, Context
+
+from corpusmill.airflow.failures import without_retry_for_user_errors
+from corpusmill.airflow.hooks.kubernetes import kubernetes_for
+from corpusmill.airflow.run_cluster import deployment_name
+from corpusmill.clusters.kubernetes.marks import Owner
+from corpusmill.clusters.kubernetes.reaper import reap
+
+
+class ReapRayClustersOperator(BaseOperator):
+    """Deletes this deployment's RayClusters whose lease has lapsed and whose run is over, and returns their names.
+
+    :param namespace: by default the connection's.
+    :param kubernetes_conn_id: by default ``kubernetes_default``.
+    """
+
+    def __init__(self, *, namespace: str | None = None, kubernetes_conn_id: str | None = None, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.namespace = namespace
+        self.kubernetes_conn_id = kubernetes_conn_id
+
+    @without_retry_for_user_errors
+    def execute(self, context: Context) -> list[str]:
+        def is_live(owner: Owner) -> bool:
+            return context["ti"].get_dr_count(owner.dag_id, run_ids=[owner.run_id], states=["queued", "running"]) > 0
+
+        reaped = reap(kubernetes_for(self.kubernetes_conn_id, self.namespace), deployment_name(), is_live)
+        self.log.info("Deleted: %s", ", ".join(reaped) or "nothing")
+        return reaped

@@ -1,0 +1,49 @@
+"""The DAG that removes abandoned clusters from every namespace that the bundle knows of."""
+
+from collections.abc import Iterable
+from datetime import timedelta
+
+from airflow.sdk import DAG, conf
+
+from corpusmill.airflow.operators.cluster import CreateRayClusterOperator
+from corpusmill.airflow.operators.reaper import ReapRayClustersOperator
+from corpusmill.airflow.recipe_folder import REAPER_DAG_ID
+from corpusmill.airflow.run_cluster import adhoc_cluster
+from corpusmill.clusters.names import label_value
+
+
+def _places(dags: Iterable[DAG]) -> set[tuple[str, str]]:
+    """Connections and namespaces, each empty for the default."""
+    clusters = [task.cluster for dag in dags for task in dag.tasks if isinstance(task, CreateRayClusterOperator)]
+    places = {
+        (cluster.get("conn_id") or "", cluster.get("namespace") or "")
+        for cluster in (*clusters, adhoc_cluster())
+        if cluster.get("kind") == "kuberay"
+    }
+    listed = conf.get("corpusmill", "reaper_namespaces", fallback="").replace(",", " ").split()
+    return places | {(place.rpartition("/")[0], place.rpartition("/")[2]) for place in listed}
+
+
+def reaper_dag(dags: Iterable[DAG]) -> DAG | None:
+    """None where nothing runs on Kubernetes."""
+    places = _places(dags)
+    if not places:
+        return None
+    dag = DAG(
+        REAPER_DAG_ID,
+        description="Delete the RayClusters that a dead Airflow left behind",
+        schedule=timedelta(minutes=15),
+        catchup=False,
+        max_active_runs=1,
+        dagrun_timeout=timedelta(minutes=15),
+        is_paused_upon_creation=False,
+        tags={"corpusmill"},
+    )
+    for conn_id, namespace in sorted(places):
+        task_id = ".".join(label_value(name) for name in ("reap", conn_id, namespace) if name)
+        if task_id in dag.task_ids:
+            task_id += "_"
+        ReapRayClustersOperator(
+            task_id=task_id, kubernetes_conn_id=conn_id or None, namespace=namespace or None, dag=dag
+        )
+    return dag

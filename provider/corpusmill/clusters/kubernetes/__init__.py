@@ -1,0 +1,1 @@
+"""KubeRay clusters and their gangs."""

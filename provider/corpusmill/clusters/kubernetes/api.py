@@ -1,0 +1,104 @@
+"""The few calls that we make to Kubernetes, on plain dictionaries. Each is safe to repeat."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+from urllib.parse import quote
+
+import httpx
+
+from corpusmill.clusters.http import send, with_backoff
+from corpusmill.clusters.jobs_api import JobsClient
+from corpusmill.clusters.kubernetes.transport import KubernetesTransport, ServiceProxyTransport, message_of
+from corpusmill.errors import UserError
+
+Object = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Resource:
+    api_version: str
+    plural: str
+    namespaced: bool = True
+    provider: str = "Kubernetes"
+
+
+RAY_CLUSTERS = Resource("ray.io/v1", "rayclusters", provider="the KubeRay operator")
+POD_GROUPS = Resource("scheduling.volcano.sh/v1beta1", "podgroups", provider="Volcano")
+QUEUES = Resource("scheduling.volcano.sh/v1beta1", "queues", namespaced=False, provider="Volcano")
+PODS, SECRETS, SERVICES, EVENTS = (Resource("v1", plural) for plural in ("pods", "secrets", "services", "events"))
+CLAIMS = Resource("v1", "persistentvolumeclaims")
+
+# Without this, a misspelt field is dropped in silence.
+_STRICT = {"fieldValidation": "Strict"}
+
+
+class Kubernetes:
+    """One namespace of one API server. `api_client` is the Kubernetes library's."""
+
+    def __init__(self, api_client: Any, namespace: str, *, in_cluster: bool) -> None:
+        self.namespace = namespace
+        self.in_cluster = in_cluster
+        self._api_client = api_client
+        self._address = api_client.configuration.host.rstrip("/")
+        self._http = httpx.Client(base_url=self._address, transport=KubernetesTransport(api_client))
+
+    def _path(self, resource: Resource, name: str = "") -> str:
+        root = "/apis" if "/" in resource.api_version else "/api"
+        scope = f"/namespaces/{quote(self.namespace, safe='')}" if resource.namespaced else ""
+        return f"{root}/{resource.api_version}{scope}/{resource.plural}/{quote(name, safe='')}".rstrip("/")
+
+    def _call(
+        self, method: str, resource: Resource, name: str, *, none_for: tuple[int, ...], **options: Any
+    ) -> Object | None:
+        server = f"Kubernetes at {self._address}"
+        response = with_backoff(partial(send, self._http, server, method, self._path(resource, name), **options))
+        message = message_of(response)
+        if response.is_success:
+            return dict(response.json())
+        if message and response.status_code in none_for:
+            return None
+        if response.status_code == 404 and not message:
+            raise UserError(f"{server} does not know {resource.plural}. Is {resource.provider} installed?")
+        raise UserError(f"{server} refused ({response.status_code}): {(message or response.text)[:2000]}")
+
+    def get(self, resource: Resource, name: str) -> Object | None:
+        return self._call("GET", resource, name, none_for=(404,))
+
+    def find(self, resource: Resource, *, labels: str = "", fields: str = "") -> list[Object]:
+        found = self._call("GET", resource, "", none_for=(), params={"labelSelector": labels, "fieldSelector": fields})
+        return list(found["items"]) if found else []
+
+    def events_of(self, subject: Object) -> list[Object]:
+        """Oldest first."""
+        events = self.find(EVENTS, fields=f"involvedObject.uid={subject['metadata']['uid']}")
+        return sorted(events, key=lambda event: event.get("lastTimestamp") or event["metadata"]["creationTimestamp"])
+
+    def create(self, resource: Resource, body: Object) -> Object | None:
+        """None if the name is taken."""
+        return self._call("POST", resource, "", none_for=(409,), params=_STRICT, json=body)
+
+    def patch(self, resource: Resource, name: str, changes: Object) -> Object | None:
+        """None if it is gone. A merge, because the autoscaler edits the same object."""
+        headers = {"content-type": "application/merge-patch+json"}
+        return self._call("PATCH", resource, name, none_for=(404,), params=_STRICT, json=changes, headers=headers)
+
+    def delete(self, resource: Resource, name: str, *, if_unchanged: Object | None = None) -> bool:
+        """False if it was gone, or has changed since `if_unchanged` was read."""
+        # In the foreground, a name is free only once the pods and the Secret that went with it are gone too.
+        options: Object = {"propagationPolicy": "Foreground"}
+        if if_unchanged:
+            options["preconditions"] = {key: if_unchanged["metadata"][key] for key in ("uid", "resourceVersion")}
+        return self._call("DELETE", resource, name, none_for=(404, 409), json=options) is not None
+
+    def jobs_by_proxy(self, service: str, token: str) -> JobsClient:
+        address = f"{self._address}{self._path(SERVICES, service)}:dashboard/proxy"
+        return JobsClient(address, token, proxy=ServiceProxyTransport(self._api_client))
+
+
+def condition(subject: Object, kind: str) -> Object:
+    return next((found for found in subject.get("status", {}).get("conditions", ()) if found["type"] == kind), {})
+
+
+def is_ending(subject: Object) -> bool:
+    return "deletionTimestamp" in subject["metadata"]

@@ -1,0 +1,117 @@
+"""The handle of a KubeRay cluster. All its state is on the RayCluster, so any process can carry on from any other."""
+
+import base64
+import time
+from contextlib import suppress
+
+from corpusmill.clusters.base import Cluster, ClusterGoneError, DeadlineError
+from corpusmill.clusters.http import UnreachableError
+from corpusmill.clusters.jobs_api import DASHBOARD_PORT, JobsClient
+from corpusmill.clusters.kubernetes import marks
+from corpusmill.clusters.kubernetes.api import RAY_CLUSTERS, SECRETS, Kubernetes, Object, is_ending
+from corpusmill.clusters.kubernetes.manifests import scheduler_for
+from corpusmill.clusters.kubernetes.ray_cluster import ray_cluster
+from corpusmill.clusters.kubernetes.standing import Standing, is_up, standing_of
+from corpusmill.errors import ClusterError
+from corpusmill.recipe.kuberay import KubeRaySettings
+
+_SECONDS_FOR_A_NAME_TO_BE_FREED = 180
+
+
+class KubeRayCluster(Cluster):
+    def __init__(self, name: str, settings: KubeRaySettings, api: Kubernetes, owner: marks.Owner) -> None:
+        super().__init__(name, None, settings.python)
+        self._settings = settings
+        self._api = api
+        self._owner = owner
+        self._scheduler = scheduler_for(settings)
+        self._clients: dict[str, JobsClient] = {}
+
+    def _annotate(self, annotations: Object) -> Object | None:
+        return self._api.patch(RAY_CLUSTERS, self.name, {"metadata": {"annotations": annotations}})
+
+    def _lease(self) -> dict[str, str]:
+        return {marks.EXPIRES: marks.stamp(self._settings.lease)}
+
+    def _join_or_create(self, user: str) -> Object | None:
+        use = {marks.user_key(user): user, **self._lease()}
+        if found := self._annotate(use):
+            return found
+        cluster = self._scheduler.enrol(ray_cluster(self.name, self._settings, self._owner))
+        cluster["metadata"]["annotations"] |= use
+        self._scheduler.check(self._api, cluster)
+        return self._api.create(RAY_CLUSTERS, cluster)
+
+    def acquire(self, user: str) -> None:
+        deadline = time.monotonic() + _SECONDS_FOR_A_NAME_TO_BE_FREED
+        while (cluster := self._join_or_create(user)) is None or is_ending(cluster):
+            if time.monotonic() > deadline:
+                raise ClusterError(f"An earlier RayCluster {self.name} is still being deleted")
+            time.sleep(1)
+        self._scheduler.submit(self._api, cluster)
+
+    def release(self, user: str) -> None:
+        cluster = self._annotate({marks.user_key(user): None})
+        # The delete fails if a new user has joined meanwhile, but also after any other change.
+        while cluster and not marks.has_users(cluster) and not is_ending(cluster):
+            deleted = self._api.delete(RAY_CLUSTERS, self.name, if_unchanged=cluster)
+            cluster = None if deleted else self._api.get(RAY_CLUSTERS, self.name)
+
+    def delete(self) -> None:
+        self._api.delete(RAY_CLUSTERS, self.name)
+
+    def _current(self) -> Object:
+        cluster = self._api.get(RAY_CLUSTERS, self.name)
+        if cluster is None or is_ending(cluster):
+            raise ClusterGoneError(f"There is no RayCluster {self.name} in the namespace {self._api.namespace}")
+        if -marks.seconds_since(cluster, marks.EXPIRES) < 0.9 * self._settings.lease:
+            self._annotate(self._lease())
+        return cluster
+
+    def _standing(self, cluster: Object) -> Standing:
+        # Once the gang has been whole, a lost spot worker holds no job up.
+        if not is_up(cluster, whole_gang=marks.READY_AT not in marks.annotations_of(cluster)):
+            return standing_of(self._api, cluster, self._scheduler)
+        try:
+            self._jobs_of(cluster).version()
+        except UnreachableError as error:
+            return Standing("starting", str(error))
+        return Standing("ready")
+
+    def waiting_for(self) -> str | None:
+        cluster = self._current()
+        standing, known = self._standing(cluster), marks.annotations_of(cluster)
+        if standing.phase != known.get(marks.PHASE):
+            first_ready = {marks.READY_AT: known.get(marks.READY_AT, marks.stamp())} if not standing.reason else {}
+            self._annotate({marks.PHASE: standing.phase, marks.PHASE_SINCE: marks.stamp(), **first_ready})
+        elif standing.reason:
+            setting = "queue_timeout" if standing.phase == "queued" else "startup_timeout"
+            if marks.seconds_since(cluster, marks.PHASE_SINCE) > (limit := getattr(self._settings, setting)):
+                raise DeadlineError(
+                    f"{self.name} is still {standing.phase} after its {setting} of {limit:g} s. {standing.reason}"
+                )
+        return standing.reason and f"{standing.phase}. {standing.reason}"
+
+    def check_running_time(self) -> None:
+        with suppress(UnreachableError):
+            if marks.seconds_since(self._current(), marks.READY_AT) > (limit := self._settings.run_timeout):
+                raise DeadlineError(f"{self.name} has been running for longer than its run_timeout of {limit:g} s")
+
+    def _jobs_of(self, cluster: Object) -> JobsClient:
+        uid = cluster["metadata"]["uid"]  # A cluster that was made again has another token.
+        if uid not in self._clients:
+            secret = self._api.get(SECRETS, self.name)
+            if secret is None:
+                raise ClusterGoneError(f"KubeRay has made no token for {self.name}. It needs version 1.5.1 or later.")
+            token, service = base64.b64decode(secret["data"]["auth_token"]).decode(), f"{self.name}-head-svc"
+            if self._settings.access == "service" or (self._settings.access == "auto" and self._api.in_cluster):
+                self._clients[uid] = JobsClient(f"http://{service}.{self._api.namespace}.svc:{DASHBOARD_PORT}", token)
+            else:
+                self._clients[uid] = self._api.jobs_by_proxy(service, token)
+        return self._clients[uid]
+
+    def jobs(self) -> JobsClient:
+        cluster = self._current()
+        if marks.READY_AT not in marks.annotations_of(cluster):
+            raise ClusterGoneError(f"The RayCluster {self.name} is not running yet")
+        return self._jobs_of(cluster)

@@ -1,0 +1,21 @@
+"""Removes the clusters that a dead Airflow or a killed process left behind."""
+
+from collections.abc import Callable
+
+from corpusmill.clusters.kubernetes import marks
+from corpusmill.clusters.kubernetes.api import RAY_CLUSTERS, Kubernetes, is_ending
+
+
+def reap(api: Kubernetes, deployment: str, is_live: Callable[[marks.Owner], bool]) -> list[str]:
+    """The names of those that were deleted."""
+    reaped = []
+    for cluster in api.find(RAY_CLUSTERS, labels=",".join(map("=".join, marks.MANAGED.items()))):
+        owner, name = marks.Owner.of(cluster), cluster["metadata"]["name"]
+        if is_ending(cluster) or owner.deployment not in ("", deployment):
+            continue
+        # A live run's lease lapses too, while its tasks wait for a pool or do other work.
+        if marks.seconds_since(cluster, marks.EXPIRES) <= 0 or (owner.deployment and is_live(owner)):
+            continue
+        if api.delete(RAY_CLUSTERS, name, if_unchanged=cluster):
+            reaped.append(name)
+    return reaped

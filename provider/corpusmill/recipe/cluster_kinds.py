@@ -1,0 +1,42 @@
+"""From a `cluster` section to the settings of its kind."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, SerializeAsAny, ValidationError
+
+from corpusmill.errors import UserError
+from corpusmill.recipe.cluster import ClusterSettings, ExistingSettings, LocalSettings
+from corpusmill.recipe.kuberay import KubeRaySettings
+from corpusmill.recipe.section import Section, explain, unknown
+
+_KINDS: dict[str, type[ClusterSettings]] = {
+    "local": LocalSettings,
+    "existing": ExistingSettings,
+    "kuberay": KubeRaySettings,
+}
+
+
+def _of_its_kind(given: Any) -> Any:
+    if isinstance(given, ClusterSettings):
+        return given
+    if not isinstance(given, Mapping):
+        raise ValueError(f"expected a section such as {{kind: local}}, not {given!r}")
+    kind = str(given.get("kind", "local"))
+    if kind not in _KINDS:
+        raise ValueError(unknown("kind", kind, _KINDS))
+    return _KINDS[kind].model_validate(given)
+
+
+AnyCluster = Annotated[SerializeAsAny[ClusterSettings], BeforeValidator(_of_its_kind)]
+
+
+class _Alone(Section):
+    cluster: AnyCluster
+
+
+def parse_cluster(given: Mapping[str, Any]) -> ClusterSettings:
+    try:
+        return _Alone.model_validate({"cluster": given}).cluster
+    except ValidationError as error:
+        raise UserError(explain(error)) from None

@@ -1,0 +1,138 @@
+"""The settings of a `kuberay` cluster, checked beyond what the API server checks: it accepts specs that never run."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, field_validator, model_validator
+
+from corpusmill.recipe.cluster import ClusterSettings, Seconds
+from corpusmill.recipe.section import Section, Several
+
+_LABEL_VALUE = r"[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?"
+_HOUR = 3600
+
+
+def _shaped(pattern: str, expected: str) -> AfterValidator:
+    def check(given: str) -> str:
+        if not re.fullmatch(pattern, given, re.ASCII):
+            raise ValueError(f"expected {expected}, not {given!r}")
+        return given
+
+    return AfterValidator(check)
+
+
+Name = Annotated[str, _shaped(r"[a-z0-9]([a-z0-9.-]{0,61}[a-z0-9])?", "a name in lower case, digits, '-' and '.'")]
+Image = Annotated[str, _shaped(r"[\w][\w./:@-]*", "an image such as registry.example.com/corpusmill-worker:0.1.0")]
+Cpu = Annotated[str, _shaped(r"(?=.*[1-9])(\d+(\.\d{1,3})?|\d+m)", "cores such as 4, 0.5 or 500m")]
+# Kubernetes reads a bare 8 as bytes, and 512m as thousandths of a byte.
+Memory = Annotated[str, _shaped(r"(?=.*[1-9])\d+(\.\d+)?[MGT]i?", "a size such as 512Mi or 8Gi")]
+LabelKey = Annotated[str, _shaped(rf"([a-z0-9.-]{{1,253}}/)?{_LABEL_VALUE}", "a Kubernetes label's key")]
+LabelValue = Annotated[str, _shaped(f"({_LABEL_VALUE})?", "a Kubernetes label's value")]
+AbsolutePath = Annotated[str, _shaped("/.*", "an absolute path")]
+Count = Annotated[int, Field(ge=0, le=100_000)]
+
+
+class Toleration(Section):
+    key: LabelKey
+    value: LabelValue | None = None
+    effect: Literal["NoSchedule", "PreferNoSchedule", "NoExecute"] | None = None
+
+
+class Volume(Section):
+    mount_path: AbsolutePath
+    claim: Name | None = None
+    config_map: Name | None = None
+    secret: Name | None = None
+    host_path: AbsolutePath | None = None
+    read_only: bool = False
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if len(list(filter(None, [self.claim, self.config_map, self.secret, self.host_path]))) > 1:
+            raise ValueError("give only one of claim, config_map, secret and host_path")
+        return self
+
+
+class SecretKey(Section):
+    secret: Name
+    key: str
+
+
+class Pods(Section):
+    """What can be set for all pods, and again for one group of them."""
+
+    image: Image | None = None
+    image_pull_secrets: Several[Name] = ()
+    service_account: Name | None = None
+    node_selector: dict[LabelKey, LabelValue] = Field(default_factory=dict)
+    tolerations: Several[Toleration] = ()
+    volumes: Several[Volume] = ()
+    env: dict[str, str | SecretKey] = Field(default_factory=dict)
+    env_from_secrets: Several[Name] = ()
+    pod_template: dict[Literal["metadata", "spec"], dict[str, Any]] = Field(default_factory=dict)
+
+    @field_validator("pod_template")
+    @classmethod
+    def _containers_can_be_merged(cls, template: dict[str, Any]) -> dict[str, Any]:
+        containers = template.get("spec", {}).get("containers", [])
+        if not isinstance(containers, list) or not all(isinstance(one, dict) and "name" in one for one in containers):
+            raise ValueError("containers is a list in which each needs a name: ray for Ray's own, or a sidecar's")
+        return template
+
+
+class Group(Pods):
+    cpu: Cpu = "2"
+    memory: Memory = "8Gi"
+    gpus: Count = 0
+    gpu_resource: LabelKey = "nvidia.com/gpu"
+
+
+class Workers(Group):
+    name: Annotated[str, _shaped("[a-z]([a-z0-9-]{0,28}[a-z0-9])?", "a short name in lower case")] = "workers"
+    replicas: Count | None = None
+    min_replicas: Count | None = None
+    max_replicas: Count | None = None
+
+    @property
+    def counts(self) -> tuple[int, int, int]:
+        """The fewest, the first and the most."""
+        first = next(count for count in (self.replicas, self.min_replicas, 1) if count is not None)
+        fewest, most = (first if count is None else count for count in (self.min_replicas, self.max_replicas))
+        return fewest, first, most
+
+    @model_validator(mode="after")
+    def _counts_are_in_order(self) -> Self:
+        if list(self.counts) != sorted(self.counts):
+            raise ValueError(
+                "expected min_replicas <= replicas <= max_replicas, not {}, {} and {}".format(*self.counts)
+            )
+        return self
+
+
+class KubeRaySettings(Pods, ClusterSettings):
+    kind: Literal["kuberay"] = "kuberay"
+    image: Image
+    conn_id: str | None = None
+    namespace: Name | None = None
+    access: Literal["auto", "service", "proxy"] = "auto"
+    scheduler: Literal["volcano", "default"] = "volcano"
+    queue: Name | None = None
+    priority_class: Name | None = None
+    head: Group = Group()
+    workers: Several[Workers] = (Workers(),)
+    python: str = "python"
+    queue_timeout: Seconds = 6 * _HOUR
+    startup_timeout: Seconds = _HOUR / 4
+    run_timeout: Seconds = 7 * 24 * _HOUR
+    lease: Seconds = _HOUR
+
+    @model_validator(mode="after")
+    def _can_run(self) -> Self:
+        names = ["headgroup", *(group.name for group in self.workers)]
+        if len(set(names)) < len(names):
+            raise ValueError("each group of workers needs a name of its own, other than headgroup")
+        if not any(group.counts[2] for group in self.workers):
+            raise ValueError("the head runs no tasks, so the cluster needs at least one worker")
+        if self.queue and self.scheduler == "default":
+            raise ValueError("queue needs scheduler: volcano")
+        return self
