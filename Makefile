@@ -2,16 +2,33 @@ PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
 
-.PHONY: demo test test-unit lint setup wheel
+.PHONY: demo test test-unit test-integration test-cluster lint setup wheel images control-plane
 
 demo: setup
 	$(BIN)/corpusmill run demo --output out/demo
 
-test: setup
-	$(BIN)/pytest
+test: test-unit test-integration test-cluster
 
 test-unit: setup
 	$(BIN)/pytest tests/unit
+
+test-integration: setup
+	$(BIN)/pytest tests/integration
+
+# These tests have no network, so the tokenizer is fetched first.
+test-cluster: setup
+	$(BIN)/python images/bake_models.py '{tokenize: true}'
+	tests/cluster/isolate $(BIN)/pytest tests/cluster
+
+control-plane: .tools/kubernetes
+
+.tools/kubernetes: | $(UV)
+	micromamba create --yes --quiet --prefix $(CURDIR)/$@ --override-channels --channel conda-forge \
+		kubernetes-server=1.34 kubernetes-client=1.34 etcd
+
+images: $(UV)
+	images/build
+	images/check
 
 lint: setup
 	$(BIN)/ruff check .

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import settings
 
 from tests.support.data import ARTICLES
+from tests.support.gate import Gate
 from tests.support.inline import Mill
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
@@ -18,6 +19,11 @@ def pytest_configure(config):
     config.add_cleanup(lambda: shutil.rmtree(scratch, ignore_errors=True))
     os.environ["AIRFLOW_HOME"] = f"{scratch}/airflow"
     os.environ["CORPUSMILL_STATE_DIR"] = f"{scratch}/s"
+
+
+@pytest.fixture
+def gate(tmp_path):
+    return Gate(tmp_path)
 
 
 @pytest.fixture

@@ -9,7 +9,6 @@ from corpusmill.clusters.kinds import cluster_for
 from corpusmill.clusters.local.state import State
 from corpusmill.clusters.watch import wait_until_ready
 from corpusmill.recipe.cluster import LocalSettings
-from tests.support.gate import Gate
 from tests.support.waiting import processes_in
 
 
@@ -21,11 +20,6 @@ def state(monkeypatch):
         yield Path(folder)
         left = processes_in(folder)
     assert not left
-
-
-@pytest.fixture
-def gate(tmp_path):
-    return Gate(tmp_path)
 
 
 @pytest.fixture(scope="module")

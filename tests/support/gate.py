@@ -1,25 +1,35 @@
 """A Ray job that a test steers through files, as a script and as the test's handle on it."""
 
-import os
+import fcntl
 import sys
 import time
+import uuid
 from pathlib import Path
 
 
+def _is_locked(path):
+    with path.open() as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+    return False
+
+
 class Gate:
-    """Each start of the job adds its process id to `starts`, and then waits for `exit` to name its exit code."""
+    """Each start of the job holds a lock on a file of its own, and waits for `exit` to name its exit code."""
 
     def __init__(self, folder):
         self.folder = Path(folder)
+        self.folder.mkdir(exist_ok=True)
 
     @property
     def starts(self):
-        file = self.folder / "starts"
-        return [int(line) for line in file.read_text().split()] if file.exists() else []
+        return list(self.folder.glob("start-*"))
 
     @property
     def running(self):
-        return [pid for pid in self.starts if Path(f"/proc/{pid}/cwd").exists()]
+        return list(filter(_is_locked, self.starts))
 
     def open(self, code=0):
         (self.folder / "draft").write_text(str(code))
@@ -27,10 +37,10 @@ class Gate:
 
     def run(self):
         print("gate: waiting", flush=True)
-        with (self.folder / "starts").open("a") as starts:
-            print(os.getpid(), file=starts)
-        while not (self.folder / "exit").exists():
-            time.sleep(0.1)
+        with (self.folder / f"start-{uuid.uuid4().hex}").open("w") as start:
+            fcntl.flock(start, fcntl.LOCK_EX)
+            while not (self.folder / "exit").exists():
+                time.sleep(0.1)
         print("gate: open", flush=True)
         return int((self.folder / "exit").read_text())
 

@@ -2,13 +2,14 @@
 
 import json
 import uuid
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from urllib.parse import quote
 
 import httpx
 
 from corpusmill.cli.ui import USER, password, running_airflow, ui_environment
 from corpusmill.clusters.local.launch import free_ports
+from tests.support.data import ROOT
 from tests.support.waiting import until
 
 
@@ -49,14 +50,19 @@ class Run:
 
 
 class LiveAirflow:
-    def __init__(self, home, environment, guard):
-        self.home, self.environment, self.guard = home, environment, guard
+    def __init__(self, home, environment, running):
+        self.home, self._environment, self._running = home, environment, running
+        self.restart()
         address = environment["AIRFLOW__API__BASE_URL"]
         login = {"username": USER, "password": password(home)}
         token = httpx.post(f"{address}/auth/token", json=login, trust_env=False, timeout=60).json()["access_token"]
         self.http = httpx.Client(
             base_url=f"{address}/api/v2", headers={"Authorization": f"Bearer {token}"}, trust_env=False, timeout=60
         )
+
+    def restart(self):
+        self._running.close()
+        self._running.enter_context(running_airflow(self.home, self._environment))
 
     def call(self, method, path, **options):
         response = self.http.request(method, path, **options)
@@ -79,5 +85,5 @@ def live_airflow(home, *, dags, recipes=None, **variables):
     bundles.append({**own, "kwargs": {"path": str(dags)}})
     environment["AIRFLOW__DAG_PROCESSOR__DAG_BUNDLE_CONFIG_LIST"] = json.dumps(bundles)
     environment["AIRFLOW__DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL"] = "3600"
-    with running_airflow(home, environment) as guard:
-        yield LiveAirflow(home, environment, guard)
+    with ExitStack() as running:
+        yield LiveAirflow(home, environment | {"PYTHONPATH": str(ROOT)}, running)

@@ -1,35 +1,14 @@
 """Airflow DAGs that use the operators alone, on a job that the test steers."""
 
 from datetime import timedelta
-from pathlib import Path
 
 from airflow.sdk import DAG
 
-from corpusmill.airflow import (
-    CreateRayClusterOperator,
-    DeleteRayClusterOperator,
-    RayClusterSensor,
-    RayJobOperator,
-    RayJobSensor,
-)
+from corpusmill.airflow import RayClusterSensor, RayJobOperator, RayJobSensor
+from tests.support.gate_dag import GATE, on_own_cluster
 
-GATE = ["python", str(Path(__file__).parents[2] / "support" / "gate.py"), "{{ dag_run.conf.gate }}"]
-LOCAL = {"kind": "local"}
-
-
-def own_callback(context):
-    Path(context["dag_run"].conf["gate"], "called back").touch()
-
-
-def on_own_cluster(dag_id, **arguments):
-    with DAG(dag_id, on_failure_callback=own_callback, **arguments):
-        create = CreateRayClusterOperator(task_id="create", cluster=LOCAL)
-        job = RayJobOperator(task_id="job", entrypoint=GATE, cluster=LOCAL, deferrable=True)
-        create >> job >> DeleteRayClusterOperator(task_id="delete", cluster=LOCAL).as_teardown(setups=create)
-
-
-on_own_cluster("own_cluster")
-on_own_cluster("run_timeout", dagrun_timeout=timedelta(seconds=30))
+on_own_cluster("own_cluster", {"kind": "local"})
+on_own_cluster("run_timeout", {"kind": "local"}, dagrun_timeout=timedelta(seconds=15))
 
 with DAG("blocking"):
     RayJobOperator(task_id="job", entrypoint=GATE, retries=1, retry_delay=timedelta(0))

@@ -1,0 +1,151 @@
+"""Stands in for a kubelet and the cluster's DNS. Each bound pod is a real process, with its own network address.
+
+It runs a pod's init containers and its first container in the tests' own environment and file system, so it pulls no
+image, mounts no volume and enforces no limit.
+"""
+
+import base64
+import os
+import shlex
+import socket
+import subprocess
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+
+from tests.support.commands import BIN
+
+NAME = "node"
+IMAGE = "corpusmill-worker:test"
+_AGENT_PORT = 52365
+_SANDBOX = """
+echo; read wired
+echo {name} >/proc/sys/kernel/hostname
+mount -t tmpfs none /run/pod; mount -t tmpfs none /dev/shm; cd /run/pod
+ip link set lo up; ip address add {address}/16 dev eth0; ip link set eth0 up
+exec >&2
+{command}
+"""
+
+
+def _listens(address, port):
+    with suppress(OSError), socket.create_connection((address, port), 0.3):
+        return True
+    return False
+
+
+class Node:
+    def __init__(self, admin, logs):
+        self._admin, self._logs = admin, logs
+        self._sandboxes, self._reported, self._numbers = {}, {}, count(2)
+        self._own_hosts = Path("/etc/hosts").read_text().splitlines()[0]
+        room = {"cpu": "256", "memory": "1024Gi", "nvidia.com/gpu": "8", "pods": "110"}
+        status = {"capacity": room, "allocatable": room, "conditions": [{"type": "Ready", "status": "True"}]}
+        node = admin.create("nodes", {"metadata": {"name": NAME, "labels": {"pool": "cpu"}}, "status": status})
+        admin.patch("nodes", node, {"spec": {"taints": None}})
+
+    def _secret(self, pod, name):
+        data = self._admin.call("GET", "secrets", pod["metadata"]["namespace"], name)["data"]
+        return {key: base64.b64decode(value).decode() for key, value in data.items()}
+
+    def _command(self, pod, container):
+        variables = {}
+        for source in container.get("envFrom", ()):
+            variables |= self._secret(pod, source["secretRef"]["name"])
+        for variable in container.get("env", ()):
+            reference = variable.get("valueFrom", {}).get("secretKeyRef")
+            value = self._secret(pod, reference["name"])[reference["key"]] if reference else variable.get("value", "")
+            variables[variable["name"]] = value.replace("$$", "$")
+        words = [*container["command"], *container.get("args", ())]
+        return shlex.join(["env", *map("=".join, variables.items()), *words])
+
+    def _start(self, pod):
+        containers = [*pod["spec"].get("initContainers", ()), pod["spec"]["containers"][0]]
+        command = " && ".join(self._command(pod, container) for container in containers)
+        name, number = pod["metadata"]["name"], next(self._numbers)
+        address = f"10.200.{number // 250}.{number % 250 + 2}"
+        models = os.environ.get("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
+        with (self._logs / f"{name}.log").open("w") as log:
+            process = subprocess.Popen(
+                [
+                    *("unshare", "--net", "--uts", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"),
+                    *("bash", "-c", _SANDBOX.format(name=name[-60:].lstrip("-"), address=address, command=command)),
+                ],
+                env={
+                    "PATH": f"{BIN}:{os.environ['PATH']}",
+                    "HF_HOME": models,
+                    "HOME": "/run/pod",
+                    "RAY_TMPDIR": "/run/pod",
+                },
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=log,
+            )
+        process.stdout.readline()
+        peer = ["type", "veth", "peer", "name", "eth0", "netns", str(process.pid)]
+        subprocess.run(["ip", "link", "add", f"pod{number}", "up", "master", "pods", *peer], check=True)
+        self._sandboxes[pod["metadata"]["uid"]] = process, address
+
+    def _write_hosts(self, pods):
+        lines = [self._own_hosts]
+        services = self._admin.list("services")
+        for pod in pods:
+            metadata = pod["metadata"]
+            if sandbox := self._sandboxes.get(metadata["uid"]):
+                names = [metadata["name"][-60:].lstrip("-")]
+                for service in services:
+                    if service["spec"].get("selector", {"": ""}).items() <= metadata["labels"].items():
+                        short = f"{service['metadata']['name']}.{metadata['namespace']}.svc"
+                        names += [short, f"{short}.cluster.local"]
+                lines.append(" ".join([sandbox[1], *names]))
+        # In place and at one length, since it is a mount and is read all the while.
+        with Path("/etc/hosts").open("r+") as hosts:
+            hosts.write("\n".join(lines).ljust(4000, "\n"))
+
+    def _status(self, pod):
+        container = pod["spec"]["containers"][0]
+        state, phase, ready, addresses = {"running": {}}, "Running", False, {}
+        if container["image"] != IMAGE:
+            waiting = {"reason": "ImagePullBackOff", "message": f'Back-off pulling image "{container["image"]}"'}
+            state, phase = {"waiting": waiting}, "Pending"
+        else:
+            process, address = self._sandboxes[pod["metadata"]["uid"]]
+            addresses = {"podIP": address, "podIPs": [{"ip": address}]}
+            if process.poll() is not None:
+                state, phase = {"terminated": {"exitCode": process.returncode, "reason": "Error"}}, "Failed"
+            ready = phase == "Running" and _listens(address, _AGENT_PORT)
+        names = {"name": container["name"], "image": container["image"], "imageID": ""}
+        return {
+            "phase": phase,
+            **addresses,
+            "conditions": [{"type": "PodScheduled", "status": "True"}, {"type": "Ready", "status": str(ready)}],
+            "containerStatuses": [{**names, "ready": ready, "restartCount": 0, "state": state}],
+        }
+
+    def _stop(self, uid):
+        process, _ = self._sandboxes.pop(uid)
+        process.kill()
+        process.wait()
+        process.stdout.close()
+
+    def step(self):
+        pods = [pod for pod in self._admin.list("pods") if pod["spec"].get("nodeName") == NAME]
+        wanted = {pod["metadata"]["uid"]: pod for pod in pods if "deletionTimestamp" not in pod["metadata"]}
+        for uid in set(self._sandboxes) - set(wanted):
+            self._stop(uid)
+        for pod in pods:
+            uid = pod["metadata"]["uid"]
+            if uid not in wanted:
+                self._admin.on("DELETE", "pods", pod, params={"gracePeriodSeconds": 0})
+                continue
+            if uid not in self._sandboxes and pod["spec"]["containers"][0]["image"] == IMAGE:
+                self._start(pod)
+                self._write_hosts(pods)
+                self._sandboxes[uid][0].stdin.close()  # Lets it go on, now that it has a network and a name.
+            if (status := self._status(pod)) != self._reported.get(uid):
+                self._admin.patch("pods", pod, {"status": status}, "status")
+                self._reported[uid] = status
+
+    def close(self):
+        for uid in list(self._sandboxes):
+            self._stop(uid)
