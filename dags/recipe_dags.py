@@ -11,5 +11,5 @@ from corpusmill.airflow.reaper_dag import reaper_dag
 from corpusmill.airflow.recipe_folder import dags_for
 
 _folder = conf.get("corpusmill", "recipes_folder", fallback="") or Path(__file__).parent / "recipes"
-_dags = dags_for(Path(_folder).expanduser().absolute())
-globals().update({dag.dag_id: dag for dag in (*_dags, reaper_dag(_dags)) if dag})
+_recipes = Path(_folder).expanduser().absolute()
+globals().update({dag.dag_id: dag for dag in (*dags_for(_recipes), reaper_dag(_recipes)) if dag})

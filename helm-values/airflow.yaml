@@ -22,7 +22,7 @@ env:
 config:
   corpusmill:
     recipes_folder: /opt/airflow/recipes
-    deployment: production
+    deployment: "{{ .Release.Namespace }}-{{ .Release.Name }}"
     reaper_namespaces: team-a, team-b
   workers:
     min_heartbeat_interval: 1

@@ -1,4 +1,4 @@
-# Airflow with the provider and its DAGs, and without Ray, kernels or models.
+# Airflow with the provider and its DAGs, and without the stages' kernels or models.
 # BASE is Airflow's own image, or any whose user can `pip install` and has pip's programs on its PATH.
 ARG BASE=docker.io/apache/airflow:3.3.2-python3.11
 FROM $BASE

@@ -107,6 +107,7 @@ def test_every_setting_reaches_the_pods_and_the_gang_has_the_right_size(start, a
     ("settings", "message"),
     [
         ({"queue": "narrow", "workers": {"replicas": 2}}, "needs 5 of cpu, and the capability .* narrow is 3"),
+        ({"queue": "narrow", "workers": {"min_replicas": 0, "max_replicas": 1, "cpu": 2}}, "needs 3500m of cpu"),
         ({"queue": "closed"}, "queue closed is Closed"),
         ({"queue": "nowhere"}, "queue nowhere does not exist"),
         ({"pod_template": {"spec": {"nodeSelectors": {}}}}, "unknown field.*nodeSelectors"),
@@ -133,6 +134,25 @@ def test_queueing_and_starting_have_separate_deadlines_and_say_why(start):
 def test_a_gang_is_placed_whole_or_not_at_all(start, admin):
     says(start({**UNPULLABLE, "workers": {"node_selector": {"pool": "none"}}}), "tasks in gang unschedulable")
     assert [pod["spec"].get("nodeName") for pod in until(lambda: admin.list("pods"))] == [None, None]
+
+
+def test_a_worker_beyond_the_gang_hides_no_pods_trouble(start):
+    extra = {"name": "extra", "min_replicas": 0, "replicas": 1, "node_selector": {"pool": "none"}}
+    says(start({**UNPULLABLE, "workers": [{}, extra]}), "starting. 2 pods: ImagePullBackOff")
+
+
+def test_a_job_whose_workers_never_come_says_why_and_meets_the_deadline(start, admin):
+    workers = {"min_replicas": 0, "max_replicas": 1, "image": UNPULLABLE["image"]}
+    wait_until_ready(start({**CLUSTER, "workers": workers}))
+    cluster = start({**CLUSTER, "workers": workers, "startup_timeout": 5})
+    cluster.jobs().submit("stuck", "sleep 600")
+    [ray] = admin.list("rayclusters")
+    scaled_up = [{**ray["spec"]["workerGroupSpecs"][0], "replicas": 1}]  # As the autoscaler would.
+    admin.patch("rayclusters", ray, {"spec": {"workerGroupSpecs": scaled_up}})
+    lines = []
+    with pytest.raises(DeadlineError, match="startup_timeout"):
+        follow(cluster, "stuck", lines.append)
+    assert any("starting. 1 pod: ImagePullBackOff" in line for line in lines)
 
 
 def test_a_missing_claim_is_named(start):
@@ -190,6 +210,8 @@ def test_the_reaper_takes_only_our_expired_clusters(start, connect, admin):
     start(lapsed, "cm-dead", owner=Owner("prod", "dag", "over"))
     start(lapsed, "cm-killed-process")
     start(lapsed, "cm-live", owner=Owner("prod", "dag", "live"))
+    no_time = dict.fromkeys(["queue_timeout", "startup_timeout", "run_timeout"], 0.001)
+    start(lapsed | no_time, "cm-overdue", owner=Owner("prod", "dag", "live"))
     start(lapsed, "cm-other-airflow", owner=Owner("staging", "dag", "over"))
     start(UNPULLABLE, "cm-unexpired", owner=Owner("prod", "dag", "over"))
     start(lapsed, "cm-not-ours")
@@ -198,5 +220,5 @@ def test_the_reaper_takes_only_our_expired_clusters(start, connect, admin):
     )
     reaped = []
     # One that its operator is changing just then is left for the next round.
-    until(lambda: reaped.extend(reap(connect(), "prod", lambda owner: owner.run_id == "live")) or len(reaped) >= 2)
-    assert sorted(reaped) == ["cm-dead", "cm-killed-process"]
+    until(lambda: reaped.extend(reap(connect(), "prod", lambda owner: owner.run_id == "live")) or len(reaped) >= 3)
+    assert sorted(reaped) == ["cm-dead", "cm-killed-process", "cm-overdue"]

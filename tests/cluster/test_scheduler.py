@@ -158,6 +158,14 @@ def test_the_reaper_spares_a_live_run_which_cleans_up_when_marked_failed(airflow
     live.mark_run("failed")
 
 
+def test_the_reaper_frees_the_queue_of_a_paused_dag(airflow, admin, gate):
+    run = airflow.trigger("paused", gate=str(gate.folder))
+    until(lambda: admin.list("rayclusters"))
+    airflow.call("PATCH", "/dags/paused", json={"is_paused": True})
+    until(lambda: airflow.trigger("corpusmill_reaper").ended() == "success" and not admin.list("rayclusters"))
+    assert run.state == "running"
+
+
 def test_the_pod_group_operators_gang_schedule_somebody_elses_cluster(airflow, admin):
     theirs = somebody_elses(admin, "theirs")
     assert airflow.trigger("pod_group").ended() == "success"

@@ -14,7 +14,10 @@ from tests.support.waiting import processes_in
 def home(tmp_path_factory):
     home = tmp_path_factory.mktemp("airflow")
     write_jsonl(home / "recipes" / "a.jsonl", [ARTICLES["en-1"], ARTICLES["en-1"], ARTICLES["en-2"]])
-    (home / "recipes" / "web.yaml").write_text("{input: a.jsonl, output: out}")
+    (home / "recipes" / "local.yaml").write_text("{input: a.jsonl, output: out}")
+    (home / "recipes" / "shared.yaml").write_text(
+        "{input: a.jsonl, output: out, cluster: {kind: existing, conn_id: r}}"
+    )
     assert command("airflow", "db", "migrate", env=ui_environment(home, None, 1)).returncode == 0
     return home
 
@@ -40,13 +43,19 @@ def test_a_task_without_its_input_names_the_task_to_run_first(airflow, tmp_path)
     )
 
 
-def test_every_task_in_turn_makes_the_data_set(airflow, home):
+def test_every_task_in_turn_makes_the_data_set(airflow, home, running_ray, monkeypatch):
+    connection = {"conn_type": "ray", "host": running_ray["address"], "password": running_ray["token"]}
+    monkeypatch.setenv("AIRFLOW_CONN_R", json.dumps(connection))
+    # One task of each kind gets a Ray of its own. To save time, the others share one.
+    local = ("create_cluster", "wait_for_cluster", "ingest", "delete_cluster")
     mapped = ("ingest", "language", "annotate", "filter", "tokenize")
     for task in (
         *("create_cluster", "wait_for_cluster", "plan", "ingest", "exact_dedup", "fuzzy_dedup", "language", "split"),
         *("annotate", "filter", "tokenize", "publish", "delete_cluster"),
     ):
-        log = airflow("tasks", "test", "corpusmill_web", task, *(["--map-index", "0"] if task in mapped else []))
+        dag_id = "corpusmill_local" if task in local else "corpusmill_shared"
+        log = airflow("tasks", "test", dag_id, task, *(["--map-index", "0"] if task in mapped else []))
         assert "Traceback" not in log, log
+        assert "new_state=success" in log
     dataset = Dataset(home / "recipes" / "out")
     assert dataset.report["documents"] == {"read": 3, "kept": 2, "dropped": 1, "errors": 0}

@@ -27,3 +27,7 @@ def stop_own_job(context: Context) -> None:
     with suppress(CorpusmillError):
         cluster.jobs().stop_all({**cluster.job_metadata, "airflow_task": task_key(context)})
     cluster.release(user_key(context))
+
+
+def release_cluster(context: Context) -> None:
+    RunCluster.of(getattr(context["task"], "cluster"), context).open().release(user_key(context))  # noqa: B009

@@ -1,32 +1,38 @@
 """The DAG that removes abandoned clusters from every namespace that the bundle knows of."""
 
-from collections.abc import Iterable
+from contextlib import suppress
 from datetime import timedelta
+from pathlib import Path
 
 from airflow.sdk import DAG, conf
 
-from corpusmill.airflow.operators.cluster import CreateRayClusterOperator
 from corpusmill.airflow.operators.reaper import ReapRayClustersOperator
-from corpusmill.airflow.recipe_folder import REAPER_DAG_ID
+from corpusmill.airflow.recipe_folder import REAPER_DAG_ID, recipe_files
 from corpusmill.airflow.run_cluster import adhoc_cluster
 from corpusmill.clusters.names import label_value
+from corpusmill.errors import UserError
+from corpusmill.recipe.loading import read_settings
 
 
-def _places(dags: Iterable[DAG]) -> set[tuple[str, str]]:
+def _places(recipes: Path) -> set[tuple[str, str]]:
     """Connections and namespaces, each empty for the default."""
-    clusters = [task.cluster for dag in dags for task in dag.tasks if isinstance(task, CreateRayClusterOperator)]
+    clusters = [adhoc_cluster()]
+    for file in recipe_files(recipes):
+        # Unchecked: a recipe that is broken during its run loses its teardown, and needs the reaper most.
+        with suppress(UserError):
+            clusters.append(read_settings(file).get("cluster", {}))
     places = {
-        (cluster.get("conn_id") or "", cluster.get("namespace") or "")
-        for cluster in (*clusters, adhoc_cluster())
-        if cluster.get("kind") == "kuberay"
+        (str(cluster.get("conn_id") or ""), str(cluster.get("namespace") or ""))
+        for cluster in clusters
+        if isinstance(cluster, dict) and cluster.get("kind") == "kuberay"
     }
     listed = conf.get("corpusmill", "reaper_namespaces", fallback="").replace(",", " ").split()
     return places | {(place.rpartition("/")[0], place.rpartition("/")[2]) for place in listed}
 
 
-def reaper_dag(dags: Iterable[DAG]) -> DAG | None:
+def reaper_dag(recipes: Path) -> DAG | None:
     """None where nothing runs on Kubernetes."""
-    places = _places(dags)
+    places = _places(recipes)
     if not places:
         return None
     dag = DAG(
@@ -41,7 +47,7 @@ def reaper_dag(dags: Iterable[DAG]) -> DAG | None:
     )
     for conn_id, namespace in sorted(places):
         task_id = ".".join(label_value(name) for name in ("reap", conn_id, namespace) if name)
-        if task_id in dag.task_ids:
+        while task_id in dag.task_ids:
             task_id += "_"
         ReapRayClustersOperator(
             task_id=task_id, kubernetes_conn_id=conn_id or None, namespace=namespace or None, dag=dag

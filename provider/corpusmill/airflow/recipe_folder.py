@@ -39,15 +39,22 @@ def _dag(dag_id: str, recipe: Path) -> DAG:
     return dag
 
 
+def recipe_files(folder: Path) -> list[Path]:
+    # Hidden folders hold an editor's checkpoints, or a mounted ConfigMap's second copy of each file.
+    return [
+        file
+        for file in sorted(folder.rglob("*"))
+        if file.suffix.lower() in (".yaml", ".yml")
+        and not any(step[0] == "." for step in file.relative_to(folder).parts)
+    ]
+
+
 def dags_for(folder: Path) -> list[DAG]:
     if not folder.is_dir():
         return [_broken("corpusmill_recipes", f"[corpusmill] recipes_folder is {folder}, which is not a folder")]
     dags: dict[str, DAG] = {}
-    for recipe in sorted(folder.rglob("*")):
+    for recipe in recipe_files(folder):
         name = recipe.relative_to(folder)
-        # Hidden folders hold an editor's checkpoints, or a mounted ConfigMap's second copy of each file.
-        if recipe.suffix.lower() not in (".yaml", ".yml") or any(step.startswith(".") for step in name.parts):
-            continue
         wanted = dag_id = "corpusmill_" + re.sub(r"[^\w-]+", "_", str(name.with_suffix("")))[:200]
         while dag_id in dags or dag_id in (ADHOC_DAG_ID, REAPER_DAG_ID):
             dag_id += "_"

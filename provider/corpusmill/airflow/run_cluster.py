@@ -22,6 +22,7 @@ from corpusmill.recipe.cluster import ExistingSettings
 from corpusmill.recipe.cluster_kinds import parse_cluster
 from corpusmill.recipe.kuberay import KubeRaySettings
 
+UNNAMED_DEPLOYMENT = "airflow"
 _REMOTE_EXECUTORS = re.compile(r"(?i)celery|kubernetes|edge|ecs|batch|lambda")
 
 _started_in_this_process: dict[str, Cluster] = {}
@@ -36,7 +37,7 @@ def cluster_settings(cluster: Mapping[str, Any] | None, ray_conn_id: str | None 
 
 
 def deployment_name() -> str:
-    return conf.get("corpusmill", "deployment", fallback="") or "airflow"
+    return conf.get("corpusmill", "deployment", fallback="") or UNNAMED_DEPLOYMENT
 
 
 def adhoc_cluster() -> dict[str, Any]:

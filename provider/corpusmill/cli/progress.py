@@ -12,7 +12,8 @@ from rich.spinner import Spinner
 from rich.table import Table
 from rich.text import Text
 
-from corpusmill.engine.protocol import Progress, parse_result, parse_waiting
+from corpusmill.clusters.watch import parse_waiting
+from corpusmill.engine.protocol import Progress, parse_result
 from corpusmill.recipe.graph import Stage
 
 _COUNTS = ("files", "read", "errors", "documents", "languages", "kept", "dropped", "tokens")

@@ -53,5 +53,6 @@ class Cluster(ABC):
     def jobs(self) -> JobsClient:
         """Raises ClusterGoneError if there is no cluster. Asking shows that the run is still alive."""
 
-    def check_running_time(self) -> None:  # noqa: B027 (most kinds have no limit)
-        """Raises DeadlineError if the cluster has run for too long."""
+    def holding_jobs_up(self) -> str | None:
+        """Why a running job makes no progress, if the cluster knows. Raises DeadlineError past a limit of its own."""
+        return None

@@ -1,5 +1,6 @@
 """Following a cluster and a job, one poll at a time, so that blocking and deferred callers share the logic."""
 
+import re
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -8,6 +9,16 @@ from corpusmill.clusters.base import Cluster
 from corpusmill.clusters.http import Outage, UnreachableError
 from corpusmill.clusters.jobs_api import JobStatus
 from corpusmill.errors import ClusterError
+
+
+def waiting_line(cluster: str, reason: str) -> str:
+    return f"Cluster {cluster}: {reason}"
+
+
+def parse_waiting(line: str) -> str | None:
+    """Why a cluster on Kubernetes is not ready, without what a logger has put after that."""
+    found = re.search(r"Cluster [\w-]+: ((?:queued|starting)\. .*?)(?: +\[corpusmill\.|$)", line.rstrip())
+    return found[1] if found else None
 
 
 def _pause(started: float) -> None:
@@ -27,6 +38,7 @@ class JobWatch:
     def __init__(self, job_id: str, shown: int = 0) -> None:
         self._job_id = job_id
         self.shown = shown
+        self._held_up: str | None = None
 
     def poll(self, cluster: Cluster) -> tuple[JobStatus, list[str]]:
         """The job's status, and the whole lines that its log has gained. The status never depends on the log."""
@@ -35,11 +47,14 @@ class JobWatch:
         new = ""
         with suppress(UnreachableError):
             new = jobs.log(self._job_id)[self.shown :]
+        notes = []
         if not status.ended:
-            cluster.check_running_time()
+            with suppress(UnreachableError):
+                before, self._held_up = self._held_up, cluster.holding_jobs_up()
+                notes = [waiting_line(cluster.name, self._held_up or "ready")] if self._held_up != before else []
             new = new[: new.rfind("\n") + 1]
         self.shown += len(new)
-        return status, new.splitlines()
+        return status, [*new.splitlines(), *notes]
 
 
 def follow(cluster: Cluster, job_id: str, on_line: Callable[[str], None]) -> JobStatus:

@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 from typing import Any
 
 from corpusmill.clusters.kinds import cluster_for
-from corpusmill.clusters.watch import follow, wait_until_ready
-from corpusmill.engine.protocol import Request, error_of, last_result, waiting_line
+from corpusmill.clusters.watch import follow, wait_until_ready, waiting_line
+from corpusmill.engine.protocol import Request, error_of, last_result
 from corpusmill.errors import ClusterError, UserError
 from corpusmill.recipe.cluster import LocalSettings
 from corpusmill.recipe.graph import stages_of

@@ -91,13 +91,3 @@ def error_of(result: dict[str, Any]) -> CorpusmillError:
     if result["retry"]:
         return ClusterError(f"{result['stage']} failed: {result['error']}")
     return UserError(result["error"])
-
-
-def waiting_line(cluster: str, reason: str) -> str:
-    return f"Cluster {cluster}: {reason}"
-
-
-def parse_waiting(line: str) -> str | None:
-    """Why a cluster on Kubernetes is not ready, without what a logger has put after that."""
-    found = re.search(r"Cluster [\w-]+: ((?:queued|starting)\. .*?)(?: +\[corpusmill\.|$)", line.rstrip())
-    return found[1] if found else None

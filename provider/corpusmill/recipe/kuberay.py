@@ -1,15 +1,17 @@
 """The settings of a `kuberay` cluster, checked beyond what the API server checks: it accepts specs that never run."""
 
 import re
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from corpusmill.recipe.cluster import ClusterSettings, Seconds
 from corpusmill.recipe.section import Section, Several
 
 _LABEL_VALUE = r"[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?"
 _HOUR = 3600
+RAY_CONTAINER = "ray"
 
 
 def _shaped(pattern: str, expected: str) -> AfterValidator:
@@ -58,6 +60,12 @@ class SecretKey(Section):
     key: str
 
 
+def _variable(given: Any) -> str | SecretKey:
+    if isinstance(given, Mapping):
+        return SecretKey.model_validate(given)
+    return str(given).lower() if isinstance(given, bool) else "" if given is None else str(given)
+
+
 class Pods(Section):
     """What can be set for all pods, and again for one group of them."""
 
@@ -67,7 +75,7 @@ class Pods(Section):
     node_selector: dict[LabelKey, LabelValue] = Field(default_factory=dict)
     tolerations: Several[Toleration] = ()
     volumes: Several[Volume] = ()
-    env: dict[str, str | SecretKey] = Field(default_factory=dict)
+    env: dict[str, Annotated[str | SecretKey, BeforeValidator(_variable)]] = Field(default_factory=dict)
     env_from_secrets: Several[Name] = ()
     pod_template: dict[Literal["metadata", "spec"], dict[str, Any]] = Field(default_factory=dict)
 
@@ -77,7 +85,17 @@ class Pods(Section):
         containers = template.get("spec", {}).get("containers", [])
         if not isinstance(containers, list) or not all(isinstance(one, dict) and "name" in one for one in containers):
             raise ValueError("containers is a list in which each needs a name: ray for Ray's own, or a sidecar's")
+        for container in containers:
+            if container["name"] != RAY_CONTAINER and "image" not in container:
+                raise ValueError(f"the sidecar {container['name']!r} has no image. Ray's own container is named ray.")
         return template
+
+    @field_validator("volumes")
+    @classmethod
+    def _mount_paths_differ(cls, volumes: tuple[Volume, ...]) -> tuple[Volume, ...]:
+        if len({volume.mount_path for volume in volumes}) < len(volumes):
+            raise ValueError("two volumes have the same mount_path")
+        return volumes
 
 
 class Group(Pods):

@@ -2,9 +2,10 @@
 
 from datetime import timedelta
 
+from airflow.providers.standard.sensors.time_delta import TimeDeltaSensor
 from airflow.sdk import DAG
 
-from corpusmill.airflow import CreatePodGroupOperator, DeletePodGroupOperator, PodGroupSensor
+from corpusmill.airflow import CreatePodGroupOperator, CreateRayClusterOperator, DeletePodGroupOperator, PodGroupSensor
 from tests.cluster.support.settings import CLUSTER, NAMESPACE, UNPULLABLE
 from tests.support.gate_dag import on_own_cluster
 
@@ -19,6 +20,10 @@ on_own_cluster("wrong_image", {**UNPULLABLE, "startup_timeout": 8}, default_args
 on_own_cluster("waiting", {**UNPULLABLE, "lease": 0.001})
 on_own_cluster("run_timeout", UNPULLABLE, dagrun_timeout=timedelta(seconds=20))
 on_own_cluster("bad_set_up", {**UNPULLABLE, "namespace": "team-b", "queue": "team-b"})
+
+with DAG("paused"):
+    create = CreateRayClusterOperator(task_id="create", cluster={**UNPULLABLE, "lease": 0.001})
+    create >> TimeDeltaSensor(task_id="other_work", delta=timedelta(days=1), deferrable=True)
 
 with DAG("pod_group"):
     theirs = {"ray_cluster": "theirs", "namespace": NAMESPACE}

@@ -9,6 +9,7 @@ from airflow.serialization.serialized_objects import DagSerialization
 
 from corpusmill.airflow import CurationDag, CurationTaskGroup, RayJobOperator
 from corpusmill.airflow.hooks.ray import client_for
+from corpusmill.airflow.reaper_dag import reaper_dag
 from corpusmill.airflow.recipe_folder import dags_for
 from corpusmill.airflow.run_cluster import RunCluster
 from corpusmill.clusters.names import stable_name
@@ -124,3 +125,13 @@ def test_a_local_cluster_is_refused_where_tasks_run_on_many_hosts(monkeypatch, e
 )
 def test_a_connection_as_people_fill_it_in(fields, address):
     assert client_for(Connection(conn_id="c", conn_type="ray", **fields)).address == address
+
+
+def test_the_reaper_looks_wherever_recipes_run_even_broken_ones(tmp_path, monkeypatch):
+    assert reaper_dag(tmp_path) is None
+    (tmp_path / "a.yaml").write_text("{typo: 1, cluster: {kind: kuberay, namespace: data}}")
+    (tmp_path / "b.yaml").write_text("{not yaml")
+    monkeypatch.setenv("AIRFLOW__CORPUSMILL__REAPER_NAMESPACES", "data, far/team-b")
+    dag = reaper_dag(tmp_path)
+    DagSerialization.to_dict(dag)
+    assert [(task.kubernetes_conn_id, task.namespace) for task in dag.tasks] == [(None, "data"), ("far", "team-b")]

@@ -37,6 +37,9 @@ def objects(**settings):
         ({"queue_timeout": "6 hours"}, "such as 15m, 6h"),
         ({"pod_template": {"spec": {"containers": {"name": "ray"}}}}, "containers"),
         ({"pod_template": {"spec": {"containers": [{"image": "x"}]}}}, "needs a name"),
+        ({"pod_template": {"spec": {"containers": [{"name": "ray-worker"}]}}}, "'ray-worker' has no image"),
+        ({"volumes": [{"mount_path": "/a"}] * 2}, "the same mount_path"),
+        ({"env": {"A": {"secret": "s"}}}, "cluster.env.A.key: is required"),
     ],
 )
 def test_what_could_never_run_is_refused_by_name(settings, message):
@@ -105,3 +108,11 @@ def keys(values, path=()):
 def test_the_charts_know_our_values(chart):
     ours = yaml.safe_load((ROOT / "helm-values" / f"{chart}.yaml").read_text())
     assert set(keys(ours)) <= set(keys(yaml.safe_load(outside_data(f"chart-values/{chart}.values.yaml").read_text())))
+
+
+def test_a_port_of_the_users_own_keeps_the_dashboards():
+    ray = {"name": "ray", "ports": [{"name": "metrics", "containerPort": 8080}], "resources": None}
+    cluster, _ = objects(pod_template={"spec": {"containers": [ray]}}, env={"FAST": True})
+    [head] = cluster["spec"]["headGroupSpec"]["template"]["spec"]["containers"]
+    assert [port["containerPort"] for port in head["ports"]] == [6379, 8265, 8080]
+    assert head["env"][-1] == {"name": "FAST", "value": "true"}

@@ -1,12 +1,13 @@
 """The operator that removes abandoned KubeRay clusters."""
 
+from functools import partial
 from typing import Any
 
 from airflow.sdk import BaseOperator, Context
 
 from corpusmill.airflow.failures import without_retry_for_user_errors
 from corpusmill.airflow.hooks.kubernetes import kubernetes_for
-from corpusmill.airflow.run_cluster import deployment_name
+from corpusmill.airflow.run_cluster import UNNAMED_DEPLOYMENT, deployment_name
 from corpusmill.clusters.kubernetes.marks import Owner
 from corpusmill.clusters.kubernetes.reaper import reap
 
@@ -26,7 +27,12 @@ class ReapRayClustersOperator(BaseOperator):
     @without_retry_for_user_errors
     def execute(self, context: Context) -> list[str]:
         def is_live(owner: Owner) -> bool:
-            return context["ti"].get_dr_count(owner.dag_id, run_ids=[owner.run_id], states=["queued", "running"]) > 0
+            count = partial(context["ti"].get_dr_count, owner.dag_id, run_ids=[owner.run_id])
+            if count() == 0:
+                # Unless this Airflow has a name of its own, the run may be another unnamed one's.
+                return owner.deployment == UNNAMED_DEPLOYMENT
+            # A paused DAG's run stays "running" for ever. Its next task starts a cluster again.
+            return count(states=["queued", "running"]) > 0 and not context["ti"].get_dag(owner.dag_id).is_paused
 
         reaped = reap(kubernetes_for(self.kubernetes_conn_id, self.namespace), deployment_name(), is_live)
         self.log.info("Deleted: %s", ", ".join(reaped) or "nothing")

@@ -1,7 +1,10 @@
 """The sensor for a cluster."""
 
+from typing import Any
+
 from airflow.sdk import Context
 
+from corpusmill.airflow.callbacks import release_cluster
 from corpusmill.airflow.run_cluster import RunCluster, user_key
 from corpusmill.airflow.sensors.polling import ClusterPollingSensor
 from corpusmill.airflow.triggers.cluster import RayClusterTrigger
@@ -15,6 +18,10 @@ class RayClusterSensor(ClusterPollingSensor):
     :param ray_conn_id: a running cluster's connection, in place of ``cluster``.
     :param deferrable: whether to free the worker's slot while waiting.
     """
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.on_failure_callback = [release_cluster, *self.on_failure_callback]
 
     def _begin(self, context: Context) -> PollingTrigger:
         cluster = RunCluster.of(self.cluster, context).acquire(user_key(context), context)

@@ -8,7 +8,7 @@ from urllib.parse import quote
 import httpx
 
 from corpusmill.clusters.http import send, with_backoff
-from corpusmill.clusters.jobs_api import JobsClient
+from corpusmill.clusters.jobs_api import DASHBOARD_PORT, JobsClient
 from corpusmill.clusters.kubernetes.transport import KubernetesTransport, ServiceProxyTransport, message_of
 from corpusmill.errors import UserError
 
@@ -92,7 +92,7 @@ class Kubernetes:
         return self._call("DELETE", resource, name, none_for=(404, 409), json=options) is not None
 
     def jobs_by_proxy(self, service: str, token: str) -> JobsClient:
-        address = f"{self._address}{self._path(SERVICES, service)}:dashboard/proxy"
+        address = f"{self._address}{self._path(SERVICES, service)}:{DASHBOARD_PORT}/proxy"
         return JobsClient(address, token, proxy=ServiceProxyTransport(self._api_client))
 
 

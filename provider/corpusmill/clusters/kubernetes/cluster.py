@@ -2,13 +2,13 @@
 
 import base64
 import time
-from contextlib import suppress
 
-from corpusmill.clusters.base import Cluster, ClusterGoneError, DeadlineError
+from corpusmill.clusters.base import Cluster, ClusterGoneError
 from corpusmill.clusters.http import UnreachableError
 from corpusmill.clusters.jobs_api import DASHBOARD_PORT, JobsClient
 from corpusmill.clusters.kubernetes import marks
 from corpusmill.clusters.kubernetes.api import RAY_CLUSTERS, SECRETS, Kubernetes, Object, is_ending
+from corpusmill.clusters.kubernetes.deadlines import check_deadlines, phase_change
 from corpusmill.clusters.kubernetes.manifests import scheduler_for
 from corpusmill.clusters.kubernetes.ray_cluster import ray_cluster
 from corpusmill.clusters.kubernetes.standing import Standing, is_up, standing_of
@@ -38,7 +38,8 @@ class KubeRayCluster(Cluster):
         if found := self._annotate(use):
             return found
         cluster = self._scheduler.enrol(ray_cluster(self.name, self._settings, self._owner))
-        cluster["metadata"]["annotations"] |= use
+        longest = self._settings.queue_timeout + self._settings.startup_timeout + self._settings.run_timeout
+        cluster["metadata"]["annotations"] |= {**use, marks.ENDS_BY: marks.stamp(longest)}
         self._scheduler.check(self._api, cluster)
         return self._api.create(RAY_CLUSTERS, cluster)
 
@@ -68,34 +69,24 @@ class KubeRayCluster(Cluster):
             self._annotate(self._lease())
         return cluster
 
-    def _standing(self, cluster: Object) -> Standing:
-        # Once the gang has been whole, a lost spot worker holds no job up.
-        if not is_up(cluster, whole_gang=marks.READY_AT not in marks.annotations_of(cluster)):
-            return standing_of(self._api, cluster, self._scheduler)
-        try:
-            self._jobs_of(cluster).version()
-        except UnreachableError as error:
-            return Standing("starting", str(error))
-        return Standing("ready")
+    def _note(self, cluster: Object, standing: Standing) -> str | None:
+        if changes := phase_change(cluster, standing):
+            self._annotate(changes)
+        check_deadlines(cluster, standing, self._settings)
+        return standing.reason and f"{standing.phase}. {standing.reason}"
 
     def waiting_for(self) -> str | None:
         cluster = self._current()
-        standing, known = self._standing(cluster), marks.annotations_of(cluster)
-        if standing.phase != known.get(marks.PHASE):
-            first_ready = {marks.READY_AT: known.get(marks.READY_AT, marks.stamp())} if not standing.reason else {}
-            self._annotate({marks.PHASE: standing.phase, marks.PHASE_SINCE: marks.stamp(), **first_ready})
-        elif standing.reason:
-            setting = "queue_timeout" if standing.phase == "queued" else "startup_timeout"
-            if marks.seconds_since(cluster, marks.PHASE_SINCE) > (limit := getattr(self._settings, setting)):
-                raise DeadlineError(
-                    f"{self.name} is still {standing.phase} after its {setting} of {limit:g} s. {standing.reason}"
-                )
-        return standing.reason and f"{standing.phase}. {standing.reason}"
+        if not is_up(cluster):
+            return self._note(cluster, standing_of(self._api, cluster, self._scheduler))
+        try:
+            self._jobs_of(cluster).version()
+        except UnreachableError as error:
+            return self._note(cluster, Standing("starting", str(error)))
+        return self._note(cluster, Standing("ready"))
 
-    def check_running_time(self) -> None:
-        with suppress(UnreachableError):
-            if marks.seconds_since(self._current(), marks.READY_AT) > (limit := self._settings.run_timeout):
-                raise DeadlineError(f"{self.name} has been running for longer than its run_timeout of {limit:g} s")
+    def holding_jobs_up(self) -> str | None:
+        return self.waiting_for()
 
     def _jobs_of(self, cluster: Object) -> JobsClient:
         uid = cluster["metadata"]["uid"]  # A cluster that was made again has another token.

@@ -8,7 +8,9 @@ from corpusmill.clusters.names import label_value, stable_name
 
 MANAGED = {"app.kubernetes.io/managed-by": "corpusmill"}
 EXPIRES = "corpusmill/expires-at"
-PHASE, PHASE_SINCE, READY_AT = "corpusmill/phase", "corpusmill/phase-since", "corpusmill/first-ready-at"
+ENDS_BY = "corpusmill/ends-by"
+"""When all of its deadlines together have passed."""
+READY_AT = "corpusmill/first-ready-at"
 _USER = "corpusmill/user."
 
 

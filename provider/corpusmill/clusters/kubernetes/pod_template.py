@@ -5,12 +5,12 @@ from typing import Any
 
 from corpusmill.clusters.kubernetes.api import Object
 from corpusmill.clusters.names import stable_name
-from corpusmill.recipe.kuberay import Group, KubeRaySettings, Pods, SecretKey, Toleration, Volume
+from corpusmill.recipe.kuberay import RAY_CONTAINER, Group, KubeRaySettings, Pods, SecretKey, Toleration, Volume
 
-_CONTAINER = "ray"
 _LISTS_BY_KEY = {
     **dict.fromkeys(["containers", "initContainers", "env", "volumes", "imagePullSecrets"], "name"),
     "volumeMounts": "mountPath",
+    "ports": "containerPort",
 }
 
 
@@ -56,7 +56,7 @@ def _variable(name: str, value: str | SecretKey) -> Object:
 def _layer(pods: Pods) -> Object:
     volumes = {stable_name(volume.mount_path): volume for volume in pods.volumes}
     container = _given(
-        name=_CONTAINER,
+        name=RAY_CONTAINER,
         image=pods.image,
         env=[_variable(name, value) for name, value in pods.env.items()],
         envFrom=[{"secretRef": {"name": name}} for name in pods.env_from_secrets],
@@ -73,13 +73,14 @@ def _layer(pods: Pods) -> Object:
     return {"spec": spec}
 
 
-def pod_template(settings: KubeRaySettings, group: Group, metadata: Object) -> Object:
+def pod_template(settings: KubeRaySettings, group: Group, metadata: Object, ports: dict[str, int]) -> Object:
     # Requests equal limits: Ray sizes itself by the limits, and the queue is charged the requests.
     size = {"cpu": group.cpu, "memory": group.memory, **({group.gpu_resource: str(group.gpus)} if group.gpus else {})}
     container = {
-        "name": _CONTAINER,
+        "name": RAY_CONTAINER,
         "resources": {"requests": size, "limits": size},
         "env": [_variable("RAY_USAGE_STATS_ENABLED", "0")],
+        **_given(ports=[{"name": name, "containerPort": port} for name, port in ports.items()]),
     }
     base = {"metadata": metadata, "spec": _given(containers=[container], priorityClassName=settings.priority_class)}
     return dict(reduce(overlay, [_layer(settings), _layer(group), settings.pod_template, group.pod_template], base))

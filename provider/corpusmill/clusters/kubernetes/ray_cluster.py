@@ -4,6 +4,7 @@ from collections import Counter
 from decimal import Decimal
 from typing import Any
 
+from corpusmill.clusters.jobs_api import DASHBOARD_PORT
 from corpusmill.clusters.kubernetes.api import RAY_CLUSTERS, Object
 from corpusmill.clusters.kubernetes.marks import Owner
 from corpusmill.clusters.kubernetes.pod_template import pod_template
@@ -18,18 +19,20 @@ _NOT_TO_BE_MOVED = {
     "cluster-autoscaler.kubernetes.io/safe-to-evict": "false",
     "karpenter.sh/do-not-disrupt": "true",
 }
+# KubeRay's defaults for the head's Service hold only until a template declares a port of its own.
+_PORTS = {"gcs-server": 6379, "dashboard": DASHBOARD_PORT}
 
 Amounts = dict[str, Decimal]
 
 
 def ray_cluster(name: str, settings: KubeRaySettings, owner: Owner) -> Object:
-    head = pod_template(settings, settings.head, {"labels": owner.labels, "annotations": _NOT_TO_BE_MOVED})
+    head = pod_template(settings, settings.head, {"labels": owner.labels, "annotations": _NOT_TO_BE_MOVED}, _PORTS)
     groups = [
         {
             "groupName": group.name,
             **dict(zip(("minReplicas", "replicas", "maxReplicas"), group.counts, strict=True)),
             "rayStartParams": {},
-            "template": pod_template(settings, group, {"labels": owner.labels}),
+            "template": pod_template(settings, group, {"labels": owner.labels}, {}),
         }
         for group in settings.workers
     ]
@@ -80,12 +83,13 @@ def quantity(resource: str, amount: Decimal) -> str:
     return str(int(amount)) if amount % 1 == 0 else f"{int(amount * 1000)}m"
 
 
-def gang_resources(cluster: Object) -> Amounts:
+def resources_of(cluster: Object, counts: dict[str, int]) -> Amounts:
+    """What so many pods of each group request."""
     total: Any = Counter()
     groups = groups_of(cluster)
-    for name, count in gang_counts(cluster).items():
+    for name, count in counts.items():
         for container in groups[name]["template"]["spec"]["containers"] if count else ():
-            resources = container.get("resources", {})
-            asked = amounts(resources.get("limits", {}) | resources.get("requests", {}))
+            resources = container.get("resources") or {}
+            asked = amounts((resources.get("limits") or {}) | (resources.get("requests") or {}))
             total.update({resource: amount * count for resource, amount in asked.items()})
     return dict(total)

@@ -13,8 +13,10 @@ def reap(api: Kubernetes, deployment: str, is_live: Callable[[marks.Owner], bool
         owner, name = marks.Owner.of(cluster), cluster["metadata"]["name"]
         if is_ending(cluster) or owner.deployment not in ("", deployment):
             continue
+        if marks.seconds_since(cluster, marks.EXPIRES) <= 0:
+            continue
         # A live run's lease lapses too, while its tasks wait for a pool or do other work.
-        if marks.seconds_since(cluster, marks.EXPIRES) <= 0 or (owner.deployment and is_live(owner)):
+        if owner.deployment and is_live(owner) and marks.seconds_since(cluster, marks.ENDS_BY) <= 0:
             continue
         if api.delete(RAY_CLUSTERS, name, if_unchanged=cluster):
             reaped.append(name)

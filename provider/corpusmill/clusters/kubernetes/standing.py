@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from corpusmill.clusters.kubernetes.api import CLAIMS, EVENTS, PODS, Kubernetes, Object, condition
+from corpusmill.clusters.kubernetes.marks import READY_AT, annotations_of
 from corpusmill.clusters.kubernetes.ray_cluster import gang_counts
 from corpusmill.clusters.kubernetes.scheduler import Scheduler
 from corpusmill.errors import UserError
@@ -25,10 +26,16 @@ class Standing:
     reason: str | None = None
 
 
-def is_up(cluster: Object, *, whole_gang: bool) -> bool:
-    if condition(cluster, "HeadPodReady").get("status") != "True":
-        return False
-    return not whole_gang or cluster["status"].get("readyWorkerReplicas", 0) >= sum(gang_counts(cluster).values()) - 1
+def _workers_needed(cluster: Object) -> int:
+    """The whole gang at first. After that a lost spot worker holds no job up, unless it was the last."""
+    wanted = any(group.get("replicas") for group in cluster["spec"]["workerGroupSpecs"])
+    gang = 0 if READY_AT in annotations_of(cluster) else sum(gang_counts(cluster).values()) - 1
+    return max(gang, wanted)
+
+
+def is_up(cluster: Object) -> bool:
+    has_head = condition(cluster, "HeadPodReady").get("status") == "True"
+    return has_head and cluster["status"].get("readyWorkerReplicas", 0) >= _workers_needed(cluster)
 
 
 def _words_of(pod: Object, warnings: dict[str, Object]) -> str:
@@ -68,7 +75,8 @@ def standing_of(api: Kubernetes, cluster: Object, scheduler: Scheduler) -> Stand
     """For a cluster that is not up. Raises if it never will be."""
     name = cluster["metadata"]["name"]
     pods = api.find(PODS, labels=f"ray.io/cluster={name}")
-    for event in () if pods else api.events_of(cluster):
+    warnings = [] if pods else [event for event in api.events_of(cluster) if event["type"] == "Warning"]
+    for event in warnings:
         if event["reason"] in _HOPELESS_EVENTS:
             raise UserError(f"KubeRay will never start {name}. {event['reason']}: {event['message']}")
     if (refusal := condition(cluster, "ReplicaFailure")).get("status") == "True":
@@ -81,9 +89,12 @@ def standing_of(api: Kubernetes, cluster: Object, scheduler: Scheduler) -> Stand
     unplaced = [pod for pod in pods if not pod["spec"].get("nodeName")]
     if claim := _missing_claim(api, unplaced):
         return Standing("starting", f"the PersistentVolumeClaim {claim} does not exist")
-    held = scheduler.holding_back(api, cluster, has_unplaced_pods=bool(unplaced))
-    if held or unplaced:
-        return Standing("queued", "; ".join(filter(None, [held, _pods_in_words(api, unplaced)])))
-    if unready := [pod for pod in pods if condition(pod, "Ready").get("status") != "True"]:
-        return Standing("starting", _pods_in_words(api, unready))
-    return Standing("starting", "the KubeRay operator has not " + ("finished yet" if pods else "made any pod yet"))
+    unready = _pods_in_words(api, [pod for pod in pods if condition(pod, "Ready").get("status") != "True"])
+    lacks_room = bool(unplaced) and len(pods) - len(unplaced) <= _workers_needed(cluster)
+    held = scheduler.holding_back(api, cluster, has_unplaced_pods=lacks_room)
+    if held or lacks_room:
+        return Standing("queued", "; ".join(filter(None, [held, unready])))
+    if warnings:
+        return Standing("starting", f"{warnings[-1]['reason']}: {warnings[-1]['message']}")
+    silent = "the KubeRay operator has not " + ("finished yet" if pods else "made any pod yet")
+    return Standing("starting", unready or silent)

@@ -10,12 +10,13 @@ from dataclasses import dataclass
 from corpusmill.clusters.kubernetes.api import POD_GROUPS, QUEUES, RAY_CLUSTERS, Kubernetes, Object, condition
 from corpusmill.clusters.kubernetes.pod_template import overlay
 from corpusmill.clusters.kubernetes.ray_cluster import (
+    HEAD_GROUP,
     Amounts,
     amounts,
     gang_counts,
-    gang_resources,
     groups_of,
     quantity,
+    resources_of,
 )
 from corpusmill.clusters.kubernetes.scheduler import Scheduler
 from corpusmill.errors import ClusterError, UserError
@@ -85,8 +86,9 @@ class Volcano(Scheduler):
         return enrolled
 
     def companions(self, cluster: Object) -> list[Object]:
-        metadata, labels = cluster["metadata"], self._labels(cluster)
+        metadata, labels, counts = cluster["metadata"], self._labels(cluster), gang_counts(cluster)
         owner = {"apiVersion": RAY_CLUSTERS.api_version, "kind": "RayCluster", "name": metadata["name"]}
+        needed = resources_of(cluster, counts)
         pod_group = {
             "apiVersion": POD_GROUPS.api_version,
             "kind": "PodGroup",
@@ -98,14 +100,19 @@ class Volcano(Scheduler):
             "spec": {
                 "queue": labels[_QUEUE],
                 **({"priorityClassName": labels[_PRIORITY]} if _PRIORITY in labels else {}),
-                "minMember": sum(gang_counts(cluster).values()),
-                "minResources": {name: quantity(name, amount) for name, amount in gang_resources(cluster).items()},
+                "minMember": sum(counts.values()),
+                "minResources": {name: quantity(name, amount) for name, amount in needed.items()},
             },
         }
         return [pod_group]
 
     def check(self, api: Kubernetes, cluster: Object) -> None:
-        needed = gang_resources(cluster)
+        counts = gang_counts(cluster)
+        if sum(counts.values()) == 1 and len(counts) > 1:
+            # A head alone would fit, and then wait for ever for its first worker.
+            workers = [name for name in counts if name != HEAD_GROUP]
+            counts[min(workers, key=lambda name: resources_of(cluster, {name: 1}).get("cpu", 0))] = 1
+        needed = resources_of(cluster, counts)
         if cluster["spec"].get("enableInTreeAutoscaling"):
             # KubeRay leaves its sidecar out of minResources, but the queue is charged for it.
             sidecar = cluster["spec"].get("autoscalerOptions", {}).get("resources", {}).get("requests", _AUTOSCALER)
