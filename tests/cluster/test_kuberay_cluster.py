@@ -1,5 +1,7 @@
 """The cluster's handle, from outside the Kubernetes cluster."""
 
+import os
+
 import httpx
 import pytest
 import yaml
@@ -159,6 +161,7 @@ def test_a_missing_claim_is_named(start):
     says(start({**UNPULLABLE, "volumes": {"claim": "typo", "mount_path": "/a"}}), "Claim typo does not exist")
 
 
+@pytest.mark.skipif(bool(os.environ.get("CORPUSMILL_TEST_KUBERAY_PLUGIN")), reason="the plugin takes every cluster")
 def test_the_default_scheduler_needs_no_pod_group(start, admin):
     settings = {**UNPULLABLE, "scheduler": "default", "queue": None, "workers": {"node_selector": {"pool": "none"}}}
     says(start(settings), "didn't match Pod's node affinity/selector")
