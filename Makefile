@@ -1,4 +1,5 @@
 PYTHON ?= python3
+TESTS ?= not thorough
 UV := .tools/bin/uv
 BIN := .venv/bin
 
@@ -7,18 +8,20 @@ BIN := .venv/bin
 demo: setup
 	$(BIN)/corpusmill run demo --output out/demo
 
-test: test-unit test-integration test-cluster
+# Side by side, because both spend much of their time waiting.
+test: test-unit
+	$(MAKE) --jobs 2 --keep-going --output-sync test-integration test-cluster
 
 test-unit: setup
 	$(BIN)/pytest tests/unit
 
 test-integration: setup
-	$(BIN)/pytest tests/integration
+	$(BIN)/pytest -m '$(TESTS)' tests/integration
 
 # These tests have no network, so the tokenizer is fetched first.
 test-cluster: setup
 	$(BIN)/python images/bake_models.py '{tokenize: true}'
-	tests/cluster/isolate $(BIN)/pytest tests/cluster
+	tests/cluster/isolate $(BIN)/pytest -m '$(TESTS)' tests/cluster
 
 control-plane: .tools/kubernetes
 

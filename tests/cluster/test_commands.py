@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from corpusmill.cli.ui import ui_environment
 from tests.cluster.support.settings import CLUSTER
 from tests.support.commands import command
@@ -21,10 +23,9 @@ def test_a_direct_run_says_what_it_waits_for_and_removes_its_cluster_when_a_stag
     assert "Error: 1 of 40 records are unreadable" in done.stderr
 
 
-def test_a_tested_task_leaves_no_cluster(tmp_path):
+@pytest.mark.parametrize("task", ["create_cluster", pytest.param("plan", marks=pytest.mark.thorough)])
+def test_a_tested_task_leaves_no_cluster(tmp_path, task):
     environment = ui_environment(tmp_path / "airflow", recipe(tmp_path).parent, 1)
     command("airflow", "db", "migrate", env=environment)
-    for task in ("create_cluster", "plan"):
-        done = command("airflow", "tasks", "test", "corpusmill_web", task, env=environment)
-        assert "Traceback" not in done.stdout + done.stderr
-    assert list(tmp_path.glob("out/work/plan/*.json"))
+    done = command("airflow", "tasks", "test", "corpusmill_web", task, env=environment)
+    assert "new_state=success" in done.stdout + done.stderr

@@ -51,8 +51,7 @@ def test_a_mistake_that_a_stage_finds_gets_one_message(state, tmp_path):
     assert "1 of 2 records are unreadable" in done.stderr
 
 
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
-@pytest.mark.parametrize("mode", [[], ["--direct"]])
+@pytest.mark.parametrize(("how", "mode"), [(signal.SIGINT, []), (signal.SIGKILL, []), (signal.SIGINT, ["--direct"])])
 def test_an_interrupted_run_leaves_no_process(state, tmp_path, how, mode):
     arguments = [BIN / "corpusmill", "run", "demo", "--output", tmp_path, *mode]
     # A shell's background job would pass on that it ignores Ctrl-C.

@@ -45,6 +45,7 @@ def test_a_broken_recipe_hides_no_other(airflow):
     assert airflow.call("GET", "/importErrors")["import_errors"] == []
 
 
+@pytest.mark.thorough
 def test_the_adhoc_dag_curates_and_its_paths_stay_text(airflow, tmp_path):
     folder = tmp_path / "a b; touch hit $(touch hit) {{ ds }} 'q\""
     write_jsonl(folder / "a.jsonl", [ARTICLES["en-1"], ARTICLES["en-1"], ARTICLES["de-1"]])

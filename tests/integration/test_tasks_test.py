@@ -43,6 +43,14 @@ def test_a_task_without_its_input_names_the_task_to_run_first(airflow, tmp_path)
     )
 
 
+def test_a_mapped_task_runs_alone(airflow, mill):
+    write_jsonl(mill.input / "a.jsonl", ["x"])
+    mill.stages(["plan"], language=True, toxicity=True, tokenize=True)
+    params = json.dumps({"input": str(mill.input), "output": str(mill.output)})
+    assert '"read": 1' in airflow("tasks", "test", "corpusmill_adhoc", "ingest", "--map-index", "0", "-t", params)
+
+
+@pytest.mark.thorough
 def test_every_task_in_turn_makes_the_data_set(airflow, home, running_ray, monkeypatch):
     connection = {"conn_type": "ray", "host": running_ray["address"], "password": running_ray["token"]}
     monkeypatch.setenv("AIRFLOW_CONN_R", json.dumps(connection))

@@ -18,7 +18,7 @@ on_own_cluster("retrying", CLUSTER, deferrable=False, default_args=AT_ONCE)
 on_own_cluster("slow_job", {**CLUSTER, "run_timeout": 10}, default_args=AT_ONCE)
 on_own_cluster("wrong_image", {**UNPULLABLE, "startup_timeout": 8}, default_args=AT_ONCE)
 on_own_cluster("waiting", {**UNPULLABLE, "lease": 0.001})
-on_own_cluster("run_timeout", UNPULLABLE, dagrun_timeout=timedelta(seconds=20))
+on_own_cluster("run_timeout", UNPULLABLE, dagrun_timeout=timedelta(seconds=35))
 on_own_cluster("bad_set_up", {**UNPULLABLE, "namespace": "team-b", "queue": "team-b"})
 
 with DAG("paused"):

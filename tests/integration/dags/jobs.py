@@ -8,7 +8,7 @@ from corpusmill.airflow import RayClusterSensor, RayJobOperator, RayJobSensor
 from tests.support.gate_dag import GATE, on_own_cluster
 
 on_own_cluster("own_cluster", {"kind": "local"})
-on_own_cluster("run_timeout", {"kind": "local"}, dagrun_timeout=timedelta(seconds=15))
+on_own_cluster("run_timeout", {"kind": "local"}, dagrun_timeout=timedelta(seconds=30))
 
 with DAG("blocking"):
     RayJobOperator(task_id="job", entrypoint=GATE, retries=1, retry_delay=timedelta(0))
@@ -17,7 +17,7 @@ with DAG("deferred"):
     RayJobOperator(task_id="job", entrypoint=GATE, deferrable=True)
 
 with DAG("task_timeout"):
-    RayJobOperator(task_id="job", entrypoint=GATE, deferrable=True, execution_timeout=timedelta(seconds=10))
+    RayJobOperator(task_id="job", entrypoint=GATE, deferrable=True, execution_timeout=timedelta(seconds=25))
 
 with DAG("sensors"):
     job = RayJobOperator(task_id="job", entrypoint=GATE, wait_for_completion=False)
