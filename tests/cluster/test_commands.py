@@ -16,6 +16,7 @@ def recipe(folder, **cluster):
     return folder / "web.yaml"
 
 
+@pytest.mark.thorough
 def test_a_direct_run_says_what_it_waits_for_and_removes_its_cluster_when_a_stage_fails(tmp_path):
     done = command("corpusmill", "run", "--direct", recipe(tmp_path))
     assert done.returncode == 2

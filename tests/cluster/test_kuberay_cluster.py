@@ -143,6 +143,7 @@ def test_a_worker_beyond_the_gang_hides_no_pods_trouble(start):
     says(start({**UNPULLABLE, "workers": [{}, extra]}), "starting. 2 pods: ImagePullBackOff")
 
 
+@pytest.mark.thorough
 def test_a_job_whose_workers_never_come_says_why_and_meets_the_deadline(start, admin):
     workers = {"min_replicas": 0, "max_replicas": 1, "image": UNPULLABLE["image"]}
     wait_until_ready(start({**CLUSTER, "workers": workers}))

@@ -43,6 +43,7 @@ def test_workers_change_nothing_and_a_second_run_reuses_every_stage(state, tmp_p
     assert [stage["reused"] for stage in first["stages"] + again["stages"]] == [False] * 10 + [True] * 10
 
 
+@pytest.mark.thorough
 def test_a_mistake_that_a_stage_finds_gets_one_message(state, tmp_path):
     write_jsonl(tmp_path / "a.jsonl", ["x", {"text": None}])
     done = command("corpusmill", "run", "--input", "a.jsonl", "--output", "out", cwd=tmp_path)
@@ -51,7 +52,10 @@ def test_a_mistake_that_a_stage_finds_gets_one_message(state, tmp_path):
     assert "1 of 2 records are unreadable" in done.stderr
 
 
-@pytest.mark.parametrize(("how", "mode"), [(signal.SIGINT, []), (signal.SIGKILL, []), (signal.SIGINT, ["--direct"])])
+@pytest.mark.parametrize(
+    ("how", "mode"),
+    [(signal.SIGINT, []), (signal.SIGKILL, []), pytest.param(signal.SIGINT, ["--direct"], marks=pytest.mark.thorough)],
+)
 def test_an_interrupted_run_leaves_no_process(state, tmp_path, how, mode):
     arguments = [BIN / "corpusmill", "run", "demo", "--output", tmp_path, *mode]
     # A shell's background job would pass on that it ignores Ctrl-C.

@@ -109,6 +109,7 @@ def test_sensors_follow_a_job(airflow, gate):
     assert run.ended() == "success"
 
 
+@pytest.mark.thorough
 def test_a_failed_job_is_torn_down_and_gets_a_cluster_again_when_cleared(airflow, gate):
     gate.open(3)
     run = airflow.trigger("own_cluster", gate=str(gate.folder))
