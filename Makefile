@@ -8,7 +8,7 @@ BIN := .venv/bin
 demo: setup
 	$(BIN)/corpusmill run demo --output out/demo
 
-# Side by side, because both spend much of their time waiting.
+# Side by side, so that one has the cores while the other waits.
 test: test-unit
 	$(MAKE) --jobs 2 --keep-going --output-sync test-integration test-cluster
 

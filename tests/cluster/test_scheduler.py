@@ -17,7 +17,7 @@ from corpusmill.recipe.cluster_kinds import parse_cluster
 from tests.cluster.support.settings import CLUSTER, NAMESPACE, UNPULLABLE
 from tests.support.data import ARTICLES, SAMPLE, Dataset, write_jsonl
 from tests.support.gate import Gate
-from tests.support.live_airflow import live_airflow
+from tests.support.live_airflow import live_airflow, started
 from tests.support.waiting import until
 
 
@@ -37,12 +37,6 @@ def airflow(plane, tmp_path_factory):
         AIRFLOW__CORPUSMILL__ADHOC_CLUSTER=json.dumps({**CLUSTER, "workers": {"replicas": 2, "cpu": 1}}),
     ) as airflow:
         yield airflow
-
-
-def started(airflow, dag_id, gate):
-    run = airflow.trigger(dag_id, gate=str(gate.folder))
-    until(lambda: gate.starts)
-    return run
 
 
 def says(run, words, try_number=1):

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.data import ARTICLES, Dataset, write_jsonl
-from tests.support.live_airflow import live_airflow
+from tests.support.live_airflow import live_airflow, started
 from tests.support.waiting import processes_in, until
 
 
@@ -31,12 +31,6 @@ def airflow(tmp_path_factory, running_ray):
     ):
         airflow.local_ray = lambda: processes_in(state)
         yield airflow
-
-
-def started(airflow, dag_id, gate):
-    run = airflow.trigger(dag_id, gate=str(gate.folder))
-    until(lambda: gate.starts)
-    return run
 
 
 def test_a_broken_recipe_hides_no_other(airflow):

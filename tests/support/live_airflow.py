@@ -87,3 +87,9 @@ def live_airflow(home, *, dags, recipes=None, **variables):
     environment["AIRFLOW__DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL"] = "3600"
     with ExitStack() as running:
         yield LiveAirflow(home, environment | {"PYTHONPATH": str(ROOT)}, running)
+
+
+def started(airflow, dag_id, gate):
+    run = airflow.trigger(dag_id, gate=str(gate.folder))
+    until(lambda: gate.starts)
+    return run

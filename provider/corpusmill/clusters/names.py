@@ -5,6 +5,8 @@ import json
 import re
 from typing import Any
 
+from corpusmill.recipe.kuberay import LABEL_VALUE
+
 
 def stable_name(readable: str, *identity: Any) -> str:
     """A DNS label of at most 43 characters that differs whenever `identity` does."""
@@ -14,4 +16,4 @@ def stable_name(readable: str, *identity: Any) -> str:
 
 
 def label_value(text: str) -> str:
-    return text if re.fullmatch(r"[A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?", text) else stable_name(text)
+    return text if re.fullmatch(LABEL_VALUE, text, re.ASCII) else stable_name(text)

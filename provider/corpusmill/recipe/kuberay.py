@@ -9,9 +9,10 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator, mo
 from corpusmill.recipe.cluster import ClusterSettings, Seconds
 from corpusmill.recipe.section import Section, Several
 
-_LABEL_VALUE = r"[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?"
+LABEL_VALUE = r"[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?"
 _HOUR = 3600
 RAY_CONTAINER = "ray"
+HEAD_GROUP = "headgroup"
 
 
 def _shaped(pattern: str, expected: str) -> AfterValidator:
@@ -28,8 +29,8 @@ Image = Annotated[str, _shaped(r"[\w][\w./:@-]*", "an image such as registry.exa
 Cpu = Annotated[str, _shaped(r"(?=.*[1-9])(\d+(\.\d{1,3})?|\d+m)", "cores such as 4, 0.5 or 500m")]
 # Kubernetes reads a bare 8 as bytes, and 512m as thousandths of a byte.
 Memory = Annotated[str, _shaped(r"(?=.*[1-9])\d+(\.\d+)?[MGT]i?", "a size such as 512Mi or 8Gi")]
-LabelKey = Annotated[str, _shaped(rf"([a-z0-9.-]{{1,253}}/)?{_LABEL_VALUE}", "a Kubernetes label's key")]
-LabelValue = Annotated[str, _shaped(f"({_LABEL_VALUE})?", "a Kubernetes label's value")]
+LabelKey = Annotated[str, _shaped(rf"([a-z0-9.-]{{1,253}}/)?{LABEL_VALUE}", "a Kubernetes label's key")]
+LabelValue = Annotated[str, _shaped(f"({LABEL_VALUE})?", "a Kubernetes label's value")]
 AbsolutePath = Annotated[str, _shaped("/.*", "an absolute path")]
 Count = Annotated[int, Field(ge=0, le=100_000)]
 
@@ -146,7 +147,7 @@ class KubeRaySettings(Pods, ClusterSettings):
 
     @model_validator(mode="after")
     def _can_run(self) -> Self:
-        names = ["headgroup", *(group.name for group in self.workers)]
+        names = [HEAD_GROUP, *(group.name for group in self.workers)]
         if len(set(names)) < len(names):
             raise ValueError("each group of workers needs a name of its own, other than headgroup")
         if not any(group.counts[2] for group in self.workers):

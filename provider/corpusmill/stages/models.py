@@ -49,13 +49,14 @@ def fetch_models(recipe: Recipe, work: Folder) -> dict[str, Any]:
 
 def check_models(recipe: Recipe, work: Folder, found: dict[str, Any]) -> None:
     """Refuse now what would otherwise drop every document, or fail hours later."""
-    if recipe.language:
+    named = {
+        "language.keep": (recipe.language and recipe.language.keep) or (),
+        "toxicity.languages": set(recipe.toxicity.languages) - {"en"} if recipe.toxicity else (),
+        **{f"filter.{signal}.languages": bound.languages for signal, bound in (recipe.filter or {}).items()},
+    }
+    # Loading a detector imports numba, which the default recipe's `plan` has no other use for.
+    if recipe.language and (any(named.values()) or recipe.language.model != CLD2):
         known = sorted(detector(work.location, found["language"]).languages() | {UNDETERMINED})
-        named = {
-            "language.keep": recipe.language.keep or (),
-            "toxicity.languages": set(recipe.toxicity.languages) - {"en"} if recipe.toxicity else (),
-            **{f"filter.{signal}.languages": bound.languages for signal, bound in (recipe.filter or {}).items()},
-        }
         for setting, languages in named.items():
             for language in languages:
                 if language not in known:

@@ -9,7 +9,7 @@ from typing import Any
 
 from airflow.sdk import BaseOperator, Context, conf
 
-from corpusmill.airflow.callbacks import stop_own_job
+from corpusmill.airflow.callbacks import release_cluster, stop_own_job
 from corpusmill.airflow.failures import raise_if_failed, without_retry_for_user_errors
 from corpusmill.airflow.run_cluster import RunCluster, cluster_settings, task_key, user_key
 from corpusmill.airflow.triggers.cluster import RayClusterTrigger
@@ -91,7 +91,7 @@ class RayJobOperator(BaseOperator):
 
     @without_retry_for_user_errors
     def execute(self, context: Context) -> Any:
-        self._abandon = lambda: self._open(context).release(user_key(context))
+        self._abandon = lambda: release_cluster(context)
         cluster = RunCluster.of(self.cluster, context).acquire(user_key(context), context)
         cluster.release(user_key(context, tries_ago=1))
         if cluster.waiting_for() is None:

@@ -12,7 +12,9 @@ from corpusmill.clusters.kubernetes.volcano import Volcano, pod_group_name
 from corpusmill.errors import UserError
 
 
-class _PodGroupOperator(BaseOperator):
+class PodGroupTask(BaseOperator):
+    """How the operators and the sensor are told which PodGroup is meant."""
+
     template_fields: Sequence[str] = ("ray_cluster", "namespace")
 
     def __init__(
@@ -24,7 +26,7 @@ class _PodGroupOperator(BaseOperator):
         self.kubernetes_conn_id = kubernetes_conn_id
 
 
-class CreatePodGroupOperator(_PodGroupOperator):
+class CreatePodGroupOperator(PodGroupTask):
     """Gang-schedules a RayCluster that was created with ``suspend: true``, resumes it, and returns the PodGroup's name.
 
     The PodGroup is sized from the cluster and owned by it. If the cluster has its PodGroup already, nothing changes.
@@ -36,7 +38,7 @@ class CreatePodGroupOperator(_PodGroupOperator):
     :param priority_class: by default the cluster's label ``ray.io/priority-class-name``. Templated.
     """
 
-    template_fields: Sequence[str] = (*_PodGroupOperator.template_fields, "volcano_queue", "priority_class")
+    template_fields: Sequence[str] = (*PodGroupTask.template_fields, "volcano_queue", "priority_class")
 
     def __init__(self, *, volcano_queue: str | None = None, priority_class: str | None = None, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -60,7 +62,7 @@ class CreatePodGroupOperator(_PodGroupOperator):
         return pod_group_name(name)
 
 
-class DeletePodGroupOperator(_PodGroupOperator):
+class DeletePodGroupOperator(PodGroupTask):
     """Deletes a RayCluster's PodGroup if it is there, as when the cluster is suspended. Deleting the cluster does too.
 
     :param ray_cluster: the RayCluster's name. Templated.

@@ -29,4 +29,4 @@ class RayClusterSensor(ClusterPollingSensor):
         return RayClusterTrigger(user=user_key(context), **self._trigger_arguments(context, cluster.startup_timeout))
 
     def _end(self, context: Context) -> None:
-        RunCluster.of(self.cluster, context).open().release(user_key(context))
+        release_cluster(context)

@@ -1,17 +1,15 @@
 """The sensor for a Volcano PodGroup."""
 
-from collections.abc import Sequence
-from typing import Any
-
 from airflow.sdk import Context
 
+from corpusmill.airflow.operators.pod_group import PodGroupTask
 from corpusmill.airflow.sensors.polling import PollingSensor
 from corpusmill.airflow.triggers.pod_group import PodGroupTrigger
 from corpusmill.airflow.triggers.polling import PollingTrigger
 from corpusmill.clusters.kubernetes.volcano import pod_group_name
 
 
-class PodGroupSensor(PollingSensor):
+class PodGroupSensor(PodGroupTask, PollingSensor):
     """Waits until Volcano has placed a RayCluster's gang, and logs why it has not. Fails if its queue never can.
 
     :param ray_cluster: the RayCluster's name. Templated.
@@ -19,16 +17,6 @@ class PodGroupSensor(PollingSensor):
     :param kubernetes_conn_id: by default ``kubernetes_default``.
     :param deferrable: whether to free the worker's slot while waiting.
     """
-
-    template_fields: Sequence[str] = ("ray_cluster", "namespace")
-
-    def __init__(
-        self, *, ray_cluster: str, namespace: str | None = None, kubernetes_conn_id: str | None = None, **kwargs: Any
-    ) -> None:
-        super().__init__(**kwargs)
-        self.ray_cluster = ray_cluster
-        self.namespace = namespace
-        self.kubernetes_conn_id = kubernetes_conn_id
 
     def _begin(self, context: Context) -> PollingTrigger:
         name = pod_group_name(self.ray_cluster)

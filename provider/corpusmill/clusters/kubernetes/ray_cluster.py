@@ -9,10 +9,9 @@ from corpusmill.clusters.kubernetes.api import RAY_CLUSTERS, Object
 from corpusmill.clusters.kubernetes.marks import Owner
 from corpusmill.clusters.kubernetes.pod_template import pod_template
 from corpusmill.errors import UserError
-from corpusmill.recipe.kuberay import KubeRaySettings
+from corpusmill.recipe.kuberay import HEAD_GROUP, KubeRaySettings
 
 RAY_VERSION = "2.61.0"
-HEAD_GROUP = "headgroup"
 # A new head has forgotten every job.
 _NOT_TO_BE_MOVED = {
     "volcano.sh/preemptable": "false",

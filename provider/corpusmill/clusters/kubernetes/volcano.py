@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from corpusmill.clusters.kubernetes.api import POD_GROUPS, QUEUES, RAY_CLUSTERS, Kubernetes, Object, condition
 from corpusmill.clusters.kubernetes.pod_template import overlay
 from corpusmill.clusters.kubernetes.ray_cluster import (
-    HEAD_GROUP,
     Amounts,
     amounts,
     gang_counts,
@@ -20,6 +19,7 @@ from corpusmill.clusters.kubernetes.ray_cluster import (
 )
 from corpusmill.clusters.kubernetes.scheduler import Scheduler
 from corpusmill.errors import ClusterError, UserError
+from corpusmill.recipe.kuberay import HEAD_GROUP
 
 _QUEUE, _PRIORITY = "volcano.sh/queue-name", "ray.io/priority-class-name"
 _AUTOSCALER = {"cpu": "500m", "memory": "512Mi"}
