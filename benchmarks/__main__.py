@@ -1,0 +1,38 @@
+"""Runs the benchmarks, and prints their tables."""
+
+import argparse
+import shutil
+import tempfile
+from pathlib import Path
+
+from benchmarks import speed
+from benchmarks.bench import Bench
+from benchmarks.inputs import DATA
+
+SECTIONS = {
+    "stages": speed.stages,
+    "fineweb": speed.fineweb,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("benchmarks", description=__doc__)
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"any of {', '.join(SECTIONS)}; by default all")
+    parser.add_argument("--share", type=float, default=1, help="shrink the large inputs, for a quick try")
+    arguments = parser.parse_args()
+    if strangers := set(arguments.sections) - set(SECTIONS):
+        parser.error(f"unknown section {strangers.pop()}; choose from {', '.join(SECTIONS)}")
+    if not 0 < arguments.share <= 1:
+        parser.error("--share must be above 0 and at most 1")
+    if not (DATA / "corpus").is_dir():
+        parser.error(f"{DATA} holds no corpus; set CORPUSMILL_TEST_DATA to the folder of outside data")
+    for section in arguments.sections or SECTIONS:
+        # After a failure the folder stays, for its logs.
+        folder = Path(tempfile.mkdtemp(prefix=f"corpusmill-{section}-"))
+        for result in SECTIONS[section](Bench(folder, arguments.share)):
+            print(result, flush=True)
+        shutil.rmtree(folder)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,104 @@
+"""corpusmill's own stages and steps, in one process like the others."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from benchmarks.contenders.protocol import Work, column, model, serve
+from corpusmill.engine.protocol import Request
+from corpusmill.engine.stages import run_stages
+from corpusmill.recipe.graph import stages_of
+from corpusmill.recipe.loading import load_recipe
+from corpusmill.recipe.signals import PII_ENTITIES
+from corpusmill.stages.job import Call
+from corpusmill.stages.tokenize import tokens
+from corpusmill.store.folder import Folder
+from corpusmill.text.edits import REPLACEMENTS
+from corpusmill.text.kernels import batches
+from corpusmill.text.pii.find import find_pii
+from corpusmill.text.quality.measure import measure_quality
+
+Span = tuple[str, int, int]
+OFF = dict.fromkeys(["dedup", "language", "quality", "pii", "toxicity", "tokenize"], False)
+
+
+class _InThisProcess:
+    def cpus(self) -> int:
+        return 1
+
+    def run(self, what: str, calls: Sequence[Call]) -> Iterator[tuple[int, Any]]:
+        return enumerate(call() for _, call in calls)
+
+
+def stages(folder: Path, output: Path, **settings: Any) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Runs one more stage for each item that is taken."""
+    recipe = load_recipe({"input": folder, "output": output, **settings})
+    names = [stage.name for stage in stages_of(recipe)]
+    request = Request(names, "benchmark", recipe.to_dict())
+    return zip(names, run_stages(request, lambda stage: _InThisProcess()), strict=True)
+
+
+def spans(texts: pa.Array, edits: pa.ChunkedArray) -> list[list[Span]]:
+    """Each text's finds, counted in characters."""
+    return [
+        [
+            (
+                REPLACEMENTS[span["replacement"]].strip("<>"),
+                len(text[: span["start"]].decode()),
+                len(text[: span["end"]].decode()),
+            )
+            for span in found
+        ]
+        for text, found in zip(texts.cast(pa.large_binary()).to_pylist(), edits.to_pylist(), strict=True)
+    ]
+
+
+def fuzzy(folder: Path, output: Path) -> Work:
+    def dropped(rest: Iterator[tuple[str, dict[str, Any]]]) -> dict[str, str]:
+        table = Path(dict(rest)["publish"]["dataset"], "dropped")
+        pairs = zip(column(table, "id").to_pylist(), column(table, "duplicate_of").to_pylist(), strict=True)
+        return {id: twin for id, twin in pairs if twin}
+
+    def work() -> Any:
+        run = stages(folder, output, **OFF | {"dedup": True})
+        next(name for name, _ in run if name == "fuzzy_dedup")
+        return lambda: dropped(run)
+
+    return work
+
+
+def quality(folder: Path, output: Path) -> Work:
+    texts = column(folder, "text")
+    return lambda: sum(len(measure_quality(part, c4_cuts=True, c4_terminal_punctuation=False)) for part in batches(texts))
+
+
+def pii(folder: Path, output: Path) -> Work:
+    texts = column(folder, "text")
+
+    def work() -> Any:
+        found = pa.concat_tables(find_pii(part, PII_ENTITIES, "en") for part in batches(texts))
+        return lambda: spans(texts, found["edits"])
+
+    return work
+
+
+def tokenize(folder: Path, output: Path) -> Work:
+    # A step reads and writes in one folder, and loads its tokenizer once for each folder.
+    work_folder, files = Folder(str(output.parent)), sorted(folder.glob("*.parquet"))
+    (output / "input").symlink_to(folder)
+    if not (output.parent / "tokenizer.json").exists():
+        (output.parent / "tokenizer.json").symlink_to(model("tokenizer.json"))
+    gpt2: dict[str, Any] = {"file": "tokenizer.json", "dtype": "<u2", "bos_id": None, "eos_id": 50256}
+
+    def work() -> Any:
+        stems = [tokens(f"{output.name}/input/{file.name}", **gpt2)(work_folder)["stem"] for file in files]
+        return lambda: hashlib.sha256(b"".join(work_folder.read(f"{stem}.bin") for stem in stems)).hexdigest()
+
+    return work
+
+
+if __name__ == "__main__":
+    serve(fuzzy, quality, pii, tokenize)

@@ -1,0 +1,61 @@
+"""Runs a command with no network, and measures every process that it starts."""
+
+import os
+import re
+import subprocess
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+ROOT = Path(__file__).parents[1]
+
+# Some peers download models or install packages as they run. In a process namespace of its own, a daemon stays a
+# descendant, and nothing outlives the command.
+_ISOLATE = (
+    *("unshare", "--map-root-user", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"),
+    *("bash", "-euc", 'ip link set lo up; "$@"; exit $?', "bash"),
+)
+_SECONDS_BETWEEN_SAMPLES = 0.1
+
+
+@dataclass(frozen=True)
+class Usage:
+    seconds: float
+    cpu_seconds: float
+    peak_bytes: int
+    """Of the largest process."""
+
+
+def run_isolated(
+    command: Sequence[str | Path], log: Path, environment: Mapping[str, str], memory_cap: float = float("inf")
+) -> Usage:
+    """Samples, because Ray does not wait for its workers, so the system never adds their time to a parent's."""
+    cpu_seconds: dict[psutil.Process, float] = {}
+    peak, started = 0, time.monotonic()
+    with (
+        log.open("w") as file,
+        psutil.Popen(
+            [*_ISOLATE, *command], stdout=file, stderr=subprocess.STDOUT, cwd=ROOT, env={**os.environ, **environment}
+        ) as child,
+    ):
+        try:
+            while child.poll() is None and peak <= memory_cap:
+                with suppress(psutil.NoSuchProcess):
+                    for process in child.children(recursive=True):
+                        with suppress(psutil.NoSuchProcess, OSError):
+                            cpu_seconds[process] = sum(process.cpu_times()[:2])
+                            found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
+                            peak = max(peak, 1024 * int(found[1]) if found else 0)
+                time.sleep(_SECONDS_BETWEEN_SAMPLES)
+        finally:
+            with suppress(psutil.NoSuchProcess):
+                child.kill()
+    if peak > memory_cap:
+        raise RuntimeError(f"A process took {peak:,} bytes, and the cap is {memory_cap:,}. See {log}")
+    if child.returncode:
+        raise RuntimeError(f"{command[0]} ended with code {child.returncode}. See {log}")
+    return Usage(time.monotonic() - started, sum(cpu_seconds.values()), peak)
