@@ -51,7 +51,9 @@ def stages(bench: Bench) -> Iterator[str]:
 def fineweb(bench: Bench) -> Iterator[str]:
     folder = bench.input("english", recombined(corpus().filter(ENGLISH), 300e6 * bench.share))
     size = megabytes(folder)
-    ours = bench.run({"input": folder, "preset": "fineweb", "language": {"model": models() / "lid.176.ftz"}}, "--direct")
+    ours = bench.run(
+        {"input": folder, "preset": "fineweb", "language": {"model": models() / "lid.176.ftz"}}, "--direct"
+    )
     theirs = bench.trial("datatrove", "fineweb", folder)
     rows = [
         [name, size, usage.cpu_seconds, size / usage.cpu_seconds, theirs.usage.cpu_seconds / usage.cpu_seconds, kept]

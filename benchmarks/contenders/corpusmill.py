@@ -16,8 +16,8 @@ from corpusmill.recipe.signals import PII_ENTITIES
 from corpusmill.stages.job import Call
 from corpusmill.stages.tokenize import tokens
 from corpusmill.store.folder import Folder
+from corpusmill.text.arrays import batches
 from corpusmill.text.edits import REPLACEMENTS
-from corpusmill.text.kernels import batches
 from corpusmill.text.pii.find import find_pii
 from corpusmill.text.quality.measure import measure_quality
 
@@ -72,7 +72,9 @@ def fuzzy(folder: Path, output: Path) -> Work:
 
 def quality(folder: Path, output: Path) -> Work:
     texts = column(folder, "text")
-    return lambda: sum(len(measure_quality(part, c4_cuts=True, c4_terminal_punctuation=False)) for part in batches(texts))
+    return lambda: sum(
+        len(measure_quality(part, c4_cuts=True, c4_terminal_punctuation=False)) for part in batches(texts)
+    )
 
 
 def pii(folder: Path, output: Path) -> Work:

@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow.parquet as pq
-
 from data_juicer.ops.deduplicator import DocumentMinhashDeduplicator
 from datasets import Dataset
 

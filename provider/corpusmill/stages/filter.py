@@ -21,6 +21,7 @@ from corpusmill.stages.plan import Plan
 from corpusmill.stages.split import LanguageShard
 from corpusmill.store.folder import Folder
 from corpusmill.store.pieces import Piece, Result, step
+from corpusmill.text.edits import apply_edits
 
 _EMPTY = "empty"
 _OUR_COLUMNS = {"id", "text", "language", "source_file", "source_position", *SECTION_OF_SIGNAL}
@@ -62,8 +63,6 @@ def filtered(
     null_signals: Sequence[str],
     rules: list[Rule],
 ) -> Result:
-    from corpusmill.text.edits import apply_edits
-
     table, edits = work.read_table(shard.file), []
     for file in side_files:
         side = work.read_table(file)

@@ -6,11 +6,10 @@ import pyarrow as pa
 
 from corpusmill.store.folder import Folder
 from corpusmill.store.pieces import Result
+from corpusmill.text.arrays import batches
 
 
 def text_batches(work: Folder, shard: str) -> Iterator[pa.Array]:
-    from corpusmill.text.kernels import batches
-
     for chunk in work.read_table(shard, ["text"])["text"].chunks:
         yield from batches(chunk)
 

@@ -2,11 +2,12 @@
 
 import string
 import unicodedata
-from functools import cache
 
 import numpy as np
 
-from corpusmill.text.kernels import Array, kernel
+from corpusmill.text.arrays import Array
+from corpusmill.text.derived import derived
+from corpusmill.text.kernels import kernel
 
 SPACE = 1
 LETTER = 2
@@ -63,7 +64,7 @@ _BY_CATEGORY = {
 }
 
 
-@cache
+@derived()
 def tables() -> tuple[Array, Array]:
     """Each code point's classes, and its lower case."""
     everything = np.arange(_LAST + 1, dtype="<u4").tobytes().decode("utf-32-le", "surrogatepass")
@@ -118,10 +119,16 @@ def decode(data: Array, start: int, end: int, classes: Array) -> tuple[Array, Ar
 
 
 @kernel
-def line_end(points: Array, start: int) -> int:
-    while start < len(points) and points[start] != NEWLINE:
-        start += 1
-    return start
+def line_bounds(points: Array) -> Array:
+    """Line i is `points[bounds[i] : bounds[i + 1] - 1]`. A final line break starts no line."""
+    bounds = np.empty(len(points) + 2, np.int32)
+    bounds[0] = lines = 0
+    for at in range(len(points)):
+        if points[at] == NEWLINE:
+            lines += 1
+            bounds[lines] = at + 1
+    bounds[lines + 1] = len(points) + 1
+    return bounds[: lines + 1 + (bounds[lines] < len(points))]
 
 
 @kernel

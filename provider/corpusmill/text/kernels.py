@@ -1,14 +1,13 @@
-"""What all numba kernels share: compilation, Arrow's buffers as arrays, and hashing."""
+"""What all numba kernels share: compilation and hashing."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-import pyarrow as pa
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from corpusmill.text.arrays import Array
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 HASH_SEED = np.uint64(0xCBF29CE484222325)
@@ -24,34 +23,6 @@ def kernel(function: F) -> F:
     except RuntimeError:
         # Neither folder can be written, as in a locked-down container: each process compiles for itself.
         return cast(F, numba.njit(**options)(function))
-
-
-def buffers(texts: pa.Array) -> tuple[Array, Array]:
-    """The UTF-8 bytes of `texts`, without a copy, and the offsets that divide them."""
-    texts = texts.cast(pa.large_string())
-    _, offsets, data = texts.buffers()
-    arrays = (
-        np.frombuffer(data or b"", np.uint8),
-        np.frombuffer(offsets or bytes(8), np.int64)[texts.offset : texts.offset + len(texts) + 1],
-    )
-    for array in arrays:
-        # numba compiles writable and read-only arguments separately, and Arrow hands out both.
-        array.flags.writeable = False
-    return arrays
-
-
-def as_texts(data: Array, offsets: Array) -> pa.Array:
-    return pa.LargeStringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(data))
-
-
-def batches(texts: pa.Array, size: int = 1 << 22) -> Iterator[pa.Array]:
-    """Consecutive slices of about `size` bytes, so that scratch memory does not follow a shard's size."""
-    _, offsets = buffers(texts)
-    start = 0
-    while start < len(texts):
-        stop = min(int(np.searchsorted(offsets, offsets[start] + size)), len(texts))
-        yield texts[start:stop]
-        start = stop
 
 
 @kernel

@@ -8,8 +8,9 @@ import numpy as np
 import pyarrow as pa
 
 from corpusmill.recipe.languages import UNDETERMINED, language_code
+from corpusmill.text.arrays import Array, as_texts, buffers
 from corpusmill.text.characters import LETTER, SPACE, UNPRINTABLE, next_point, tables
-from corpusmill.text.kernels import Array, as_texts, buffers, kernel
+from corpusmill.text.kernels import kernel
 
 _WINDOWS = 8
 _WINDOW_BYTES = 320

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from corpusmill.text.kernels import Array, extend_hash, find_slot, hash_range, kernel, table_size
+from corpusmill.text.arrays import Array
+from corpusmill.text.kernels import extend_hash, find_slot, hash_range, kernel, table_size
 from corpusmill.text.minhash import PERMUTATIONS
 
 # Pages of one template can fill a bucket without resembling each other. Comparing a document with only the

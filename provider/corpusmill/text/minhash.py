@@ -1,12 +1,12 @@
 """MinHash signatures over 5-word shingles (Broder 1997), in datasketch's `affine32` scheme."""
 
-from functools import cache
-
 import numpy as np
 import pyarrow as pa
 
+from corpusmill.text.arrays import Array, buffers
 from corpusmill.text.characters import UNSPACED, WORDLIKE, next_point, tables
-from corpusmill.text.kernels import HASH_SEED, Array, buffers, extend_hash, hash_range, kernel
+from corpusmill.text.derived import derived
+from corpusmill.text.kernels import HASH_SEED, extend_hash, hash_range, kernel
 
 SCHEME = "affine32"
 SEED = 1
@@ -16,40 +16,47 @@ UNSIGNED = 0xFFFFFFFF
 """Every value in the signature of a text that has no words."""
 
 
-@cache
-def _permutations() -> Array:
+@derived("datasketch")
+def _permutations() -> tuple[Array, ...]:
     from datasketch import MinHash
 
-    return np.ascontiguousarray(MinHash(PERMUTATIONS, seed=SEED, scheme=SCHEME).permutations)
+    return tuple(np.ascontiguousarray(MinHash(PERMUTATIONS, seed=SEED, scheme=SCHEME).permutations))
 
 
 @kernel
 def shingle_hashes(data: Array, at: int, end: int, classes: Array, lower: Array) -> Array:
     """A word is a lower-cased run of letters, marks and digits, or one character of a script without spaces."""
-    words = np.empty(end - at, np.uint64)
+    words = np.empty(end - at + 1, np.uint64)
     count = 0
     word = HASH_SEED
     inside = False
     while at < end:
         point, at = next_point(data, at)
         kind = classes[point]
-        if inside and (kind & UNSPACED or not kind & WORDLIKE):
-            words[count] = word
-            count += 1
-            inside = False
         if kind & UNSPACED:
+            count += inside
             words[count] = extend_hash(HASH_SEED, point)
             count += 1
-        elif kind & WORDLIKE:
-            word = extend_hash(word if inside else HASH_SEED, lower[point])
-            inside = True
-    if inside:
-        words[count] = word
-        count += 1
+            word, inside = HASH_SEED, False
+            continue
+        # Written without a branch, since the processor would mispredict it at every word's end.
+        goes_on = kind & WORDLIKE != 0
+        count += inside & (not goes_on)
+        longer = extend_hash(word, lower[point])
+        words[count] = longer
+        word, inside = longer if goes_on else HASH_SEED, goes_on
+    count += inside
     width = min(count, SHINGLE_WORDS)
     shingles = np.empty(count - width + 1 if count else 0, np.uint32)
+    if width < SHINGLE_WORDS:
+        shingles[:] = np.uint32(hash_range(words, 0, width))
+        return shingles
+    # With a fixed width, this loop is vectorized.
     for first in range(len(shingles)):
-        shingles[first] = np.uint32(hash_range(words, first, first + width))
+        state = HASH_SEED
+        for offset in range(SHINGLE_WORDS):
+            state = extend_hash(state, words[first + offset])
+        shingles[first] = np.uint32(state)
     return shingles
 
 
@@ -64,11 +71,14 @@ def _fmix32(value: np.uint32) -> np.uint32:
 @kernel
 def _sign(data: Array, offsets: Array, classes: Array, lower: Array, a: Array, b: Array, out: Array) -> None:
     for row in range(len(out)):
-        signature = out[row]
-        for shingle in shingle_hashes(data, offsets[row], offsets[row + 1], classes, lower):
-            value = _fmix32(shingle)
-            for index in range(len(a)):
-                signature[index] = min(signature[index], np.uint32(a[index] * value + b[index]))
+        shingles = shingle_hashes(data, offsets[row], offsets[row + 1], classes, lower)
+        for at in range(len(shingles)):
+            shingles[at] = _fmix32(shingles[at])
+        for index in range(len(a)):
+            factor, term, least = a[index], b[index], out[row, index]
+            for at in range(len(shingles)):
+                least = min(least, np.uint32(factor * shingles[at] + term))
+            out[row, index] = least
 
 
 def signatures(texts: pa.Array) -> Array:

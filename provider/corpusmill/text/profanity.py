@@ -7,8 +7,10 @@ scikit-learn would split the words in Python, which takes most of the time. A te
 import numpy as np
 import pyarrow as pa
 
+from corpusmill.text.arrays import Array, buffers
 from corpusmill.text.characters import DIGIT, LETTER, next_point, tables
-from corpusmill.text.kernels import HASH_SEED, Array, buffers, extend_hash, find_slot, kernel, table_size
+from corpusmill.text.derived import derived
+from corpusmill.text.kernels import HASH_SEED, extend_hash, find_slot, kernel, table_size
 
 _UNDERSCORE = ord("_")
 
@@ -63,17 +65,25 @@ def _margins(
     return margins
 
 
+@derived("alt-profanity-check")
+def _model() -> tuple[Array, ...]:
+    from profanity_check.profanity_check import model, vectorizer
+
+    folds = model.calibrated_classifiers_
+    return (
+        *(np.array(part) for part in buffers(pa.array(list(vectorizer.get_feature_names_out())))),
+        np.array(vectorizer.idf_),
+        np.ascontiguousarray(np.column_stack([fold.estimator.coef_[0] for fold in folds])),
+        np.array([fold.estimator.intercept_[0] for fold in folds]),
+        np.array([fold.calibrators[0].a_ for fold in folds]),
+        np.array([fold.calibrators[0].b_ for fold in folds]),
+    )
+
+
 class ProfanityScorer:
     def __init__(self) -> None:
-        from profanity_check.profanity_check import model, vectorizer
-
-        folds = model.calibrated_classifiers_
-        self._index = _index_words(*buffers(pa.array(list(vectorizer.get_feature_names_out()))))
-        self._idf = np.array(vectorizer.idf_)
-        self._weights = np.ascontiguousarray(np.column_stack([fold.estimator.coef_[0] for fold in folds]))
-        self._intercepts = np.array([fold.estimator.intercept_[0] for fold in folds])
-        self._slopes = np.array([fold.calibrators[0].a_ for fold in folds])
-        self._shifts = np.array([fold.calibrators[0].b_ for fold in folds])
+        words, word_offsets, self._idf, self._weights, self._intercepts, self._slopes, self._shifts = _model()
+        self._index = _index_words(words, word_offsets)
 
     def __call__(self, sentences: pa.Array) -> Array:
         margins = _margins(*buffers(sentences), *tables(), *self._index, self._idf, self._weights) + self._intercepts

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from corpusmill.text.arrays import Array, as_texts, buffers
 from corpusmill.text.characters import NEWLINE, SPACE, TERMINAL, next_point, tables
-from corpusmill.text.kernels import Array, as_texts, buffers, kernel
+from corpusmill.text.kernels import kernel
 
 Scorer = Callable[[pa.Array], Array]
 """Gives each sentence a probability of being toxic."""

@@ -1,9 +1,8 @@
-"""Compiles every kernel ahead of the first run: `python -m corpusmill.text.warm_up`."""
+"""Compiles every kernel, and derives their arrays, ahead of the first run: `python -m corpusmill.text.warm_up`."""
 
 import numpy as np
 import pyarrow as pa
 
-from corpusmill.text.edits import apply_edits
 from corpusmill.text.language import Cld2, identify_languages
 from corpusmill.text.lsh import components, find_twins
 from corpusmill.text.minhash import signatures
@@ -18,7 +17,7 @@ def warm_up() -> None:
     components(np.array([1]), np.array([0]))
     identify_languages(texts, Cld2())
     measure_toxicity(texts, ProfanityScorer())
-    apply_edits(texts, [measure_quality(texts, c4_cuts=True, c4_terminal_punctuation=True)["edits"].combine_chunks()])
+    measure_quality(texts, c4_cuts=True, c4_terminal_punctuation=True)
 
 
 if __name__ == "__main__":

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from corpusmill.text import minhash
+from corpusmill.text.arrays import buffers
 from corpusmill.text.characters import tables
-from corpusmill.text.kernels import buffers
 from corpusmill.text.lsh import components, find_twins, rows_per_band
 from tests.support.data import ARTICLES, prose, words
 

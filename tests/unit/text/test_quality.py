@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from corpusmill.recipe.signals import QUALITY_SIGNALS
+from corpusmill.text.arrays import buffers
 from corpusmill.text.characters import decode, tables
 from corpusmill.text.edits import apply_edits
-from corpusmill.text.kernels import buffers
 from corpusmill.text.quality.measure import measure_quality
 from corpusmill.text.quality.tokens import split_tokens
 from tests.support.data import ARTICLES

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from corpusmill.text.arrays import Array
 from corpusmill.text.characters import (
     DIGIT,
     PUNCTUATION,
@@ -10,11 +11,10 @@ from corpusmill.text.characters import (
     UNSPACED,
     ends_in_dots,
     has_at,
-    line_end,
     phrases,
     strip,
 )
-from corpusmill.text.kernels import Array, kernel
+from corpusmill.text.kernels import kernel
 from corpusmill.text.quality.tokens import word_share
 
 _LONGEST_WORD = 1000
@@ -29,6 +29,8 @@ _PHRASES = phrases(
 _LOREM_IPSUM, _JAVASCRIPT, _FIRST_POLICY = 1, 2, 4
 _OPENS_A_PHRASE = np.zeros((128, 128), np.bool_)
 _OPENS_A_PHRASE[_PHRASES[:, 0], _PHRASES[:, 1]] = True
+# Every phrase holds one of these, and few other lines do.
+_TELLTALES = np.array([int.from_bytes(letters) for letters in (b"orem", b"java", b"erms", b"vacy", b"cook")])
 
 
 @kernel
@@ -41,6 +43,8 @@ def _has_enough_plain_words(kinds: Array, start: int, end: int) -> bool:
         words += length == 1
         if length > _LONGEST_WORD:
             return False
+        if words >= _FEWEST_WORDS and length + end - at <= _LONGEST_WORD:
+            return True
     return words >= _FEWEST_WORDS
 
 
@@ -68,20 +72,36 @@ def _phrases_in(lowered: Array, end: int) -> int:
 
 
 @kernel
-def clean_lines(points: Array, kinds: Array, starts: Array, lower: Array, needs_terminal: bool, out: Array) -> Array:
+def _needs_a_close_look(points: Array, lower: Array, start: int, end: int) -> bool:
+    window, found = 0, False
+    for point in points[start:end]:
+        window = (window << 8 | lower[np.uint32(point)]) & 0xFFFFFFFF
+        found |= (point == _OPEN) | (point == _BRACE)
+        for index in range(len(_TELLTALES)):
+            found |= window == _TELLTALES[index]
+    return found
+
+
+@kernel
+def clean_lines(
+    points: Array, kinds: Array, starts: Array, bounds: Array, lower: Array, needs_terminal: bool, out: Array
+) -> Array:
     """Mark the characters that stay, and fill `out`, which holds zeros, in the order of C4_SIGNALS."""
     stays = np.zeros(len(points), np.bool_)
     lowered = np.empty(len(points), np.int32)
-    at = token = 0
+    token = 0
     last_newline = -1
-    while at < len(points):
-        stop = line_end(points, at)
-        start, end = strip(kinds, at, stop)
-        at = stop + 1
+    for line in range(len(bounds) - 1):
+        stop = bounds[line + 1] - 1
+        start, end = strip(kinds, bounds[line], stop)
         if not _has_enough_plain_words(kinds, start, end):
             continue
         length, last, position = 0, start, start
         has_brace = False
+        if not _needs_a_close_look(points, lower, start, end):
+            # Only its end matters.
+            position = max(end - 3, start)
+            stays[start:position] = True
         while position < end:
             skipped = _citation_length(points, kinds, position, end) if points[position] == _OPEN else 0
             if skipped == 0:

@@ -4,9 +4,10 @@ import numpy as np
 import pyarrow as pa
 
 from corpusmill.recipe.signals import C4_SIGNALS, QUALITY_SIGNALS, REPETITION_SIGNALS, WORD_SIGNALS
-from corpusmill.text.characters import decode, next_point, tables
+from corpusmill.text.arrays import Array, buffers
+from corpusmill.text.characters import decode, line_bounds, next_point, tables
 from corpusmill.text.edits import CUT, edits_column
-from corpusmill.text.kernels import Array, buffers, kernel
+from corpusmill.text.kernels import kernel
 from corpusmill.text.quality.c4 import clean_lines
 from corpusmill.text.quality.lines import measure_lines
 from corpusmill.text.quality.repetition import measure_repetition
@@ -21,16 +22,14 @@ _LINES = _C4 + len(C4_SIGNALS)
 @kernel
 def _what_stays(points: Array, kinds: Array, starts: Array, stays: Array) -> tuple[Array, Array, Array]:
     """The document after C4's cuts, made by moving what stays to the front of its arrays."""
-    size = token = tokens = 0
+    moved_to = np.empty(len(points), np.int32)
+    size = tokens = 0
     for at in range(len(points)):
-        is_start = token < len(starts) and starts[token] == at
-        token += is_start
-        if stays[at]:
-            if is_start:
-                starts[tokens] = size
-                tokens += 1
-            points[size], kinds[size] = points[at], kinds[at]
-            size += 1
+        points[size], kinds[size], moved_to[at] = points[at], kinds[at], size
+        size += stays[at]
+    for start in starts:
+        starts[tokens] = moved_to[start]
+        tokens += stays[start]
     return points[:size], kinds[:size], starts[:tokens]
 
 
@@ -57,14 +56,15 @@ def _measure(
     for row in range(len(out)):
         points, kinds = decode(data, offsets[row], offsets[row + 1], classes)
         starts, ends = split_tokens(points, kinds)
-        signals = out[row]
-        measure_words(points, kinds, starts, ends, signals[:_REPETITION])
-        measure_repetition(points, kinds, starts, ends, signals[_REPETITION:_C4])
-        stays = clean_lines(points, kinds, starts, lower, needs_terminal, signals[_C4:_LINES])
-        if cut:
+        bounds, signals = line_bounds(points), out[row]
+        measure_words(points, kinds, starts, ends, bounds, signals[:_REPETITION])
+        measure_repetition(points, kinds, starts, ends, bounds, signals[_REPETITION:_C4])
+        stays = clean_lines(points, kinds, starts, bounds, lower, needs_terminal, signals[_C4:_LINES])
+        if cut and not stays.all():
             count = _list_cuts(data[offsets[row] : offsets[row + 1]], row, stays, cuts, count)
             points, kinds, starts = _what_stays(points, kinds, starts, stays)
-        measure_lines(points, kinds, starts, signals[_LINES:])
+            bounds = line_bounds(points)
+        measure_lines(points, kinds, starts, bounds, signals[_LINES:])
     return count
 
 

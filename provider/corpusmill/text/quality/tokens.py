@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from corpusmill.text.arrays import Array
 from corpusmill.text.characters import (
     ABUGIDA,
     DETACHED,
@@ -18,7 +19,7 @@ from corpusmill.text.characters import (
     has_at,
     phrases,
 )
-from corpusmill.text.kernels import Array, kernel
+from corpusmill.text.kernels import kernel
 
 _HYPHEN, _COMMA, _SLASH, _COLON, _PLUS, _PERCENT, _DOLLAR, _EQUALS, _AT = map(ord, "-,/:+%$=@")
 _LESS, _GREATER, _STAR, _CARET, _TILDE, _EN_DASH, _EM_DASH, _APOSTROPHE, _CURLY_APOSTROPHE = map(ord, "<>*^~–—'’")

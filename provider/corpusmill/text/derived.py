@@ -1,0 +1,42 @@
+"""Arrays that every worker needs and that take up to two seconds to derive, kept beside the compiled kernels."""
+
+import inspect
+import sys
+import uuid
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache, wraps
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+import xxhash
+
+from corpusmill.text.arrays import Array
+
+Derive = Callable[[], tuple[Array, ...]]
+
+
+def derived(*packages: str) -> Callable[[Derive], Derive]:
+    """The arrays are derived again when the function's file, Python or one of `packages` changes."""
+
+    def decorate(derive: Derive) -> Derive:
+        @cache
+        @wraps(derive)
+        def load() -> tuple[Array, ...]:
+            source = Path(inspect.getfile(derive))
+            stamp = xxhash.xxh3_64_hexdigest(repr([source.read_bytes(), sys.version, *map(version, packages)]).encode())
+            path = source.parent / "__pycache__" / f"{source.stem}.{derive.__name__}.{stamp}.npz"
+            with suppress(OSError), np.load(path) as stored:
+                return tuple(stored.values())
+            arrays = derive()
+            # In a read-only install, each process derives them for itself.
+            with suppress(OSError):
+                draft = path.with_name(f"{uuid.uuid4().hex}.npz")
+                np.savez(draft, *arrays)
+                draft.replace(path)
+            return arrays
+
+        return load
+
+    return decorate
