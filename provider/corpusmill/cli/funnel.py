@@ -5,6 +5,10 @@ from typing import Any
 from rich.console import Console
 
 _LISTED_LANGUAGES = 8
+_UNJUDGED = {
+    "toxicity_scored": "Toxicity   not scored in {:,} kept documents, whose languages the model does not know",
+    "names_searched": "Names      not searched for in {:,} kept documents, whose languages pii.names has no model for",
+}
 
 
 def print_funnel(console: Console, summary: dict[str, Any]) -> None:
@@ -31,6 +35,9 @@ def print_funnel(console: Console, summary: dict[str, Any]) -> None:
         console.print("No document was kept. The reasons above name the rules to loosen.", style="yellow")
     if summary["pii"]:
         console.print("PII        " + ", ".join(f"{count:,} {entity}" for entity, count in summary["pii"].items()))
+    for check, count in summary.get("in_other_languages", {}).items():
+        if count:
+            console.print(_UNJUDGED[check].format(count))
     if summary["passed_over"]:
         console.print(f"Not read   {summary['passed_over']:,} of the files, which report.json lists as passed_over")
     if count := summary["damaged"]["count"]:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from corpusmill.recipe.fineweb2 import fineweb2_rules, limits_for
 from corpusmill.recipe.models import Recipe
 from corpusmill.recipe.rules import RULE_SETS, Rule, Side
 
@@ -9,12 +10,13 @@ _TOXIC = Rule("toxic", "toxic_fraction", "max", 0.2)
 _SIDES: dict[Side, str] = {"min": "below_min", "max": "above_max"}
 
 
-def _built_in(recipe: Recipe) -> list[Rule]:
+def _built_in(recipe: Recipe, language: str) -> list[Rule]:
     rules = []
-    if recipe.language and recipe.language.min_score:
-        rules.append(Rule("language_uncertain", "language_score", "min", recipe.language.min_score))
-    if recipe.quality:
-        rules += [rule for name in recipe.quality.rules for rule in RULE_SETS[name]]
+    if recipe.language and (score := recipe.language.min_score):
+        limit = limits_for(language).language_score if score == "fineweb2" else score
+        rules.append(Rule("language_uncertain", "language_score", "min", limit))
+    for name in recipe.quality.rules if recipe.quality else ():
+        rules += fineweb2_rules(language) if name == "fineweb2" else RULE_SETS[name]
     if recipe.pii and recipe.pii.action == "drop":
         rules.append(Rule("contains_pii", "pii_count", "max", 0))
     if recipe.toxicity:
@@ -26,7 +28,7 @@ def rules_for(recipe: Recipe, language: str) -> list[Rule]:
     """A bound in `filter` moves or lifts the rules on its signal and side. Where there is none, it is a new rule."""
     if recipe.filter is None:
         return []
-    rules = _built_in(recipe)
+    rules = _built_in(recipe, language)
     for signal, bound in recipe.filter.items():
         for side, wording in _SIDES.items():
             limit = bound.limit(side, language)

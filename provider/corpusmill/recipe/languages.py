@@ -16,13 +16,20 @@ _RENAMED = {
     # Detectors disagree on whether Bokmål is "no" or "nb", and Filipino "tl" or "fil".
     "nb": "no",
     "fil": "tl",
+    # GlotLID names a member where the others name its group.
+    "aii": "syr",
+    "bho": "bh",
+    "mww": "hmn",
+    "pbt": "ps",
 }
+# lid.176 has Wikipedia's code for Alemannic, which to everyone else is Tosk Albanian.
+_RELABELLED = {"__label__als": "gsw"}
 
 
 @cache
 def language_code(label: str) -> str:
     """`en`, `EN`, `en-GB` and `__label__eng_Latn` are all `en`. The result is safe in a path."""
-    code = label.removeprefix("__label__").lower()
+    code = _RELABELLED.get(label, label).removeprefix("__label__").lower()
     if tagged := re.fullmatch(r"([a-z]{2,3})[-_]([a-z]{2}|[a-z]{4})", code):
         code = tagged[1]
     if len(code) == 3 and code not in _RENAMED:

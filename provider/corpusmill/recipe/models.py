@@ -6,7 +6,18 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    TypeAdapter,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from corpusmill.recipe.bounds import Bound
 from corpusmill.recipe.cluster import LocalSettings
@@ -15,7 +26,7 @@ from corpusmill.recipe.languages import language_code
 from corpusmill.recipe.presets import PRESETS, merge
 from corpusmill.recipe.rules import RuleSet
 from corpusmill.recipe.section import Section, Several, Switched, unknown
-from corpusmill.recipe.signals import PII_ENTITIES, SECTION_OF_SIGNAL
+from corpusmill.recipe.signals import PERSON, PII_ENTITIES, SECTION_OF_SIGNAL
 
 CLD2 = "cld2"
 PROFANITY_CHECK = "profanity-check"
@@ -49,10 +60,28 @@ def _locate_fasttext(model: str, info: ValidationInfo, built_in: tuple[str, ...]
     return located
 
 
+def _locate_unless_named(model: str, info: ValidationInfo, is_path: bool) -> str:
+    folder = (info.context or {}).get("folder")
+    is_path = is_path or model.startswith((".", "~", "/")) or not model.strip()
+    return _locate(model, info) if is_path or (folder and Path(folder, model).exists()) else model
+
+
 Location = Annotated[str, BeforeValidator(lambda given: str(given) if isinstance(given, Path) else given)]
 Located = Annotated[Location, AfterValidator(_locate)]
 LanguageCode = Annotated[str, AfterValidator(language_code)]
 Share = Annotated[float, Field(ge=0, le=1)]
+
+
+def _min_score(given: Any) -> float | Literal["fineweb2"]:
+    if given == "fineweb2":
+        return "fineweb2"
+    try:
+        return TypeAdapter[float](Share).validate_python(given)
+    except ValidationError:
+        raise ValueError(f"expected a number from 0 to 1, or fineweb2 for each language's own, not {given!r}") from None
+
+
+MinScore = Annotated[float | Literal["fineweb2"], PlainValidator(_min_score), PlainSerializer(lambda score: score)]
 
 
 class Columns(Section):
@@ -72,7 +101,9 @@ class Dedup(Section):
 class Language(Section):
     model: Location = CLD2
     keep: Annotated[Several[LanguageCode], Field(min_length=1)] | None = None
-    min_score: Share = 0
+    min_score: Annotated[
+        float | Literal["fineweb2"], PlainValidator(_min_score), PlainSerializer(lambda score: score)
+    ] = 0
 
     @field_validator("model")
     @classmethod
@@ -88,11 +119,24 @@ class Quality(Section):
 class Pii(Section):
     action: Literal["redact", "drop", "annotate"] = "redact"
     entities: Several[Annotated[str, AfterValidator(str.upper)]] = PII_ENTITIES
+    names: Switched[dict[LanguageCode, Location]] = None
+    """For each language, the spaCy model that finds people's names."""
+
+    @field_validator("names")
+    @classmethod
+    def _locate_models(cls, names: dict[str, str] | None, info: ValidationInfo) -> dict[str, str] | None:
+        """As in spaCy, a model is an installed package or a folder."""
+        if names is None:
+            return None
+        models = names or {"en": "en_core_web_sm"}
+        return {language: _locate_unless_named(model, info, "/" in model) for language, model in models.items()}
 
     @field_validator("entities")
     @classmethod
     def _are_known(cls, entities: tuple[str, ...]) -> tuple[str, ...]:
         for entity in entities:
+            if entity == PERSON:
+                raise ValueError("people's names need a model, and have a key of their own: names: true")
             if entity not in PII_ENTITIES:
                 raise ValueError(unknown("entity", entity, PII_ENTITIES))
         return tuple(entity for entity in PII_ENTITIES if entity in entities)
@@ -119,9 +163,7 @@ class Tokenize(Section):
     @classmethod
     def _locate_file(cls, tokenizer: str, info: ValidationInfo) -> str:
         """As in `transformers`, a name that exists as a path is a path; any other is a repository on the Hub."""
-        folder = (info.context or {}).get("folder")
-        is_path = tokenizer.startswith((".", "~", "/")) or tokenizer.endswith(".json") or not tokenizer.strip()
-        return _locate(tokenizer, info) if is_path or (folder and Path(folder, tokenizer).exists()) else tokenizer
+        return _locate_unless_named(tokenizer, info, tokenizer.endswith(".json"))
 
 
 class Recipe(Section):

@@ -11,6 +11,12 @@ PRESETS: dict[str, dict[str, Any]] = {
         "pii": {"entities": ["EMAIL_ADDRESS", "IP_ADDRESS"]},
         "toxicity": False,
     },
+    "fineweb2": {
+        "language": {"model": "glotlid", "min_score": "fineweb2"},
+        "quality": {"rules": ["fineweb2"]},
+        "pii": {"entities": ["EMAIL_ADDRESS", "IP_ADDRESS"]},
+        "toxicity": False,
+    },
 }
 
 

@@ -10,7 +10,7 @@ from typing import Literal
 from corpusmill.recipe.signals import REPEATED_GRAMS, TOP_GRAMS
 
 Side = Literal["min", "max"]
-RuleSet = Literal["junk", "gopher_repetition", "gopher", "c4", "fineweb"]
+RuleSet = Literal["junk", "gopher_repetition", "gopher", "c4", "fineweb", "fineweb2"]
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Rule:
     english_only: bool = False
 
 
-def _gram_rules(top: tuple[float, ...], repeated: tuple[float, ...]) -> tuple[Rule, ...]:
+def gram_rules(top: tuple[float, ...], repeated: tuple[float, ...]) -> tuple[Rule, ...]:
     return (
         *(Rule(f"top_{n}_gram", f"top_{n}_gram_fraction", "max", at) for n, at in zip(TOP_GRAMS, top, strict=True)),
         *(
@@ -48,7 +48,7 @@ _GOPHER_REPETITION = (
     Rule("dup_para_char_frac", "repeated_paragraph_char_fraction", "max", 0.2),
     Rule("dup_line_frac", "repeated_line_fraction", "max", 0.3),
     Rule("dup_line_char_frac", "repeated_line_char_fraction", "max", 0.2),
-    *_gram_rules((0.2, 0.18, 0.16), (0.15, 0.14, 0.13, 0.12, 0.11, 0.1)),
+    *gram_rules((0.2, 0.18, 0.16), (0.15, 0.14, 0.13, 0.12, 0.11, 0.1)),
 )
 
 _GOPHER = (

@@ -30,6 +30,9 @@ LINE_SIGNALS = ("punctuated_line_fraction", "short_line_fraction", "duplicate_li
 QUALITY_SIGNALS = (*WORD_SIGNALS, *REPETITION_SIGNALS, *C4_SIGNALS, *LINE_SIGNALS)
 
 PII_ENTITIES = ("EMAIL_ADDRESS", "PHONE_NUMBER", "CREDIT_CARD", "IBAN_CODE", "US_SSN", "IP_ADDRESS")
+"""Those that patterns find."""
+PERSON = "PERSON"
+PII_KINDS = (*PII_ENTITIES, PERSON)
 
 
 def pii_signal(entity: str) -> str:
@@ -39,8 +42,8 @@ def pii_signal(entity: str) -> str:
 SIGNALS_BY_SECTION = {
     "dedup": ("duplicate_count",),
     "language": ("language_score",),
-    "quality": QUALITY_SIGNALS,
-    "pii": ("pii_count", *map(pii_signal, PII_ENTITIES)),
+    "quality": (*QUALITY_SIGNALS, "function_word_count"),
+    "pii": ("pii_count", *map(pii_signal, PII_KINDS)),
     "toxicity": ("toxicity_score", "toxic_fraction"),
 }
 SECTION_OF_SIGNAL = {signal: section for section, signals in SIGNALS_BY_SECTION.items() for signal in signals}

@@ -24,6 +24,7 @@ class ShardTally:
     kept_by_input: Sequence[int]
     pii: dict[str, int]
     toxicity_scored: bool
+    names_searched: bool
 
 
 def stage_usage(recipe: Recipe, job_endings: Sequence[Event]) -> list[Report]:
@@ -53,8 +54,8 @@ def _removed(drops: Sequence[Report]) -> list[Report]:
 def _languages(shards: Sequence[ShardTally]) -> list[Report]:
     rows: dict[str, Report] = {}
     for shard in (shard for shard in shards if shard.kept):
-        empty = {"documents": 0, "tokens": None, "toxicity_scored": shard.toxicity_scored}
-        row = rows.setdefault(shard.language, {"language": shard.language, **empty})
+        judged = {"toxicity_scored": shard.toxicity_scored, "names_searched": shard.names_searched}
+        row = rows.setdefault(shard.language, {"language": shard.language, "documents": 0, "tokens": None, **judged})
         row["documents"] += shard.kept
         row["tokens"] = None if shard.tokens is None else (row["tokens"] or 0) + shard.tokens
     return sorted(rows.values(), key=lambda row: (-row["documents"], row["language"]))
@@ -93,7 +94,14 @@ def build_report(
 def summarize(report: Report) -> Report:
     """The part that travels to Airflow, whose size does not follow the corpus."""
     kept = ("documents", "tokens", "removed", "errors", "pii", "stages")
+    recipe = report["recipe"]
+    asked = {"toxicity_scored": recipe["toxicity"], "names_searched": recipe["pii"] and recipe["pii"]["names"]}
     return {key: report[key] for key in kept} | {
+        "in_other_languages": {
+            check: sum(row["documents"] for row in report["languages"] if not row[check])
+            for check in asked
+            if asked[check]
+        },
         "languages": report["languages"][:_SUMMARIZED_LANGUAGES],
         "language_count": len(report["languages"]),
         "passed_over": report["passed_over"]["count"],

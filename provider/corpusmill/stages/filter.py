@@ -12,7 +12,7 @@ from corpusmill.formats.records import FIELD
 from corpusmill.recipe.filtering import rules_for
 from corpusmill.recipe.languages import UNDETERMINED
 from corpusmill.recipe.rules import Rule
-from corpusmill.recipe.signals import PII_ENTITIES, SECTION_OF_SIGNAL, SIGNALS_BY_SECTION, pii_signal
+from corpusmill.recipe.signals import PII_KINDS, SECTION_OF_SIGNAL, SIGNALS_BY_SECTION, pii_signal
 from corpusmill.stages import annotate, split
 from corpusmill.stages import plan as planning
 from corpusmill.stages.dropped import write_dropped
@@ -85,7 +85,7 @@ def filtered(
     kept = table.set_column(table.column_names.index("text"), "text", edited).filter(~dropped)
     if len(kept):
         work.write_table(f"{key}.parquet", _published(kept))
-    entities = [entity for entity in PII_ENTITIES if pii_signal(entity) in kept.column_names]
+    entities = [entity for entity in PII_KINDS if pii_signal(entity) in kept.column_names]
     return {
         "file": f"{key}.parquet",
         "kept": len(kept),

@@ -18,6 +18,7 @@ from corpusmill.store.pieces import fingerprint
 
 if TYPE_CHECKING:
     from corpusmill.text.language import Detector
+    from corpusmill.text.pii.names import NameFinder
     from corpusmill.text.toxicity import Scorer
 
 _USUAL_END_TOKENS = ("<|endoftext|>", "<|end_of_text|>", "</s>", "<eos>", "[SEP]")
@@ -29,6 +30,7 @@ def model_sources(recipe: Recipe) -> str:
         recipe.language and recipe.language.model,
         recipe.toxicity and recipe.toxicity.model,
         recipe.tokenize and recipe.tokenize.model_dump(),
+        recipe.pii and recipe.pii.names,
     )
 
 
@@ -42,6 +44,11 @@ def fetch_models(recipe: Recipe, work: Folder) -> dict[str, Any]:
         elif section:
             found[name] = models.keep(work, models.fetch(NAMED_FASTTEXT_MODELS.get(section.model, section.model)))
     found["pii"] = f"presidio=={version('presidio-analyzer')} phonenumbers=={version('phonenumbers')}"
+    if recipe.pii and recipe.pii.names:
+        found["names"] = {
+            language: {"model": model, "checksum": _name_finder(model).checksum}
+            for language, model in recipe.pii.names.items()
+        }
     if recipe.tokenize:
         found["tokenizer"] = _fetch_tokenizer(recipe.tokenize, work)
     return found
@@ -52,6 +59,7 @@ def check_models(recipe: Recipe, work: Folder, found: dict[str, Any]) -> None:
     named = {
         "language.keep": (recipe.language and recipe.language.keep) or (),
         "toxicity.languages": set(recipe.toxicity.languages) - {"en"} if recipe.toxicity else (),
+        "pii.names": set((recipe.pii and recipe.pii.names) or ()) - {"en"},
         **{f"filter.{signal}.languages": bound.languages for signal, bound in (recipe.filter or {}).items()},
     }
     # Loading a detector imports numba, which the default recipe's `plan` has no other use for.
@@ -134,3 +142,16 @@ def scorer(work_location: str, name: str, label: str) -> "Scorer":
     if label.removeprefix("__label__") not in labels:
         raise UserError(f"toxicity.label: {unknown('label', label, labels)}")
     return fasttext_scorer(model, labels[label.removeprefix("__label__")])
+
+
+@cache
+def _name_finder(model: str) -> "NameFinder":
+    from corpusmill.text.pii.names import NameFinder
+
+    return NameFinder(model)
+
+
+def name_finder(model: str, checksum: str) -> "NameFinder":
+    if _name_finder(model).checksum != checksum:
+        raise UserError(f"pii.names: a worker's {model} differs from the one that the task 'plan' found")
+    return _name_finder(model)

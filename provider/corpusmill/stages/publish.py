@@ -57,8 +57,9 @@ def _gather(job: Job, plan: Plan) -> tuple[Files, Report]:
             files[f"documents/language={language}/{stem}.parquet"] = result["file"]
         if tokens:
             files |= {f"tokens/{language}/{stem}{suffix}": tokens["stem"] + suffix for suffix in (".bin", ".idx")}
-        count, scored = tokens["tokens"] if tokens else None, annotate.scores_toxicity(job, language)
-        tallies.append(ShardTally(language, result["kept"], count, result["kept_by_input"], result["pii"], scored))
+        count = tokens["tokens"] if tokens else None
+        judged = annotate.scores_toxicity(job, language), annotate.names_model(job, plan, language) is not None
+        tallies.append(ShardTally(language, result["kept"], count, result["kept_by_input"], result["pii"], *judged))
 
     drops = [*divided.drops, *(result["drops"] for result in filtered)]
     files |= _numbered("dropped", [result["dropped_file"] for result in drops if result["removed"]])

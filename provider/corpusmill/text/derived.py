@@ -8,13 +8,14 @@ from contextlib import suppress
 from functools import cache, wraps
 from importlib.metadata import version
 from pathlib import Path
+from typing import TypeVar, cast
 
 import numpy as np
 import xxhash
 
 from corpusmill.text.arrays import Array
 
-Derive = Callable[[], tuple[Array, ...]]
+Derive = TypeVar("Derive", bound=Callable[[], tuple[Array, ...]])
 
 
 def derived(*packages: str) -> Callable[[Derive], Derive]:
@@ -37,6 +38,6 @@ def derived(*packages: str) -> Callable[[Derive], Derive]:
                 draft.replace(path)
             return arrays
 
-        return load
+        return cast(Derive, load)
 
     return decorate

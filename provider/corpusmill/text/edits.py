@@ -6,10 +6,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corpusmill.recipe.signals import PII_ENTITIES
+from corpusmill.recipe.signals import PII_KINDS
 from corpusmill.text.arrays import Array, as_texts, buffers
 
-REPLACEMENTS = ("", *(f"<{entity}>" for entity in PII_ENTITIES))
+REPLACEMENTS = ("", *(f"<{entity}>" for entity in PII_KINDS))
 """What a span becomes. An edit holds an index into this, so it may only grow at the end."""
 CUT = 0
 

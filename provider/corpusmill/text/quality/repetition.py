@@ -123,7 +123,7 @@ def measure_repetition(points: Array, kinds: Array, starts: Array, ends: Array, 
         top, most = 0, 1
         for place in places:
             if times[place] > most:
-                top, most = place, times[place]
+                top, most = int(place), int(times[place])
         if width <= tokens:
             spaces = n - 1 if scale == 1 else 0
             out[column] = (lengths[top + width] - lengths[top] + spaces) * most / size
