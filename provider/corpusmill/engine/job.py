@@ -1,17 +1,20 @@
 """The entry point of a stage's Ray job."""
 
+import gc
 import sys
 import traceback
 
 from corpusmill.engine.protocol import Progress, Request, failure_line, result_line
-from corpusmill.engine.stages import run_stages
-from corpusmill.engine.workers import RayWorkers
+from corpusmill.engine.workers import RayWorkers, collect_garbage_seldom
 from corpusmill.errors import CorpusmillError
 
 
 def main(argument: str) -> int:
     stage = "job"
+    collect_garbage_seldom()
     try:
+        from corpusmill.engine.stages import run_stages
+
         request = Request.parse(argument)
         results = run_stages(request, RayWorkers)
         for stage in request.stages:
@@ -26,4 +29,6 @@ def main(argument: str) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1]))
+    code = main(sys.argv[1])
+    gc.freeze()  # Or Python would walk every imported object before it ends.
+    sys.exit(code)

@@ -4,7 +4,7 @@ A document's number is its shard's index in the high 32 bits and its row in the 
 in the input. A table of duplicates has `document`, `twin`, `twin_id` and `stage`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from math import ceil
 from typing import Any
@@ -44,13 +44,11 @@ class Groups:
     def holding(self, documents: Numbers) -> Numbers:
         return shard_of(documents) // self.shards_in_each
 
-    def read(self, work: Folder, group: int, files: Sequence[str], columns: Sequence[str]) -> pa.Table:
-        """Columns of a group's shards or side files, with each row's `document` number."""
-        tables = []
+    def read(self, work: Folder, group: int, files: Sequence[str], columns: Sequence[str]) -> Iterator[pa.Table]:
+        """Columns of each of a group's shards or side files, with each row's `document` number."""
         for index, file in enumerate(files, self.shards(group).start):
             table = work.read_table(file, columns)
-            tables.append(table.append_column("document", pa.array(np.arange(len(table)) + (index << 32))))
-        return pa.concat_tables(tables)
+            yield table.append_column("document", pa.array(np.arange(len(table)) + (index << 32)))
 
 
 def shard_of(documents: Numbers) -> Numbers:

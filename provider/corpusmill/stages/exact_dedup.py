@@ -17,7 +17,7 @@ _VERSION = 1
 
 @step(_VERSION)
 def exact_hashes(work: Folder, key: str, groups: Groups, group: int, shards: list[str]) -> Result:
-    table = groups.read(work, group, shards, ["id", "digest"])
+    table = pa.concat_tables(groups.read(work, group, shards, ["id", "digest"]))
     halves = np.frombuffer(table["digest"].combine_chunks().buffers()[1], "<u8", 2 * len(table)).reshape(-1, 2)
     table = table.drop_columns("digest").append_column("high", pa.array(halves[:, 0]))
     table = table.append_column("low", pa.array(halves[:, 1]))

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from corpusmill.stages import exact_dedup, ingest
 from corpusmill.stages import plan as planning
 from corpusmill.stages.components import connect, read_edges, write_stars
-from corpusmill.stages.duplicates import Groups, Numbers, duplicates_table, files_of, numbers, write_pairs
+from corpusmill.stages.duplicates import Groups, Numbers, duplicates_table, files_of, numbers, row_of, write_pairs
 from corpusmill.stages.job import Job
 from corpusmill.stages.plan import Plan
 from corpusmill.stages.side_files import write_side_file
@@ -49,14 +49,16 @@ def fuzzy_bands(
     from corpusmill.text.lsh import band_keys
     from corpusmill.text.minhash import UNSIGNED
 
-    table = groups.read(work, group, signed, ["signature"])
-    documents, matrix = numbers(table, "document"), _matrix(table)
-    wanted = (matrix != UNSIGNED).any(axis=1)
-    if exact:
-        wanted &= ~np.isin(documents, numbers(read_partition(work, exact, group), "document"))
-    keys = band_keys(matrix[wanted], threshold)
-    bands = pa.table({"bucket": keys.ravel(), "document": documents[wanted].repeat(keys.shape[1])})
-    write_partitioned(work, f"{key}.arrow", bands, (keys.ravel() % groups.count).astype(np.int64), groups.count)
+    copies = numbers(read_partition(work, exact, group), "document") if exact else np.empty(0, np.int64)
+    tables = []
+    for table in groups.read(work, group, signed, ["signature"]):
+        documents, matrix = numbers(table, "document"), _matrix(table)
+        wanted = (matrix != UNSIGNED).any(axis=1) & ~np.isin(documents, copies)
+        keys = band_keys(matrix[wanted], threshold)
+        tables.append(pa.table({"bucket": keys.ravel(), "document": documents[wanted].repeat(keys.shape[1])}))
+    bands = pa.concat_tables(tables).combine_chunks()
+    del tables
+    write_partitioned(work, f"{key}.arrow", bands, numbers(bands, "bucket") % groups.count, groups.count)
     return {"file": f"{key}.arrow"}
 
 
@@ -79,9 +81,14 @@ def fuzzy_members(
     members, first = np.unique(np.concatenate([points, centres]), return_index=True)
     own = groups.holding(members) == group
     members, component = members[own], np.concatenate([centres, centres])[first][own]
-    table = groups.read(work, group, signed, ["signature"])
-    table = table.append_column("id", groups.read(work, group, shards, ["id"])["id"])
-    table = table.take(np.searchsorted(numbers(table, "document"), members))
+    tables = []
+    for rows, ids in zip(
+        groups.read(work, group, signed, ["signature"]), groups.read(work, group, shards, ["id"]), strict=True
+    ):
+        documents = numbers(rows, "document")
+        wanted = members[np.searchsorted(members, documents[0]) : np.searchsorted(members, documents[-1], "right")]
+        tables.append(rows.append_column("id", ids["id"]).take(row_of(wanted)))
+    table = pa.concat_tables(tables)
     write_partitioned(work, f"{key}.arrow", table, (component + (component >> 32)) % groups.count, groups.count)
     return {"file": f"{key}.arrow"}
 

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -119,7 +120,9 @@ def ingest(work: Folder, key: str, passages: tuple[Passage, ...], shard_size: in
     return result
 
 
+@lru_cache(1)
 def pieces(plan: Plan) -> list[Piece]:
+    """Every later stage's key is made of these pieces' keys, so they are worked out once."""
     return [ingest(source.passages, plan.shard_size) for source in plan.sources]
 
 

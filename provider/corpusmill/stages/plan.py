@@ -35,7 +35,7 @@ class Source:
     passages: tuple[Passage, ...]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Plan:
     key: str
     shard_size: int

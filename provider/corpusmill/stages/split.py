@@ -1,11 +1,13 @@
 """split: gathers the survivors of dedup into full-size shards of one language each.
 
 Each ingested shard is rewritten as one file that is partitioned by language, and each new shard reads its ranges
-of those files. So bytes and files grow with the corpus, not with languages x shards.
+of those files. So bytes and files grow with the corpus, not with languages x shards. The list of those ranges does
+grow so, and therefore workers make and keep it, for one block of ingested shards each.
 """
 
 import base64
-from collections import defaultdict
+import json
+from collections import Counter, defaultdict
 from dataclasses import asdict, dataclass
 
 import numpy as np
@@ -24,11 +26,12 @@ from corpusmill.stages.job import Job, NotReadyError
 from corpusmill.stages.parts import Part, language_parts, own_share
 from corpusmill.stages.plan import Plan
 from corpusmill.stages.sharding import even_ranges
-from corpusmill.store.folder import Folder
+from corpusmill.store.folder import Folder, concurrently
 from corpusmill.store.pieces import Piece, Result, fingerprint, step
-from corpusmill.store.shuffle import read_partition, read_segments, write_partitioned
+from corpusmill.store.shuffle import read_metadata, read_partition, read_segments, write_partitioned
 
-_VERSION = 1
+_VERSION = 2
+SHARDS_PER_BLOCK = 2048
 
 Segment = tuple[str, int]
 
@@ -97,24 +100,51 @@ def survivors(
         table, drops = _drop_duplicates(work, key, table, index, read_segments(work, [duplicates]))
     codes = table["language"].combine_chunks().dictionary_encode()
     partitions, count = codes.indices.to_numpy(), len(codes.dictionary)
-    write_partitioned(work, f"{key}.arrow", table.drop_columns("language"), partitions, count)
     # Weighed as ingested shards are, with all their columns, so that short texts do not make for huge shards.
     texts = pc.binary_length(table["text"]).to_numpy()
     sizes = np.bincount(partitions, texts + (table.nbytes - texts.sum()) // max(len(table), 1), count)
     found = list(zip(codes.dictionary.to_pylist(), map(int, sizes), strict=True))
-    return {"file": f"{key}.arrow", "languages": found, "drops": drops}
+    table = table.drop_columns("language").replace_schema_metadata({"languages": json.dumps(found)})
+    write_partitioned(work, f"{key}.arrow", table, partitions, count)
+    return {"file": f"{key}.arrow", "drops": drops}
 
 
 @step(_VERSION)
-def shard(work: Folder, key: str, language: str, segments: list[Segment]) -> Result:
-    table = read_segments(work, segments)
+def shard_lists(work: Folder, key: str, files: list[str], shard_size: int) -> Result:
+    """A partition for each new shard, which lists the segments of `files` that make it up."""
+    by_language: dict[str, list[tuple[str, int, int]]] = defaultdict(list)
+    for file, found in zip(
+        files, concurrently(lambda file: read_metadata(work, file, b"languages"), files), strict=True
+    ):
+        for partition, (code, size) in enumerate(json.loads(found)):
+            by_language[code].append((file, partition, size))
+    shards: list[tuple[str, int]] = []
+    rows = []
+    for code, segments in by_language.items():
+        for part in even_ranges([size for *_, size in segments], shard_size):
+            own = segments[part.start : part.stop]
+            rows += [{"file": file, "partition": partition, "shard": len(shards)} for file, partition, _ in own]
+            shards.append((code, sum(size for *_, size in own)))
+    if rows:
+        table = pa.Table.from_pylist(rows)
+        write_partitioned(work, f"{key}.arrow", table, numbers(table, "shard"), len(shards))
+    return {"file": f"{key}.arrow", "shards": shards}
+
+
+def _read_listed(work: Folder, listing: Segment) -> pa.Table:
+    return read_segments(work, [(row["file"], row["partition"]) for row in read_segments(work, [listing]).to_pylist()])
+
+
+@step(_VERSION)
+def shard(work: Folder, key: str, language: str, listing: Segment) -> Result:
+    table = _read_listed(work, listing)
     work.write_table(f"{key}.parquet", table)
     return {"shard": asdict(LanguageShard(language, f"{key}.parquet", len(table), table.nbytes))}
 
 
 @step(_VERSION)
-def unwanted(work: Folder, key: str, language: str, segments: list[Segment]) -> Result:
-    table = read_segments(work, segments)
+def unwanted(work: Folder, key: str, language: str, listing: Segment) -> Result:
+    table = _read_listed(work, listing)
     return {"drops": write_dropped(work, key, table, stage="language", reason="language_not_kept", language=language)}
 
 
@@ -135,17 +165,19 @@ def _survivor_pieces(job: Job, plan: Plan, corpus: Corpus) -> list[Piece]:
 
 def _split(job: Job, plan: Plan) -> Result:
     sorted_out = job.compute("ingested shards", _survivor_pieces(job, plan, ingest.load(job, plan)))
-    segments: dict[str, list[Segment]] = defaultdict(list)
-    sizes: dict[str, list[int]] = defaultdict(list)
-    for result in sorted_out:
-        for partition, (code, size) in enumerate(result["languages"]):
-            segments[code].append((result["file"], partition))
-            sizes[code].append(size)
+    files = files_of(sorted_out)
+    blocks = [files[start : start + SHARDS_PER_BLOCK] for start in range(0, len(files), SHARDS_PER_BLOCK)]
+    listings: dict[str, list[Segment]] = defaultdict(list)
+    sizes: Counter[str] = Counter()
+    for result in job.compute("blocks", [shard_lists(block, plan.shard_size) for block in blocks]):
+        for partition, (code, size) in enumerate(result["shards"]):
+            listings[code].append((result["file"], partition))
+            sizes[code] += size
     keep = job.recipe.language.keep if job.recipe.language else None
     pieces = [
-        (shard if keep is None or code in keep else unwanted)(code, segments[code][part.start : part.stop])
-        for code in sorted(sizes, key=lambda code: (-sum(sizes[code]), code))
-        for part in even_ranges(sizes[code], plan.shard_size)
+        (shard if keep is None or code in keep else unwanted)(code, listing)
+        for code in sorted(sizes, key=lambda code: (-sizes[code], code))
+        for listing in listings[code]
     ]
     results = job.compute("language shards", pieces)
     return {

@@ -5,6 +5,7 @@ import uuid
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from itertools import islice
 from typing import Any, TypeVar
 
 import pyarrow as pa
@@ -37,8 +38,13 @@ def locate(location: str) -> tuple[fs.FileSystem, str]:
 
 def concurrently(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """For many small reads, each of which waits on an object store."""
+    results: list[R] = []
+    waiting = iter(items)
     with ThreadPoolExecutor(16) as pool:
-        return list(pool.map(function, items))
+        # A future takes more memory than a marker, and a large run has half a million of those.
+        while batch := list(islice(waiting, 4096)):
+            results += pool.map(function, batch)
+    return results
 
 
 class Folder:

@@ -21,8 +21,13 @@ Result = dict[str, Any]
 P = ParamSpec("P")
 
 
+def _fields(value: Any) -> dict[str, Any]:
+    return {name: getattr(value, name) for name in value.__dataclass_fields__}
+
+
 def fingerprint(*values: Any) -> str:
-    described = json.dumps([FORMAT_VERSION, *values], default=dataclasses.asdict, sort_keys=True)
+    """Of JSON values and dataclasses."""
+    described = json.dumps([FORMAT_VERSION, *values], default=_fields, sort_keys=True)
     return xxhash.xxh3_128_hexdigest(described.encode())
 
 

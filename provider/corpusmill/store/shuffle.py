@@ -12,10 +12,15 @@ from corpusmill.store.folder import FORMAT_VERSION, Folder, concurrently
 
 def write_partitioned(work: Folder, name: str, table: pa.Table, partitions: NDArray[Any], count: int) -> None:
     """An Arrow IPC file with one record batch for each partition. Rows keep their order."""
+    # In a type so small that NumPy sorts it in linear time. Whatever is out of range goes after the last partition.
+    small = np.min_scalar_type(count)
+    partitions = np.where((partitions >= 0) & (partitions < count), partitions, count).astype(small)
     order = np.argsort(partitions, kind="stable")
-    bounds = np.searchsorted(partitions[order], np.arange(count + 1))
-    schema = table.schema.with_metadata({"corpusmill.format_version": str(FORMAT_VERSION)})
-    whole = pa.record_batch([column.combine_chunks() for column in table.columns], schema=schema)
+    bounds = np.searchsorted(partitions[order], np.arange(count + 1, dtype=small))
+    metadata = {**(table.schema.metadata or {}), b"corpusmill.format_version": str(FORMAT_VERSION)}
+    schema = table.schema.with_metadata(metadata)
+    columns = [column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns]
+    whole = pa.record_batch(columns, schema=schema)
     sink = pa.BufferOutputStream()
     with pa.ipc.new_file(sink, schema, options=pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)) as writer:
         for partition in range(count):
@@ -35,3 +40,9 @@ def read_segments(work: Folder, segments: Sequence[tuple[str, int]]) -> pa.Table
 
 def read_partition(work: Folder, names: Sequence[str], partition: int) -> pa.Table:
     return read_segments(work, [(name, partition) for name in names])
+
+
+def read_metadata(work: Folder, name: str, key: bytes) -> bytes:
+    """What the written table had in its schema."""
+    with work.open(name) as file:
+        return bytes(pa.ipc.open_file(file).schema.metadata[key])

@@ -43,6 +43,9 @@ def prepare_head(folder: Path, token: str, cpus: int | None) -> tuple[list[str],
         "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
         "RAY_AUTH_MODE": "token",
         "RAY_AUTH_TOKEN": token,
+        # No Prometheus scrapes a local cluster, and a job never uses the spare worker that Ray would start for it.
+        "RAY_enable_metrics_collection": "0",
+        "RAY_enable_worker_prestart": "0",
         "DASHBOARD_METRIC_PORT": str(metrics_port),
     }
     for name in ("no_proxy", "NO_PROXY"):
