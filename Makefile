@@ -3,7 +3,7 @@ TESTS ?= not thorough
 UV := .tools/bin/uv
 BIN := .venv/bin
 
-.PHONY: demo test test-unit test-integration test-cluster lint setup wheel images control-plane
+.PHONY: demo test test-unit test-integration test-cluster lint setup wheel images control-plane names-model benchmarks
 
 demo: setup
 	$(BIN)/corpusmill run demo --output out/demo
@@ -28,6 +28,15 @@ control-plane: .tools/kubernetes
 .tools/kubernetes: | $(UV)
 	micromamba create --yes --quiet --prefix $(CURDIR)/$@ --override-channels --channel conda-forge \
 		kubernetes-server=1.34 kubernetes-client=1.34 etcd
+
+names-model: .tools/spacy
+
+.tools/spacy: | $(UV)
+	micromamba create --yes --quiet --prefix $(CURDIR)/$@ --override-channels --channel conda-forge --no-deps \
+		spacy-model-en_core_web_sm=3.8.0
+
+benchmarks: setup
+	$(BIN)/python -m benchmarks $(SECTIONS)
 
 images: $(UV)
 	images/build

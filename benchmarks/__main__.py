@@ -5,13 +5,22 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from benchmarks import speed
+from benchmarks import overhead, scale, speed
+from benchmarks.accuracy import duplicates, language, pii, rules, toxicity
 from benchmarks.bench import Bench
 from benchmarks.inputs import DATA
 
 SECTIONS = {
     "stages": speed.stages,
     "fineweb": speed.fineweb,
+    "overhead": overhead.overhead,
+    "scale": scale.scale,
+    "copies": scale.copies,
+    "duplicates": duplicates.duplicates,
+    "rules": rules.rules,
+    "language": language.language,
+    "pii": pii.pii,
+    "toxicity": toxicity.toxicity,
 }
 
 

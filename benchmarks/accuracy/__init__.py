@@ -1,0 +1,1 @@
+"""How often the decisions are right. The unit tests hold the quick ones among these figures to their floors."""

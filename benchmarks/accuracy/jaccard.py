@@ -1,0 +1,42 @@
+"""Exact similarity of all pairs, written from the definition in the docs and sharing no code with corpusmill."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy import sparse
+
+_UNSPACED = r"([\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}])"
+_ROWS_AT_ONCE = 500
+
+
+def _words(texts: Sequence[str]) -> list[list[str]]:
+    spaced = pc.replace_substring_regex(pc.utf8_lower(pa.array(texts)), _UNSPACED, r" \1 ")
+    return [text.split() for text in pc.replace_substring_regex(spaced, r"[^\pL\pM\pN]+", " ").to_pylist()]
+
+
+def _shingles(words: list[str]) -> Any:
+    grams = zip(*(words[skip:] for skip in range(min(5, len(words)))), strict=False)
+    return np.unique(np.fromiter(map(hash, grams), np.int64))
+
+
+def similarities(texts: Sequence[str], floor: float) -> sparse.csr_array:
+    """Jaccard similarity of 5-word shingles, for every two different texts that reach `floor`."""
+    shingles = [
+        _shingles(words)
+        for start in range(0, len(texts), _ROWS_AT_ONCE)
+        for words in _words(texts[start : start + _ROWS_AT_ONCE])
+    ]
+    sizes = np.array([len(own) for own in shingles])
+    columns = np.unique(np.concatenate(shingles), return_inverse=True)[1]
+    holds = sparse.csr_array((np.ones(len(columns), np.int32), columns, np.cumsum([0, *sizes])))
+    held_by = holds.T.tocsr()
+    blocks = []
+    for start in range(0, len(texts), _ROWS_AT_ONCE):
+        common = (holds[start : start + _ROWS_AT_ONCE] @ held_by).tocoo()
+        values = common.data / (sizes[start + common.row] + sizes[common.col] - common.data)
+        wanted = (values >= floor) & (start + common.row != common.col)
+        blocks.append(sparse.csr_array((values[wanted], (common.row[wanted], common.col[wanted])), common.shape))
+    return sparse.vstack(blocks, format="csr")

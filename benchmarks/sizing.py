@@ -1,0 +1,58 @@
+"""Estimates for inputs that no benchmark runs, from one measured run and the rules by which the stages divide work."""
+
+from collections.abc import Iterator
+from math import ceil
+
+from benchmarks.bench import Run
+from benchmarks.tables import table
+from corpusmill.stages.duplicates import Groups
+from corpusmill.stages.ingest import Shard
+from corpusmill.stages.parts import shard_parts
+from corpusmill.stages.sharding import MIB, shard_size
+from corpusmill.stages.split import SHARDS_PER_BLOCK
+from corpusmill.text.lsh import rows_per_band
+from corpusmill.text.minhash import PERMUTATIONS
+
+_CLUSTERS = ((1e12, 256), (23e12, 7500))
+_LANGUAGES = 100
+# Hashes, matches, bands, buckets, members, matches, duplicates, duplicates by shard, and about eight rounds of links.
+_SHUFFLES = 16
+# ingest, signatures, language, survivors; then shard, quality, pii, toxicity, filtered, tokens.
+_STEPS_PER_INGESTED_SHARD, _STEPS_PER_LANGUAGE_SHARD = 4, 6
+# A band's key and document number, held twice, and its place in the sort.
+_BYTES_PER_BAND = 48
+
+
+def _estimate(run: Run, measured_bytes: float, size: float, cores: int) -> dict[str, object]:
+    factor = size / measured_bytes
+    cpu_seconds = factor * sum(stage["cpu_seconds"] for stage in run.report["stages"])
+    documents = factor * run.report["documents"]["read"]
+    shards = ceil(size / shard_size(int(size)))
+    language_shards = shards + ceil(shards / SHARDS_PER_BLOCK) * _LANGUAGES
+    groups = Groups.of([Shard("", int(documents / shards), None, "")] * shards).count
+    written = sum(file.stat().st_size for file in (run.output / "work").rglob("*"))
+    return {
+        "documents, millions": round(documents / 1e6),
+        "core-hours": round(cpu_seconds / 3600),
+        "minutes, if the cores are busy half the time": round(2 * cpu_seconds / cores / 60),
+        f"shards of {shard_size(int(size)) // MIB} MiB": shards,
+        "Airflow tasks in a mapped stage": len(shard_parts([shard_size(int(size))] * shards, cores)),
+        "Ray tasks": _STEPS_PER_INGESTED_SHARD * shards
+        + _STEPS_PER_LANGUAGE_SHARD * language_shards
+        + _SHUFFLES * groups,
+        "files, and partitions, in each shuffle": groups,
+        "shuffle files in all": _SHUFFLES * groups + shards,
+        "range reads, millions": (_SHUFFLES * groups**2 + shards * _LANGUAGES) / 1e6,
+        "a shuffle task's arrays, GB": documents
+        / groups
+        * (PERMUTATIONS // rows_per_band(0.8))
+        * _BYTES_PER_BAND
+        / 1e9,
+        "work folder, TB": factor * written / 1e12,
+    }
+
+
+def sizing(run: Run, measured_bytes: float) -> Iterator[str]:
+    estimates = [_estimate(run, measured_bytes, size, cores) for size, cores in _CLUSTERS]
+    header = ["estimate", *(f"{size / 1e12:g} TB on {cores:,} cores" for size, cores in _CLUSTERS)]
+    yield table("Sizing", header, [[name, *(estimate[name] for estimate in estimates)] for name in estimates[0]])
