@@ -16,7 +16,7 @@ test-unit: setup
 	$(BIN)/pytest tests/unit
 
 test-integration: setup
-	$(BIN)/pytest -m '$(TESTS)' tests/integration
+	$(BIN)/pytest -m '$(TESTS)' tests/accuracy tests/integration
 
 # These tests have no network, so the tokenizer is fetched first.
 test-cluster: setup

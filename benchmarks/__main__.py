@@ -5,7 +5,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from benchmarks import overhead, scale, speed
+from benchmarks import many_shards, overhead, scale, speed
 from benchmarks.accuracy import duplicates, language, pii, rules, toxicity
 from benchmarks.bench import Bench
 from benchmarks.inputs import DATA
@@ -16,6 +16,7 @@ SECTIONS = {
     "overhead": overhead.overhead,
     "scale": scale.scale,
     "copies": scale.copies,
+    "shards": many_shards.many_shards,
     "duplicates": duplicates.duplicates,
     "rules": rules.rules,
     "language": language.language,

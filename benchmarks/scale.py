@@ -59,7 +59,7 @@ def scale(bench: Bench) -> Iterator[str]:
         f"{one.usage.seconds / two.usage.seconds:.2f}x as fast as one. The nodes ran {tasks[0]} and {tasks[1]} tasks. "
         "The three large runs wrote the same bytes.\n"
     )
-    yield from sizing(two, sizes[1] * 1e6)
+    yield from sizing([(sizes[0] * 1e6, first), (sizes[1] * 1e6, two)])
 
 
 def _near_copies(count: int) -> Iterator[pa.Table]:

@@ -1,6 +1,6 @@
-"""Estimates for inputs that no benchmark runs, from one measured run and the rules by which the stages divide work."""
+"""Estimates for inputs that no benchmark runs, from measured runs and the rules by which the stages divide work."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from math import ceil
 
 from benchmarks.bench import Run
@@ -13,6 +13,9 @@ from corpusmill.stages.split import SHARDS_PER_BLOCK
 from corpusmill.text.lsh import rows_per_band
 from corpusmill.text.minhash import PERMUTATIONS
 
+Measured = Sequence[tuple[float, Run]]
+"""A small and a large run, each with its bytes of text."""
+
 _CLUSTERS = ((1e12, 256), (23e12, 7500))
 _LANGUAGES = 100
 # Hashes, matches, bands, buckets, members, matches, duplicates, duplicates by shard, and about eight rounds of links.
@@ -23,7 +26,14 @@ _STEPS_PER_INGESTED_SHARD, _STEPS_PER_LANGUAGE_SHARD = 4, 6
 _BYTES_PER_BAND = 48
 
 
-def _estimate(run: Run, measured_bytes: float, size: float, cores: int) -> dict[str, object]:
+def _worker_bytes(runs: Measured, shard_bytes: int) -> float:
+    """On the line through the measured runs, whose shards were smaller."""
+    (small, first), (large, second) = ((shard_size(int(size)), run.usage.peak_bytes) for size, run in runs)
+    return second + (second - first) * (shard_bytes - large) / max(large - small, small)
+
+
+def _estimate(runs: Measured, size: float, cores: int) -> dict[str, object]:
+    measured_bytes, run = runs[-1]
     factor = size / measured_bytes
     cpu_seconds = factor * sum(stage["cpu_seconds"] for stage in run.report["stages"])
     documents = factor * run.report["documents"]["read"]
@@ -36,6 +46,7 @@ def _estimate(run: Run, measured_bytes: float, size: float, cores: int) -> dict[
         "core-hours": round(cpu_seconds / 3600),
         "minutes, if the cores are busy half the time": round(2 * cpu_seconds / cores / 60),
         f"shards of {shard_size(int(size)) // MIB} MiB": shards,
+        "a worker's memory, GB": _worker_bytes(runs, shard_size(int(size))) / 1e9,
         "Airflow tasks in a mapped stage": len(shard_parts([shard_size(int(size))] * shards, cores)),
         "Ray tasks": _STEPS_PER_INGESTED_SHARD * shards
         + _STEPS_PER_LANGUAGE_SHARD * language_shards
@@ -52,7 +63,7 @@ def _estimate(run: Run, measured_bytes: float, size: float, cores: int) -> dict[
     }
 
 
-def sizing(run: Run, measured_bytes: float) -> Iterator[str]:
-    estimates = [_estimate(run, measured_bytes, size, cores) for size, cores in _CLUSTERS]
+def sizing(runs: Measured) -> Iterator[str]:
+    estimates = [_estimate(runs, size, cores) for size, cores in _CLUSTERS]
     header = ["estimate", *(f"{size / 1e12:g} TB on {cores:,} cores" for size, cores in _CLUSTERS)]
     yield table("Sizing", header, [[name, *(estimate[name] for estimate in estimates)] for name in estimates[0]])

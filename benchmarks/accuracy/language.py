@@ -1,7 +1,7 @@
 """Each detector on Lingua's test sentences."""
 
 from collections.abc import Iterator
-from statistics import mean
+from statistics import fmean
 
 import fasttext
 import pyarrow.parquet as pq
@@ -17,7 +17,7 @@ from corpusmill.text.language import Cld2, Detector, FastTextDetector, identify_
 def accuracy(detector: Detector) -> float:
     labelled = pq.read_table(DATA / "labelled" / "language" / "lingua-sentences.parquet")
     found = identify_languages(labelled["text"].combine_chunks(), detector)["language"].to_pylist()
-    return mean(
+    return fmean(
         code == language_code(label) for code, label in zip(found, labelled["language"].to_pylist(), strict=True)
     )
 

@@ -67,10 +67,11 @@ def pii(bench: Bench) -> Iterator[str]:
     plain = Labelled.read()
     ours, cjk = plain.ours(), plain.between_cjk()
     theirs = bench.trial("presidio", "pii", bench.input("labelled", [pa.table({"text": plain.texts})])).answer
+    trials: list[tuple[Labelled, Finds]] = [(plain, ours), (cjk, cjk.ours()), (plain, theirs)]
     rows = []
     for kind in PII_ENTITIES:
         hits = matched(plain.spans, ours, kind), matched(plain.spans, theirs, kind)
-        scores = [recall_and_precision(*pair, kind) for pair in ((plain, ours), (cjk, cjk.ours()), (plain, theirs))]
+        scores = [recall_and_precision(labelled, finds, kind) for labelled, finds in trials]
         missed = sum(their and not our for our, their in zip(*hits, strict=True))
         rows.append([kind, len(hits[0]), *("{:.2f} / {:.2f}".format(*score) for score in scores), missed])
     header = ("kind", "spans", "recall / precision", "between Han characters", "plain Presidio", "found only by it")

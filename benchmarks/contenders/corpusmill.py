@@ -13,7 +13,7 @@ from corpusmill.engine.stages import run_stages
 from corpusmill.recipe.graph import stages_of
 from corpusmill.recipe.loading import load_recipe
 from corpusmill.recipe.signals import PII_ENTITIES
-from corpusmill.stages.job import Call
+from corpusmill.stages.job import Call, Workers
 from corpusmill.stages.tokenize import tokens
 from corpusmill.store.folder import Folder
 from corpusmill.text.arrays import batches
@@ -25,7 +25,7 @@ Span = tuple[str, int, int]
 OFF = dict.fromkeys(["dedup", "language", "quality", "pii", "toxicity", "tokenize"], False)
 
 
-class _InThisProcess:
+class InThisProcess:
     def cpus(self) -> int:
         return 1
 
@@ -33,12 +33,14 @@ class _InThisProcess:
         return enumerate(call() for _, call in calls)
 
 
-def stages(folder: Path, output: Path, **settings: Any) -> Iterator[tuple[str, dict[str, Any]]]:
+def stages(
+    folder: Path, output: Path, workers: Workers | None = None, **settings: Any
+) -> Iterator[tuple[str, dict[str, Any]]]:
     """Runs one more stage for each item that is taken."""
     recipe = load_recipe({"input": folder, "output": output, **settings})
     names = [stage.name for stage in stages_of(recipe)]
     request = Request(names, "benchmark", recipe.to_dict())
-    return zip(names, run_stages(request, lambda stage: _InThisProcess()), strict=True)
+    return zip(names, run_stages(request, lambda stage: workers or InThisProcess()), strict=True)
 
 
 def spans(texts: pa.Array, edits: pa.ChunkedArray) -> list[list[Span]]:

@@ -32,12 +32,15 @@ def test_the_demo_through_airflow_equals_a_direct_run(state, tmp_path):
 
 
 def test_workers_change_nothing_and_a_second_run_reuses_every_stage(state, tmp_path):
-    for number in range(4):
-        write_jsonl(tmp_path / "in" / f"{number}.jsonl", [prose(seed) for seed in range(number * 30, number * 30 + 40)])
+    for number in range(8):
+        texts = [prose("everywhere"), *(prose(seed) for seed in range(number * 30, number * 30 + 40))]
+        write_jsonl(tmp_path / "in" / f"{number}.jsonl", texts)
     recipe = {"input": [tmp_path / "in", SAMPLE], "output": tmp_path / "one"}
     first = corpusmill.run(recipe, workers=1)
-    corpusmill.run({**recipe, "output": tmp_path / "two"}, workers=2)
-    assert Dataset(tmp_path / "one").content() == Dataset(tmp_path / "two").content()
+    corpusmill.run({**recipe, "output": tmp_path / "four"}, workers=4)
+    assert Dataset(tmp_path / "one").content() == Dataset(tmp_path / "four").content()
+    copies = [row for row in Dataset(tmp_path / "four").rows("documents") if row["text"] == prose("everywhere")]
+    assert [(row["id"], row["duplicate_count"]) for row in copies] == [("0.jsonl:1", 7)]
     again = corpusmill.run(recipe, workers=2)
     assert again["dataset"] == first["dataset"]
     assert [stage["reused"] for stage in first["stages"] + again["stages"]] == [False] * 10 + [True] * 10

@@ -1,6 +1,5 @@
 """Arrays that every worker needs and that take up to two seconds to derive, kept beside the compiled kernels."""
 
-import inspect
 import sys
 import uuid
 from collections.abc import Callable
@@ -9,6 +8,7 @@ from functools import cache, wraps
 from importlib.metadata import version
 from pathlib import Path
 from typing import TypeVar, cast
+from zipfile import BadZipFile
 
 import numpy as np
 import xxhash
@@ -25,14 +25,15 @@ def derived(*packages: str) -> Callable[[Derive], Derive]:
         @cache
         @wraps(derive)
         def load() -> tuple[Array, ...]:
-            source = Path(inspect.getfile(derive))
+            source = Path(derive.__code__.co_filename)
             stamp = xxhash.xxh3_64_hexdigest(repr([source.read_bytes(), sys.version, *map(version, packages)]).encode())
             path = source.parent / "__pycache__" / f"{source.stem}.{derive.__name__}.{stamp}.npz"
-            with suppress(OSError), np.load(path) as stored:
+            with suppress(OSError, EOFError, BadZipFile), path.open("rb") as file, np.load(file) as stored:
                 return tuple(stored.values())
             arrays = derive()
             # In a read-only install, each process derives them for itself.
             with suppress(OSError):
+                path.parent.mkdir(exist_ok=True)
                 draft = path.with_name(f"{uuid.uuid4().hex}.npz")
                 np.savez(draft, *arrays)
                 draft.replace(path)

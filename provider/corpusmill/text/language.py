@@ -54,7 +54,12 @@ class Cld2:
         import pycld2
 
         guesses = pycld2.detect(sample, isPlainText=True, bestEffort=True)[2]
-        return next(((code, percent / 100) for _, code, percent, _ in guesses if code != "un"), (UNDETERMINED, 0.0))
+        known = [(code, percent) for _, code, percent, _ in guesses if code != "un"]
+        code, percent = known[0] if known else (UNDETERMINED, 0)
+        if code == "ru":
+            # CLD2 leaves up to two thirds of plain Russian unassigned.
+            percent = min(3 * percent, 100 - sum(other for _, other in known[1:]))
+        return code, percent / 100
 
 
 class FastTextDetector:

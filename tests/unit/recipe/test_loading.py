@@ -26,6 +26,7 @@ def recipe(**settings):
         ({"filter": {"word_count": {"min": "0,5"}}}, "expected a number"),
         ({"toxicity": False, "filter": {"toxicity_score": {"max": 1}}}, "needs the toxicity section"),
         ({"pii": {"entities": ["email"]}}, "unknown entity 'EMAIL'"),
+        ({"pii": {"entities": ["person"]}}, "have a key of their own: names: true"),
         ({"language": {"model": "cld"}}, "did you mean 'cld2'?"),
         ({"cluster": {"kind": "locale"}}, "did you mean 'local'?"),
         ({"cluster": {"worker": 2}}, "did you mean 'workers'?"),
@@ -56,6 +57,8 @@ def test_a_section_is_merged_over_its_preset_key_by_key():
         {},
         {"dedup": {"fuzzy": False}, "quality": False, "filter": False, "toxicity": True},
         {"filter": {"word_count": {"min": 0, "max": False, "languages": {"JA": {"min": 3}}}}},
+        {"pii": {"names": True}},
+        {"pii": {"names": {"DE": "de_core_news_sm", "en": "/models/en"}}},
         {"language": {"keep": None}, "cluster": {"kind": "existing", "address": "http://head:8265"}},
     ],
 )

@@ -1,3 +1,4 @@
+import json
 import random
 
 import pyarrow as pa
@@ -76,3 +77,28 @@ def test_any_partitioning_gives_the_result_of_one_pass(mill, monkeypatch, per_gr
     counts = {id: row["duplicate_count"] for id, row in dataset.documents.items()}
     assert counts == {id: list(expected.values()).count(id) for id in counts}
     assert mill.count("fuzzy_matches") == {25: 6, 70: 4, 10_000: 1}[per_group]
+
+
+@pytest.mark.parametrize("letters", ["абвгдежзиклмнопрстуф", "कखगचजटडतदनपबमयरलािीु", "ابتثجحخدرزسشصطعفقكلم"])
+def test_unrelated_paragraphs_in_other_alphabets_all_survive(mill, letters):
+    spelling = str.maketrans("abcdefghijklmnopqrst", letters, "uvwxyz")
+    assert twins(mill, [prose(seed, 30).translate(spelling) for seed in range(100)]) == {}
+
+
+def test_a_page_template_and_a_chain_drop_nothing_that_is_unlike(mill):
+    base = words(1, 1200)
+    chain = [" ".join(base[start : start + 1000]) for start in (0, 70, 200)]
+    pages = [prose("template", 150) + " " + prose(page, 80) for page in range(10, 210)]
+    assert twins(mill, [*chain, *pages]) == {1: ("near_duplicate", "0")}
+
+
+def test_near_copies_of_one_page_leave_one_survivor_and_few_edges(mill, monkeypatch):
+    monkeypatch.setattr(duplicates, "DOCUMENTS_PER_GROUP", 1000)
+    monkeypatch.setattr(fuzzy_dedup, "ROWS_PER_WALK", 500)
+    page = prose(1, 150)
+    for file in range(8):
+        write_jsonl(mill.input / f"{file}.jsonl", [f"{page} {file}x{n}" for n in range(1000)])
+    assert [row["duplicate_count"] for row in mill.curate(dedup=True).rows("documents")] == [7999]
+    markers = [file for step in ("buckets", "links") for file in mill.output.glob(f"work/fuzzy_{step}/*.json")]
+    edges = sum(json.loads(marker.read_text())["result"]["rows"] for marker in markers)
+    assert 7999 <= edges < 14 * 8000

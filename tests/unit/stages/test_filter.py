@@ -34,6 +34,8 @@ def test_the_default_preset_drops_what_is_planted_in_the_sample_and_nothing_else
     assert {id for id, text in ARTICLES.items() if documents[id]["text"] != text} == {"en-7", "en-8", "de-2", "ja-2"}
     assert {id[:2] for id, row in documents.items() if row["toxicity_score"] is not None} == {"en"}
     assert [row["language"] for row in dataset.report["languages"] if row["toxicity_scored"]] == ["en"]
+    unscored = sum(row["toxicity_score"] is None for row in documents.values())
+    assert mill.results["publish"]["in_other_languages"] == {"toxicity_scored": unscored}
 
 
 @pytest.mark.parametrize("language", [True, False])

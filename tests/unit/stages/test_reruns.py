@@ -5,6 +5,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from corpusmill.errors import UserError
+from corpusmill.stages import split
 from tests.support.data import ARTICLES, prose, write_jsonl
 from tests.support.inline import Mill
 
@@ -98,6 +99,17 @@ def test_files_do_not_grow_as_languages_times_shards(tmp_path):
         return sum(file.is_file() for file in mill.output.rglob("*"))
 
     assert files(10, 8) - files(2, 8) == files(10, 2) - files(2, 2)
+
+
+def test_split_keeps_the_inputs_order_across_blocks_and_lists_no_range_in_a_marker(mill, monkeypatch):
+    monkeypatch.setattr(split, "SHARDS_PER_BLOCK", 4)
+    for shard in range(10):
+        records = [{"id": f"{id} {shard}", "text": f"{ARTICLES[id]} {shard}"} for id in ("en-1", "de-1", "ja-1")]
+        write_jsonl(mill.input / f"{shard}.jsonl", records[: 1 + shard % 3])
+    documents = mill.curate(language=True).documents
+    assert [id[-1] for id in documents if id.startswith("de")] == list("124578")
+    assert (len(documents), mill.count("shard_lists"), mill.count("shard")) == (19, 3, 9)
+    assert len({marker.stat().st_size for marker in mill.output.glob("work/survivors/*.json")}) == 1
 
 
 def test_a_store_from_a_newer_release_is_refused(mill):

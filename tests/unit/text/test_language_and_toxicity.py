@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from corpusmill.recipe.languages import language_code
 from corpusmill.text.language import Cld2, identify_languages
 from corpusmill.text.profanity import ProfanityScorer
 from corpusmill.text.toxicity import measure_toxicity
@@ -65,3 +66,23 @@ def test_kernels_work_where_no_cache_can_be_written():
     code = "from corpusmill.text.kernels import table_size as t; print(t(100), type(t._cache).__name__)"
     environment = {**os.environ, "NUMBA_CACHE_LOCATOR_CLASSES": "IPythonCacheLocator"}
     assert subprocess.check_output([sys.executable, "-c", code], env=environment, text=True) == "256 NullCache\n"
+
+
+@pytest.mark.parametrize(
+    ("code", "cld2", "lid_176", "glotlid"),
+    [
+        ("he", "iw", "he", "heb_Hebr"),
+        ("jv", "jw", "jv", "jav_Latn"),
+        ("zh", "zh-Hant", "zh", "cmn_Hani"),
+        ("ar", "ar", "ar", "arb_Arab"),
+        ("no", "no", "no", "nob_Latn"),
+        ("tl", "tl", "tl", "fil_Latn"),
+        ("ms", "ms", "ms", "zsm_Latn"),
+        ("ps", "ps", "ps", "pbt_Arab"),
+        ("bh", "bh", "bh", "bho_Deva"),
+        ("sq", "sq", "sq", "als_Latn"),
+        ("gsw", "gsw", "als", "gsw_Latn"),
+    ],
+)
+def test_every_detector_gives_the_same_code(code, cld2, lid_176, glotlid):
+    assert set(map(language_code, [code, cld2, f"__label__{lid_176}", f"__label__{glotlid}"])) == {code}

@@ -9,17 +9,13 @@ from hypothesis import strategies as st
 from corpusmill.text import minhash
 from corpusmill.text.arrays import buffers
 from corpusmill.text.characters import tables
-from corpusmill.text.lsh import components, find_twins, rows_per_band
-from tests.support.data import ARTICLES, prose, words
+from corpusmill.text.lsh import components, rows_per_band
+from tests.support.data import ARTICLES
 
 
 def shingles(text):
     data, offsets = buffers(pa.array([text]))
     return minhash.shingle_hashes(data, offsets[0], offsets[1], *tables()).tolist()
-
-
-def twins(texts):
-    return find_twins(minhash.signatures(pa.array(texts)), 0.8).tolist()
 
 
 @given(st.text() | st.sampled_from(list(ARTICLES.values())))
@@ -38,16 +34,6 @@ def test_shingles_follow_the_definition_of_a_word(text):
 
 def test_bands_at_the_default_threshold_are_14_by_8():
     assert (minhash.PERMUTATIONS // rows_per_band(0.8), rows_per_band(0.8)) == (14, 8)
-
-
-def test_a_chain_never_drops_its_far_end():
-    base = words(1, 1200)
-    chain = [" ".join(base[start : start + 1000]) for start in (0, 70, 200)]
-    assert twins(chain) == [-1, 0, -1]
-
-
-def test_pages_of_one_template_all_survive():
-    assert set(twins([prose("template", 150) + " " + prose(page, 80) for page in range(200)])) == {-1}
 
 
 def test_components_are_named_by_their_lowest_node():

@@ -60,6 +60,7 @@ def test_other_numbers_stay(text):
     ("text", "expected"),
     [
         ("Phone: 467 3395", "Phone: <PHONE_NUMBER>"),
+        ("Desk: 5403926876, home 5403926876", "Desk: <PHONE_NUMBER>, home 5403926876"),
         ("nameserver 8.8.8.8", "nameserver <IP_ADDRESS>"),
         ("Mail ann@example.org.Thanks", "Mail <EMAIL_ADDRESS>.Thanks"),
         ("2020 4111 1111 1111 1111 123", "2020 <CREDIT_CARD> 123"),
@@ -105,3 +106,9 @@ def test_a_find_in_a_line_that_c4_cuts_goes_with_the_line():
 @given(st.lists(st.text("0123456789 .-+()@a中\0") | st.sampled_from([value for _, value in VALUES]), min_size=1))
 def test_a_batch_gives_what_its_texts_give_alone(texts):
     assert redact(*texts) == [redact(text)[0] for text in texts]
+
+
+def test_a_name_that_runs_on_into_an_address_still_goes():
+    texts = pa.array(["", "é Ann Lee ann@example.org!"])
+    found = find_pii(texts, PII_ENTITIES, "en", lambda text: [(3, len(text.encode()))] if text else [])
+    assert apply_edits(texts, [found["edits"].combine_chunks()])[1].as_py() == "é <PERSON> <EMAIL_ADDRESS>!"

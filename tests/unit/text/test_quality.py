@@ -1,11 +1,12 @@
 import math
+from collections import Counter
 
 import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from corpusmill.recipe.signals import QUALITY_SIGNALS
+from corpusmill.recipe.signals import QUALITY_SIGNALS, REPEATED_GRAMS, TOP_GRAMS
 from corpusmill.text.arrays import buffers
 from corpusmill.text.characters import decode, tables
 from corpusmill.text.edits import apply_edits
@@ -87,3 +88,28 @@ def test_every_signal_is_defined_for_every_text_whatever_its_neighbours(text, cu
 def test_repetition_shows_in_scripts_without_spaces(id):
     assert measure(ARTICLES[id])["repeated_5_gram_fraction"] == 0
     assert measure(ARTICLES[id] * 5)["repeated_10_gram_fraction"] > 0.6
+
+
+@given(st.lists(st.sampled_from(["a", "bb", "ccc", "a bb ccc a a bb", "bb a ccc ccc bb a a"]), min_size=1, max_size=30))
+def test_n_grams_equal_the_published_definition(parts):
+    text = " ".join(parts)
+    tokens, found = text.split(), measure(text)
+    for n in TOP_GRAMS:
+        grams = Counter(" ".join(tokens[at : at + n]) for at in range(len(tokens) - n + 1))
+        assert found[f"top_{n}_gram_fraction"] == sum(len(g) * times for g, times in grams.most_common(1)) / len(text)
+    for n in REPEATED_GRAMS:
+        seen, characters, at = set(), 0, 0
+        while at + n <= len(tokens):
+            gram = tuple(tokens[at : at + n])
+            characters, at = (characters + len("".join(gram)), at + n) if gram in seen else (characters, at + 1)
+            seen.add(gram)
+        assert found[f"repeated_{n}_gram_fraction"] == characters / len(text)
+
+
+@pytest.mark.parametrize(
+    "phrase",
+    ["JavaScript", "Terms of Use", "PRIVACY policy", "cookie policy", "uses cookies", "use of cookies", "use cookies"],
+)
+def test_each_of_c4s_phrases_cuts_its_line(phrase):
+    assert measure(f"This line stays.\nSee here {phrase}", cuts=True, terminal=False)["text"] == "This line stays."
+    assert measure("Some Lorem Ipsum here.")["lorem_ipsum_line_count"] == 1

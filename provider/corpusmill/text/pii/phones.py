@@ -18,7 +18,9 @@ _CUES = (
     r"(?<![a-z])(?:(?:tele|cell)?phones?|t[eé]l|t[eé]l[eé](?:f|ph)on\w*|telefoon|fax|mobile?|m[oó]vil|cell|celular|handy"
     r"|call(?:ed|ing)?|dial|whatsapp|sms|hotline)(?![a-zà-ž])|\bтел\b|телефон|電話|电话|手机|手機|携帯|전화|هاتف|फ़?ोन|โทร"
 )
-_CUE_BEFORE = re.compile(rf"(?i)(?:{_CUES})[^\d\n(=]{{0,20}}\s*\Z")
+# Too common to be cues, except as the labels in a signature.
+_LABELS = r"\b(?:desk|office|direct|work|home|contact):[^\S\n]{0,2}"
+_CUE_BEFORE = re.compile(rf"(?i)(?:(?:{_CUES})[^\d\n(=]{{0,20}}\s*|{_LABELS})\Z")
 _CUE_AFTER = re.compile(r"(?i)[ (-]{0,2}(?:fax|mobile|office|cell|phone)\b")
 _NORTH_AMERICAN = re.compile(r"(?:(?:00)?1[ .-]?)?(?:\([2-9]\d\d\) ?|[2-9]\d\d[.-])\d{3}[ .-]\d{4}")
 _NATIONAL = re.compile(

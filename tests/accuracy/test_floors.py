@@ -1,0 +1,76 @@
+"""The accuracy benchmark's figures, held to their floors."""
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pytest
+import tldextract
+
+from benchmarks.accuracy import duplicates, language, pii, rules, toxicity
+from benchmarks.accuracy.jaccard import similarities
+from benchmarks.contenders import corpusmill, presidio
+from benchmarks.inputs import ENGLISH, MANUALS, corpus, in_files, write
+from corpusmill.recipe.signals import PII_ENTITIES
+from corpusmill.text.language import Cld2
+from tests.support.data import outside_data
+
+
+@pytest.fixture(autouse=True)
+def data():
+    for name in ("corpus", "labelled", "reference"):
+        outside_data(name)
+
+
+def test_language_of_sentences():
+    assert language.accuracy(Cld2()) >= 0.95
+
+
+@pytest.mark.parametrize(
+    "labelled", [pii.Labelled.read, lambda: pii.Labelled.read().between_cjk()], ids=["plain", "cjk"]
+)
+def test_pii_recall_and_precision(labelled):
+    labelled = labelled()
+    finds = labelled.ours()
+    for kind in PII_ENTITIES:
+        recall, precision = pii.recall_and_precision(labelled, finds, kind)
+        assert recall >= {"CREDIT_CARD": 0.9, "PHONE_NUMBER": 0.75}.get(kind, 0.95), kind
+        assert precision >= 0.9, kind
+
+
+def test_no_labelled_span_is_missed_that_plain_presidio_finds(tmp_path, monkeypatch):
+
+    monkeypatch.setattr(tldextract, "extract", tldextract.TLDExtract(suffix_list_urls=(), cache_dir=None))
+    labelled = pii.Labelled.read()
+    theirs = presidio.pii(write(tmp_path / "in", [pa.table({"text": labelled.texts})]), tmp_path)()
+    ours = labelled.ours()
+    for kind in PII_ENTITIES:
+        hits = list(zip(*(pii.matched(labelled.spans, finds, kind) for finds in (ours, theirs)), strict=True))
+        assert (True, True) in hits
+        assert (False, True) not in hits, kind
+
+
+def test_the_fineweb_rules_agree_with_datatrove():
+    assert rules.agreement_with_the_reference(corpus().filter(ENGLISH)) >= 0.98
+    assert rules.agreement_with_the_reference(corpus().filter(ENGLISH & MANUALS)) >= 0.95
+
+
+@pytest.mark.parametrize("settings", [{}, {"preset": "fineweb2", "language": {"model": "cld2"}}], ids=str)
+def test_every_language_keeps_its_clean_articles(settings):
+    kept = rules.articles_kept(**settings)
+    assert len(kept) == 12
+    assert min(kept.values()) >= 0.9, kept
+
+
+def test_manuals_are_not_toxic():
+    removed, manuals = toxicity.manuals_removed()
+    assert removed < 0.005 * manuals
+
+
+def test_dedup_against_exact_similarity(tmp_path):
+    documents = duplicates.with_planted(corpus().filter(pc.utf8_length(pc.field("text")) < 4000).slice(0, 4000))
+    ids, similar = documents["id"].to_pylist(), similarities(documents["text"].to_pylist(), duplicates.FLOOR)
+    twins = corpusmill.fuzzy(write(tmp_path / "in", in_files(documents)), tmp_path / "out")()()
+    found = duplicates.judge(ids, similar, twins)
+    assert found.lowest_to_twin >= 0.6
+    assert found.without_a_like == 0
+    assert found.alike_pairs > 100
+    assert found.alike_pairs_kept <= 0.01 * found.alike_pairs
