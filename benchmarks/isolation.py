@@ -55,7 +55,7 @@ def run_isolated(
             with suppress(psutil.NoSuchProcess):
                 child.kill()
     if peak > memory_cap:
-        raise RuntimeError(f"A process took {peak:,} bytes, and the cap is {memory_cap:,}. See {log}")
+        raise RuntimeError(f"A process took {peak:,} bytes, and the cap is {memory_cap:,.0f}. See {log}")
     if child.returncode:
         raise RuntimeError(f"{command[0]} ended with code {child.returncode}. See {log}")
     return Usage(time.monotonic() - started, sum(cpu_seconds.values()), peak)

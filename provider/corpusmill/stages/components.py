@@ -14,11 +14,8 @@ from corpusmill.store.pieces import Result, step
 from corpusmill.store.shuffle import read_partition
 
 
-def write_stars(work: Folder, key: str, left: Numbers, right: Numbers, groups: Groups) -> Result:
-    """Store an edge from each node to the lowest of its component, as far as these edges show it."""
-    from corpusmill.text.lsh import components
-
-    nodes, lowest = components(left, right)
+def write_stars(work: Folder, key: str, nodes: Numbers, lowest: Numbers, groups: Groups) -> Result:
+    """Store an edge from each node to the lowest of its component, as far as one task has seen it."""
     return write_pairs(work, key, pa.table({"document": nodes, "twin": lowest}).filter(nodes != lowest), groups)
 
 
@@ -30,10 +27,12 @@ def read_edges(work: Folder, files: list[str], group: int) -> tuple[Numbers, Num
 
 @step(version=1)
 def fuzzy_links(work: Folder, key: str, groups: Groups, group: int, edges: list[str]) -> Result:
+    from corpusmill.text.lsh import components
+
     higher, lower = read_edges(work, edges, group)
     own = higher[groups.holding(higher) == group]
     were_stars = len(np.unique(own)) == len(own) and not np.isin(own, lower).any()
-    return write_stars(work, key, higher, lower, groups) | {"were_stars": were_stars}
+    return write_stars(work, key, *components(higher, lower), groups) | {"were_stars": were_stars}
 
 
 def connect(job: Job, groups: Groups, edges: list[str]) -> list[str]:

@@ -64,12 +64,11 @@ def fuzzy_bands(
 
 @step(_VERSION)
 def fuzzy_buckets(work: Folder, key: str, groups: Groups, partition: int, bands: list[str]) -> Result:
-    """Joining neighbours is enough to connect a bucket, so n documents yield n - 1 edges."""
-    table = read_partition(work, bands, partition)
-    order = np.argsort(numbers(table, "bucket"))
-    buckets, documents = numbers(table, "bucket")[order], numbers(table, "document")[order]
-    shared = buckets[1:] == buckets[:-1]
-    return write_stars(work, key, documents[1:][shared], documents[:-1][shared], groups)
+    """At most one edge for each document, however many buckets it shares and however full they are."""
+    from corpusmill.text.lsh import bucket_components
+
+    table = read_partition(work, bands, partition).combine_chunks()
+    return write_stars(work, key, *bucket_components(numbers(table, "bucket"), numbers(table, "document")), groups)
 
 
 @step(_VERSION)

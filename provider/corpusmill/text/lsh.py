@@ -75,20 +75,54 @@ def find_twins(signatures: Array, threshold: float) -> Array:
 
 
 @kernel
+def _join(parent: Array, a: int, b: int) -> None:
+    """Union-find in which the lowest is the root, so that one pass from the front leaves every entry at its root."""
+    while parent[a] != a:
+        parent[a] = parent[parent[a]]
+        a = parent[a]
+    while parent[b] != b:
+        parent[b] = parent[parent[b]]
+        b = parent[b]
+    parent[max(a, b)] = min(a, b)
+
+
+@kernel
+def _flattened(parent: Array) -> Array:
+    for node in range(len(parent)):
+        parent[node] = parent[parent[node]]
+    return parent
+
+
+@kernel
 def _roots(left: Array, right: Array, count: int) -> Array:
     parent = np.arange(count)
     for edge in range(len(left)):
-        a, b = left[edge], right[edge]
-        while parent[a] != a:
-            parent[a] = parent[parent[a]]
-            a = parent[a]
-        while parent[b] != b:
-            parent[b] = parent[parent[b]]
-            b = parent[b]
-        parent[max(a, b)] = min(a, b)
-    for node in range(count):
-        parent[node] = parent[parent[node]]
-    return parent
+        _join(parent, left[edge], right[edge])
+    return _flattened(parent)
+
+
+@kernel
+def _bucket_roots(buckets: Array, documents: Array, table: Array) -> Array:
+    parent = np.arange(len(buckets), dtype=np.int32)
+    for row in range(len(buckets)):
+        if row and documents[row] == documents[row - 1]:
+            _join(parent, row, row - 1)
+        slot = find_slot(table, buckets, buckets[row])
+        if table[slot]:
+            _join(parent, row, table[slot] - 1)
+        else:
+            table[slot] = row + 1
+    return _flattened(parent)
+
+
+def bucket_components(buckets: Array, documents: Array) -> tuple[Array, Array]:
+    """As `components`, for documents that are joined by their buckets. The rows must be in the documents' order."""
+    buckets, documents = buckets.view(), documents.view()
+    buckets.flags.writeable = documents.flags.writeable = False  # So that numba compiles one variant.
+    roots = _bucket_roots(buckets, documents, np.zeros(table_size(len(buckets)), np.int32))
+    firsts = np.ones(len(documents), np.bool_)
+    firsts[1:] = documents[1:] != documents[:-1]
+    return documents[firsts], documents[roots[firsts]]
 
 
 def components(left: Array, right: Array) -> tuple[Array, Array]:

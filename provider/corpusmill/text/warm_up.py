@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from corpusmill.text.language import Cld2, identify_languages
-from corpusmill.text.lsh import components, find_twins
+from corpusmill.text.lsh import bucket_components, components, find_twins
 from corpusmill.text.minhash import signatures
 from corpusmill.text.profanity import ProfanityScorer
 from corpusmill.text.quality.measure import measure_quality
@@ -15,6 +15,7 @@ def warm_up() -> None:
     texts = pa.array(["Menu\nA line that is long enough to stay."])
     find_twins(signatures(texts), 0.8)
     components(np.array([1]), np.array([0]))
+    bucket_components(np.array([1], np.uint64), np.array([0]))
     identify_languages(texts, Cld2())
     measure_toxicity(texts, ProfanityScorer())
     measure_quality(texts, c4_cuts=True, c4_terminal_punctuation=True)
