@@ -73,5 +73,7 @@ def copies(bench: Bench) -> Iterator[str]:
     rows = []
     for count in (int(250_000 * bench.share), int(1_000_000 * bench.share)):
         run = bench.run({"input": bench.input("copies", _near_copies(count))}, "--direct", memory_cap=_MEMORY_CAP)
-        rows.append([count, run.report["documents"]["kept"], *_figures(run)])
+        if (kept := run.report["documents"]["kept"]) != 1:
+            raise RuntimeError(f"{kept:,} of {count:,} near copies survived")
+        rows.append([count, kept, *_figures(run)])
     yield table("Near copies of one page", ("documents", "kept", *_COLUMNS), rows)

@@ -36,7 +36,7 @@ _PUBLISHED = {
 
 # Our words for each of theirs, where the two counts differ by over 5%. They split Korean into morphemes.
 _WORDS_PER_THEIRS = {"ko": 0.55, "th": 1.18, "zh": 0.89}
-# Korean has fewer words beside the same punctuation. The others' limits drop over a tenth of clean Wikipedia text.
+# Korean has fewer words beside the same punctuation. The others' limits drop 8% and 10% of clean articles.
 _LETTER_WORDS = {"ko": 0.75, "es": 0.8, "hi": 0.8}
 
 

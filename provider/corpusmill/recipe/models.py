@@ -101,9 +101,7 @@ class Dedup(Section):
 class Language(Section):
     model: Location = CLD2
     keep: Annotated[Several[LanguageCode], Field(min_length=1)] | None = None
-    min_score: Annotated[
-        float | Literal["fineweb2"], PlainValidator(_min_score), PlainSerializer(lambda score: score)
-    ] = 0
+    min_score: MinScore = 0
 
     @field_validator("model")
     @classmethod

@@ -25,12 +25,12 @@ _USUAL_END_TOKENS = ("<|endoftext|>", "<|end_of_text|>", "</s>", "<eos>", "[SEP]
 
 
 def model_sources(recipe: Recipe) -> str:
-    """A fingerprint of the settings that `fetch_models` reads."""
+    """A fingerprint of the settings that `fetch_models` reads. Stored plans hold it, so a new one counts only if set."""
     return fingerprint(
         recipe.language and recipe.language.model,
         recipe.toxicity and recipe.toxicity.model,
         recipe.tokenize and recipe.tokenize.model_dump(),
-        recipe.pii and recipe.pii.names,
+        *([recipe.pii.names] if recipe.pii and recipe.pii.names else []),
     )
 
 

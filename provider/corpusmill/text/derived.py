@@ -1,5 +1,6 @@
 """Arrays that every worker needs and that take up to two seconds to derive, kept beside the compiled kernels."""
 
+import os
 import sys
 import uuid
 from collections.abc import Callable
@@ -27,13 +28,14 @@ def derived(*packages: str) -> Callable[[Derive], Derive]:
         def load() -> tuple[Array, ...]:
             source = Path(derive.__code__.co_filename)
             stamp = xxhash.xxh3_64_hexdigest(repr([source.read_bytes(), sys.version, *map(version, packages)]).encode())
-            path = source.parent / "__pycache__" / f"{source.stem}.{derive.__name__}.{stamp}.npz"
-            with suppress(OSError, EOFError, BadZipFile), path.open("rb") as file, np.load(file) as stored:
+            folder = Path(os.environ.get("NUMBA_CACHE_DIR") or source.parent / "__pycache__")
+            path = folder / f"{source.stem}.{derive.__name__}.{stamp}.npz"
+            with suppress(OSError, EOFError, ValueError, BadZipFile), path.open("rb") as file, np.load(file) as stored:
                 return tuple(stored.values())
             arrays = derive()
             # In a read-only install, each process derives them for itself.
             with suppress(OSError):
-                path.parent.mkdir(exist_ok=True)
+                folder.mkdir(parents=True, exist_ok=True)
                 draft = path.with_name(f"{uuid.uuid4().hex}.npz")
                 np.savez(draft, *arrays)
                 draft.replace(path)

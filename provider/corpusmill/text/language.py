@@ -26,7 +26,7 @@ class Detector(Protocol):
 
 
 class Cld2:
-    """The score is the share of the sample that is in the language."""
+    """The score is the share of the sample that is in the language. For Russian that is an upper estimate."""
 
     def languages(self) -> set[str]:
         import pycld2

@@ -25,14 +25,20 @@ def test_arrays_are_derived_once_until_their_source_changes(tmp_path):
     assert [load(tmp_path / "a.py", factor) for factor in (2, 2, 3)] == [(2, 1), (2, 0), (3, 1)]
 
 
-@pytest.mark.parametrize("left", [0, 100])
-def test_a_file_that_a_power_cut_left_short_is_made_again(tmp_path, left):
+@pytest.mark.parametrize(("left", "zeros"), [(0, 0), (3, 0), (100, 0), (0, 4096)])
+def test_a_file_that_a_power_cut_spoilt_is_made_again(tmp_path, left, zeros):
     load(tmp_path / "a.py", 2)
     (stored,) = tmp_path.glob("__pycache__/*.npz")
-    stored.write_bytes(stored.read_bytes()[:left])
+    stored.write_bytes(stored.read_bytes()[:left] + bytes(zeros))
     assert [load(tmp_path / "a.py", 2) for _ in range(2)] == [(2, 1), (2, 0)]
 
 
 def test_they_are_derived_each_time_where_nothing_can_be_written(tmp_path):
     (tmp_path / "__pycache__").touch()
     assert [load(tmp_path / "a.py", 2) for _ in range(2)] == [(2, 1), (2, 1)]
+
+
+def test_a_read_only_install_keeps_them_in_the_kernels_folder(tmp_path, monkeypatch):
+    (tmp_path / "__pycache__").touch()
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache" / "kernels"))
+    assert [load(tmp_path / "a.py", 2) for _ in range(2)] == [(2, 1), (2, 0)]

@@ -48,6 +48,8 @@ def test_it_is_replaced_by_its_kind(entity, value, frame):
         "2019 2020 2021 2022, from 1990-2000, on 2026-12-25 10:30 and 01.02.2026",
         "This page is: /text/scalc/01/02120100.xhp",
         "Mobilă și Europa între 1600-1800, Linux 2.6.34.7-0.5-desktop",
+        "Direct: 12 500 000 EUR, indirect: 3 400 000 EUR",
+        "Home: 1250000, work: 1500000000 J, home: 2048000000 bytes used",
         "icon@2x.png costs $1 234 567",
         "4111 1111 1111 1112",
     ],

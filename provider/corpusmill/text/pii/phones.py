@@ -18,9 +18,10 @@ _CUES = (
     r"(?<![a-z])(?:(?:tele|cell)?phones?|t[eé]l|t[eé]l[eé](?:f|ph)on\w*|telefoon|fax|mobile?|m[oó]vil|cell|celular|handy"
     r"|call(?:ed|ing)?|dial|whatsapp|sms|hotline)(?![a-zà-ž])|\bтел\b|телефон|電話|电话|手机|手機|携帯|전화|هاتف|फ़?ोन|โทร"
 )
-# Too common to be cues, except as the labels in a signature.
-_LABELS = r"\b(?:desk|office|direct|work|home|contact):[^\S\n]{0,2}"
-_CUE_BEFORE = re.compile(rf"(?i)(?:(?:{_CUES})[^\d\n(=]{{0,20}}\s*|{_LABELS})\Z")
+_CUE_BEFORE = re.compile(rf"(?i)(?:{_CUES})[^\d\n(=]{{0,20}}\s*\Z")
+# Too common to be cues, except in a signature, where a full number follows them and no unit follows that.
+_LABEL_BEFORE = re.compile(r"(?i)\b(?:desk|office|direct|work|home|contact):[^\S\n]{0,2}\Z")
+_UNIT_AFTER = re.compile(r"[^\S\n]*[\w$€£%]")
 _CUE_AFTER = re.compile(r"(?i)[ (-]{0,2}(?:fax|mobile|office|cell|phone)\b")
 _NORTH_AMERICAN = re.compile(r"(?:(?:00)?1[ .-]?)?(?:\([2-9]\d\d\) ?|[2-9]\d\d[.-])\d{3}[ .-]\d{4}")
 _NATIONAL = re.compile(
@@ -35,7 +36,8 @@ def _is_phone(number: str, before: str, after: str, language: str) -> bool:
     digits = sum(map(str.isdigit, number))
     if not 7 <= digits <= 15 or _DATE.match(number) or _NOT_A_PHONE.fullmatch(number) or _OTHER_NUMBER.search(before):
         return False
-    if _CUE_BEFORE.search(before) or _CUE_AFTER.match(after):
+    signed = digits >= 10 and _LABEL_BEFORE.search(before) and not _UNIT_AFTER.match(after)
+    if signed or _CUE_BEFORE.search(before) or _CUE_AFTER.match(after):
         return is_phone_number(number, _ANYWHERE, strict=False)
     if number.startswith(("+", "(+")):
         return is_phone_number(number, _ANYWHERE, strict=number[1:].isdigit())
