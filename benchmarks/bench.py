@@ -3,7 +3,7 @@
 import json
 import sys
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -82,4 +82,8 @@ class Bench:
         settings = {"output": scratch / "out", "tokenize": {"tokenizer": models() / "tokenizer.json"}, **recipe}
         (scratch / "recipe.yaml").write_text(json.dumps(settings, default=str))
         command: list[str | Path] = [Path(sys.executable).with_name("corpusmill"), "run", scratch / "recipe.yaml"]
-        return Run(run_isolated([*inside, *command, *flags], scratch / "log", {}, memory_cap), scratch / "out")
+        run = Run(run_isolated([*inside, *command, *flags], scratch / "log", {}, memory_cap), scratch / "out")
+        peak = max(run.usage.peak_bytes, *(stage["peak_memory_bytes"] for stage in run.report["stages"]))
+        if peak > memory_cap:
+            raise RuntimeError(f"A worker took {peak:,} bytes, and the cap is {memory_cap:,.0f}")
+        return Run(replace(run.usage, peak_bytes=peak), run.output)

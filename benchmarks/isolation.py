@@ -27,7 +27,7 @@ class Usage:
     seconds: float
     cpu_seconds: float
     peak_bytes: int
-    """Of the largest process."""
+    """Of the largest process. A worker forgets its peak as it starts a piece, so see the report too."""
 
 
 def run_isolated(

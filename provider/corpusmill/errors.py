@@ -15,3 +15,7 @@ class ClusterError(CorpusmillError):
 
 class StorageError(CorpusmillError):
     """Storage did not deliver, which says nothing about the data in it. Trying again may help."""
+
+
+class NoInputError(UserError):
+    """A run's date has no input. Airflow skips such a run."""

@@ -64,8 +64,8 @@ def read_megatron(stem):
 
 
 class Dataset:
-    def __init__(self, output):
-        self.path = output / json.loads((output / "latest.json").read_text())["dataset"]
+    def __init__(self, output, path=None):
+        self.path = path or output / json.loads((output / "latest.json").read_text())["dataset"]
         self.report = json.loads((self.path / "report.json").read_text())
 
     def rows(self, folder):

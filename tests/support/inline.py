@@ -1,6 +1,7 @@
 """Runs the stages in the test's own process. This stands in for Ray, which the integration tests use."""
 
 import uuid
+from pathlib import Path
 
 from corpusmill.engine.protocol import Request
 from corpusmill.engine.stages import run_stages
@@ -25,15 +26,15 @@ class Mill:
         off = dict.fromkeys(["dedup", "language", "quality", "pii", "toxicity", "tokenize"], False)
         return load_recipe({"input": self.input, "output": self.output, **off, **settings})
 
-    def stages(self, stages, part=None, **settings):
+    def stages(self, stages, part=None, date=None, **settings):
         self.calls = []
-        request = Request(stages, uuid.uuid4().hex, self.recipe(**settings).to_dict(), part=part)
+        request = Request(stages, uuid.uuid4().hex, self.recipe(**settings).to_dict(), part=part, date=date)
         self.results = dict(zip(stages, run_stages(request, lambda stage: self), strict=True))
         return self.results
 
-    def curate(self, **settings):
-        self.stages([stage.name for stage in stages_of(self.recipe(**settings))], **settings)
-        return Dataset(self.output)
+    def curate(self, date=None, **settings):
+        self.stages([stage.name for stage in stages_of(self.recipe(**settings))], date=date, **settings)
+        return Dataset(self.output, Path(self.results["publish"]["dataset"]) if date else None)
 
     def redone(self):
         return [stage["name"] for stage in self.results["publish"]["stages"] if not stage["reused"]]

@@ -4,6 +4,7 @@ import os
 import uuid
 from collections.abc import Callable
 from datetime import UTC, datetime
+from datetime import date as Date
 from typing import Any
 
 from corpusmill.clusters.kinds import cluster_for
@@ -11,6 +12,7 @@ from corpusmill.clusters.watch import follow, wait_until_ready, waiting_line
 from corpusmill.engine.protocol import Request, error_of, last_result
 from corpusmill.errors import ClusterError, UserError
 from corpusmill.recipe.cluster import LocalSettings
+from corpusmill.recipe.dates import parse_date
 from corpusmill.recipe.graph import stages_of
 from corpusmill.recipe.loading import RecipeSource, load_recipe
 from corpusmill.recipe.models import Recipe
@@ -28,10 +30,11 @@ def with_workers(recipe: Recipe, workers: int | None) -> Recipe:
     return recipe.model_copy(update={"cluster": recipe.cluster.model_copy(update={"workers": workers})})
 
 
-def run_direct(recipe: Recipe, on_line: Callable[[str], None]) -> dict[str, Any]:
-    name = f"direct-{datetime.now(UTC):%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:8]}"
+def run_direct(recipe: Recipe, on_line: Callable[[str], None], date: datetime | None = None) -> dict[str, Any]:
+    started = datetime.now(UTC)
+    name = f"direct-{started:%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:8]}"
     cluster = cluster_for(recipe.cluster, name, owner_pid=os.getpid())
-    request = Request([stage.name for stage in stages_of(recipe)], name, recipe.to_dict())
+    request = Request([stage.name for stage in stages_of(recipe)], name, recipe.to_dict(), date=str(date or started))
     try:
         cluster.acquire(name)
         wait_until_ready(cluster, lambda reason: on_line(waiting_line(name, reason)))
@@ -47,13 +50,15 @@ def run_direct(recipe: Recipe, on_line: Callable[[str], None]) -> dict[str, Any]
     return result
 
 
-def run(recipe: RecipeSource, *, workers: int | None = None) -> dict[str, Any]:
+def run(recipe: RecipeSource, *, workers: int | None = None, date: str | Date | None = None) -> dict[str, Any]:
     """Curate a corpus on Ray, without Airflow.
 
     :param recipe: the path of a YAML recipe, or its content as a mapping.
     :param workers: how many cores a local cluster uses; by default the recipe's number, or else all.
+    :param date: the run's date or time, for a recipe that uses one; by default now.
     :return: a summary of the run. ``dataset`` is where the data set is, and the other keys are those of its report.
     :raises CorpusmillError: if the recipe or the input is at fault, or the run fails.
     """
-    result = run_direct(with_workers(load_recipe(recipe), workers), lambda line: None)
+    loaded = with_workers(load_recipe(recipe), workers)
+    result = run_direct(loaded, lambda line: None, parse_date(loaded, date))
     return {key: result[key] for key in ("dataset", "documents", "tokens", "removed", "errors", "pii", "stages")}

@@ -11,9 +11,9 @@ import shlex
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from corpusmill.errors import ClusterError, CorpusmillError, UserError
+from corpusmill.errors import ClusterError, CorpusmillError, NoInputError, UserError
 
-VERSION = 1
+VERSION = 2
 _RESULT = "corpusmill-result "
 _MOST_RESULT_BYTES = 48_000
 _PROGRESS = re.compile(r"corpusmill (\w+): (?:started|(\d+)/(\d+) ([a-z]+(?: [a-z]+)?) done)")
@@ -26,6 +26,7 @@ class Request:
     recipe: dict[str, Any]
     plan: str | None = None
     part: dict[str, Any] | None = None
+    date: str | None = None
     version: int = VERSION
 
     def command(self, python: str) -> str:
@@ -71,7 +72,8 @@ def result_line(stage: str, result: dict[str, Any]) -> str:
 
 def failure_line(stage: str, error: BaseException) -> str:
     message = str(error) if isinstance(error, CorpusmillError) else f"{type(error).__name__}: {error}"
-    return result_line(stage, {"error": message[:3000], "retry": not isinstance(error, UserError)})
+    outlook = {"retry": not isinstance(error, UserError), "skip": isinstance(error, NoInputError)}
+    return result_line(stage, {"error": message[:3000], **outlook})
 
 
 def parse_result(line: str) -> dict[str, Any] | None:
@@ -90,4 +92,4 @@ def last_result(log: str) -> dict[str, Any] | None:
 def error_of(result: dict[str, Any]) -> CorpusmillError:
     if result["retry"]:
         return ClusterError(f"{result['stage']} failed: {result['error']}")
-    return UserError(result["error"])
+    return (NoInputError if result["skip"] else UserError)(result["error"])

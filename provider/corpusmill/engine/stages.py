@@ -1,16 +1,23 @@
 """Runs the stages of one request, and records how each ended."""
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from importlib import import_module
 from typing import Any
 
 from corpusmill.engine.protocol import Request
-from corpusmill.errors import StorageError, UserError
+from corpusmill.errors import NoInputError, StorageError, UserError
+from corpusmill.recipe.dates import on_date
 from corpusmill.recipe.loading import parse_recipe
+from corpusmill.recipe.models import Recipe
 from corpusmill.stages.job import Job, Workers
+from corpusmill.store import leases
+from corpusmill.store.cleaning import run_leases, wait_for_cleaners
+from corpusmill.store.folder import Folder
+from corpusmill.store.systems import is_hopeless
 
-_NO_USE_RETRYING = (PermissionError, NotADirectoryError, FileExistsError)
+# Between two tasks, a run can wait for a slot, a retry or a cluster, and nothing renews its lease.
+_SECONDS_BETWEEN_TASKS = 24 * 3600
 
 
 def _run_stage(job: Job) -> dict[str, Any]:
@@ -18,7 +25,8 @@ def _run_stage(job: Job) -> dict[str, Any]:
     try:
         result: dict[str, Any] = import_module(f"corpusmill.stages.{job.stage}").run(job)
     except Exception as error:
-        job.events.add("stage_failed", error=type(error).__name__, **job.usage())
+        ending = "stage_skipped" if isinstance(error, NoInputError) else "stage_failed"
+        job.events.add(ending, error=type(error).__name__, **job.usage())
         with suppress(OSError):
             job.events.save()
         raise
@@ -27,13 +35,36 @@ def _run_stage(job: Job) -> dict[str, Any]:
     return result | job.usage()
 
 
+@contextmanager
+def _safe_from_clean(request: Request, recipe: Recipe) -> Iterator[None]:
+    held = run_leases(request.run, Folder(recipe.output), Folder(recipe.work_location))
+    is_over = is_whole_run = len(request.stages) > 1
+    try:
+        with ExitStack() as stack:
+            for lease in held:
+                stack.enter_context(lease.renewed(leases.SECONDS if is_whole_run else _SECONDS_BETWEEN_TASKS))
+            wait_for_cleaners(held, lambda: print("corpusmill: waiting for `corpusmill clean` to end"))
+            yield
+        is_over |= "publish" in request.stages
+    except NoInputError:
+        is_over = True
+        raise
+    finally:
+        for lease in held if is_over else ():
+            lease.release()
+
+
 def run_stages(request: Request, workers_for: Callable[[str], Workers]) -> Iterator[dict[str, Any]]:
     """Each stage's result. A stage starts only when the one before it has been taken."""
-    recipe, plan = parse_recipe(request.recipe), request.plan
-    for stage in request.stages:
-        try:
-            result = _run_stage(Job(recipe, request.run, stage, workers_for(stage), plan, request.part))
-        except OSError as error:
-            raise (UserError if isinstance(error, _NO_USE_RETRYING) else StorageError)(str(error)) from None
-        plan = result.get("plan", plan)
-        yield result
+    recipe, date = on_date(parse_recipe(request.recipe), request.date)
+    plan = request.plan
+    try:
+        with _safe_from_clean(request, recipe):
+            for stage in request.stages:
+                result = _run_stage(Job(recipe, request.run, stage, workers_for(stage), plan, request.part, date))
+                plan = result.get("plan", plan)
+                if stage != request.stages[-1]:
+                    yield result
+    except OSError as error:
+        raise (UserError if is_hopeless(error) else StorageError)(str(error)) from None
+    yield result

@@ -4,6 +4,7 @@ import gc
 import logging
 import pickle
 import time
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import islice
@@ -15,8 +16,9 @@ from corpusmill.errors import ClusterError, CorpusmillError, StorageError
 if TYPE_CHECKING:
     from corpusmill.stages.job import Call
 
-_RETRIES = 3
-_TASK: dict[str, Any] = {"num_cpus": 1, "max_retries": _RETRIES, "retry_exceptions": [OSError, StorageError]}
+_TRIES = 4
+# After a fault of the storage, whose client has already tried several times.
+_PAUSES = (1, 5, 20)
 
 
 def collect_garbage_seldom() -> None:
@@ -24,7 +26,8 @@ def collect_garbage_seldom() -> None:
     gc.set_threshold(100_000)
 
 
-def _run(pickled_call: bytes) -> Any:
+def _run(pickled_call: bytes, pause: float) -> Any:
+    time.sleep(pause)
     collect_garbage_seldom()
     return pickle.loads(pickled_call)()
 
@@ -41,7 +44,8 @@ def _connect() -> Any:
 
 @cache
 def _remote_run() -> Any:
-    return _connect().remote(**_TASK)(_run)
+    # The retries are ours, since Ray tells nobody of its own.
+    return _connect().remote(num_cpus=1, max_retries=0)(_run)
 
 
 class RayWorkers:
@@ -52,21 +56,38 @@ class RayWorkers:
         return max(int(_connect().cluster_resources().get("CPU", 0)), 1)
 
     def run(self, what: str, calls: Sequence["Call"]) -> Iterator[tuple[int, Any]]:
+        from corpusmill.stages.job import Setback
+
         # Enough waiting tasks for an autoscaler to see the demand, and not a million.
         window = max(1024, 2 * self.cpus())
-        waiting = iter(enumerate(calls))
+        waiting = iter(range(len(calls)))
         running: dict[Any, int] = {}
+        lost: Counter[int] = Counter()
+
+        def submit(index: int, pause: float = 0) -> None:
+            name, call = calls[index]
+            running[_remote_run().options(name=name).remote(pickle.dumps(call), pause)] = index
+
         done = 0
         started = reported = time.monotonic()
         print(Progress(self._stage, done, len(calls), what).line())
         while done < len(calls):
-            for index, (name, call) in islice(waiting, window - len(running)):
-                running[_remote_run().options(name=name).remote(pickle.dumps(call))] = index
+            for index in islice(waiting, window - len(running)):
+                submit(index)
             finished, _ = _connect().wait(list(running), num_returns=len(running), timeout=0.5)
             for task in finished:
                 index = running.pop(task)
-                yield index, _value(task, calls[index][0])
-            done += len(finished)
+                value, fault = _outcome(task, calls[index][0])
+                if fault is None:
+                    done += 1
+                    yield index, value
+                    continue
+                lost[index] += 1
+                of_storage, is_last = isinstance(fault, OSError | StorageError), lost[index] == _TRIES
+                if of_storage and is_last:
+                    raise fault
+                yield index, Setback(type(fault).__name__, lost[index], is_last)
+                submit(index, _PAUSES[lost[index] - 1] if of_storage else 0)
             # Lines grow rarer as time passes, so that days of work leave a few hundred.
             now = time.monotonic()
             if finished and now - reported > max(1, (now - started) / 20):
@@ -74,14 +95,21 @@ class RayWorkers:
                 reported = now
 
 
-def _value(task: Any, name: str) -> Any:
+def _outcome(task: Any, name: str) -> tuple[Any, Exception | None]:
+    """The task's value, or else a fault that another try may not meet."""
     import ray
+    from ray import exceptions
+
+    from corpusmill.store.systems import is_hopeless
 
     try:
-        return ray.get(task)
-    except ray.exceptions.RayTaskError as error:
-        if isinstance(error.cause, CorpusmillError | OSError):
-            raise error.cause from None
-        raise ClusterError(f"{name} raised {type(error.cause).__name__}: {error.cause}") from error
-    except (ray.exceptions.WorkerCrashedError, ray.exceptions.OutOfMemoryError) as error:
-        raise ClusterError(f"{name} killed its worker {_RETRIES + 1} times ({type(error).__name__})") from None
+        return ray.get(task), None
+    except exceptions.RayTaskError as error:
+        cause = error.cause
+        if isinstance(cause, StorageError) or (isinstance(cause, OSError) and not is_hopeless(cause)):
+            return None, cause
+        if isinstance(cause, CorpusmillError | OSError):
+            raise cause from None
+        raise ClusterError(f"{name} raised {type(cause).__name__}: {cause}") from error
+    except exceptions.RayError as error:
+        return None, error  # The worker, its node or the result was lost.

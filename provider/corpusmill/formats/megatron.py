@@ -31,3 +31,7 @@ def index(lengths: NDArray[Any], dtype: str) -> bytes:
 
 def count_documents(header: bytes) -> int:
     return int(_HEADER.unpack(header)[3])
+
+
+def lengths(index: bytes) -> NDArray[Any]:
+    return np.frombuffer(index, "<i4", count_documents(index[:HEADER_BYTES]), HEADER_BYTES)

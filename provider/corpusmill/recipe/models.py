@@ -22,9 +22,11 @@ from pydantic import (
 from corpusmill.recipe.bounds import Bound
 from corpusmill.recipe.cluster import LocalSettings
 from corpusmill.recipe.cluster_kinds import AnyCluster
+from corpusmill.recipe.date_fields import check_dates, has_date
 from corpusmill.recipe.languages import language_code
 from corpusmill.recipe.presets import PRESETS, merge
 from corpusmill.recipe.rules import RuleSet
+from corpusmill.recipe.schedule import AnySchedule, Schedule
 from corpusmill.recipe.section import Section, Several, Switched, unknown
 from corpusmill.recipe.signals import PERSON, PII_ENTITIES, SECTION_OF_SIGNAL
 
@@ -40,6 +42,7 @@ def _locate(location: str, info: ValidationInfo) -> str:
     """Make a path absolute, from the recipe's folder: a Ray job runs somewhere else."""
     if not location.strip():
         raise ValueError("is empty")
+    check_dates(location)
     if re.match(r"\w+://[^/]*:[^/]*@|https?://.*\?", location):
         raise ValueError("a password or a query in an address would be published with the recipe, in report.json")
     if "://" in location:
@@ -96,6 +99,14 @@ class Fuzzy(Section):
 class Dedup(Section):
     exact: bool = True
     fuzzy: Switched[Fuzzy] = Fuzzy()
+    against: Several[Located] = ()
+    incremental: bool = False
+
+    @model_validator(mode="after")
+    def _can_compare(self) -> Self:
+        if (self.against or self.incremental) and not (self.exact or self.fuzzy):
+            raise ValueError("against and incremental need exact or fuzzy")
+        return self
 
 
 class Language(Section):
@@ -153,9 +164,10 @@ class Toxicity(Section):
 
 class Tokenize(Section):
     tokenizer: Location = "openai-community/gpt2"
-    format: Literal["megatron"] = "megatron"
+    format: Literal["megatron", "datatrove"] = "megatron"
     eos_token: str | None = None
     bos_token: str | None = None
+    shuffle_seed: Annotated[int, Field(ge=0, strict=True)] | None = None
 
     @field_validator("tokenizer")
     @classmethod
@@ -164,9 +176,15 @@ class Tokenize(Section):
         return _locate_unless_named(tokenizer, info, tokenizer.endswith(".json"))
 
 
+class Gates(Section):
+    min_documents: int = Field(default=0, ge=0)
+    max_removal_rate: Share = 1
+
+
 class Recipe(Section):
     input: Annotated[Several[Located], Field(min_length=1)]
     output: Located
+    output_format: Literal["parquet", "jsonl", "jsonl.gz", "jsonl.zst"] = "parquet"
     preset: str = "default"
     work: Located | None = None
     columns: Columns = Columns()
@@ -178,12 +196,25 @@ class Recipe(Section):
     toxicity: Switched[Toxicity] = Toxicity()
     filter: Switched[dict[str, Bound]] = Field(default_factory=dict)
     tokenize: Switched[Tokenize] = Tokenize()
-    schedule: str | None = None
+    gates: Switched[Gates] = Gates()
+    schedule: AnySchedule = None
     cluster: AnyCluster = LocalSettings()
 
     @property
     def work_location(self) -> str:
         return self.work or f"{self.output}/work"
+
+    @property
+    def incremental(self) -> bool:
+        return bool(self.dedup and self.dedup.incremental)
+
+    @property
+    def timezone(self) -> str:
+        return (self.schedule.timezone if isinstance(self.schedule, Schedule) else None) or "UTC"
+
+    def shaping_settings(self) -> dict[str, Any]:
+        """Those that decide what a data set holds."""
+        return self.model_dump(mode="json", exclude={"cluster", "schedule", "gates", "output", "work"})
 
     def to_dict(self) -> dict[str, Any]:
         return self.model_dump(mode="json")
@@ -199,14 +230,13 @@ class Recipe(Section):
         # A key with nothing after it, as when its lines are commented out, keeps its default.
         return merge(PRESETS[preset], {key: value for key, value in given.items() if value is not None})
 
-    @field_validator("schedule")
-    @classmethod
-    def _is_cron(cls, schedule: str | None) -> str | None:
-        from croniter import croniter
-
-        if schedule not in (None, "@once", "@quarterly") and not croniter.is_valid(str(schedule)):
-            raise ValueError(f"{schedule!r} is neither a cron expression nor a preset such as '@daily'")
-        return schedule
+    @model_validator(mode="after")
+    def _has_no_dedup_against_itself(self) -> Self:
+        if self.dedup and self.output in self.dedup.against:
+            raise ValueError("dedup.against names the recipe's own output. For its other dates, set incremental: true")
+        if self.incremental and has_date(self.output):
+            raise ValueError("dedup.incremental keeps all dates in one output, so the output's path cannot hold {date}")
+        return self
 
     @model_validator(mode="after")
     def _bounds_have_signals(self) -> Self:

@@ -38,6 +38,7 @@ def stage_usage(recipe: Recipe, job_endings: Sequence[Event]) -> list[Report]:
                 "cpu_seconds": round(sum(job["cpu_seconds"] for job in jobs), 2),
                 "reused": all(job["reused"] for job in jobs),
                 "peak_memory_bytes": max((job["peak_memory_bytes"] for job in jobs), default=0),
+                **{name: sum(job.get(name, 0) for job in jobs) for name in ("pieces_computed", "pieces_reused")},
             }
         )
     return usage
@@ -83,7 +84,7 @@ def build_report(
         "tokens": sum(shard.tokens or 0 for shard in shards) if recipe.tokenize else None,
         "removed": removed,
         "errors": dict(errors.most_common()),
-        "duplicates_of_dropped": sum(result.get("duplicates_of_dropped", 0) for result in drops),
+        **{key: sum(r.get(key, 0) for r in drops) for key in ("duplicates_of_dropped", "duplicates_of_earlier")},
         "pii": dict(sum((Counter(shard.pii) for shard in shards), Counter())),
         "languages": _languages(shards),
         "inputs": inputs,
@@ -93,7 +94,7 @@ def build_report(
 
 def summarize(report: Report) -> Report:
     """The part that travels to Airflow, whose size does not follow the corpus."""
-    kept = ("documents", "tokens", "removed", "errors", "pii", "stages")
+    kept = ("documents", "tokens", "removed", "errors", "pii", "stages", "date", "duplicates_of_earlier")
     recipe = report["recipe"]
     asked = {"toxicity_scored": recipe["toxicity"], "names_searched": recipe["pii"] and recipe["pii"]["names"]}
     return {key: report[key] for key in kept} | {
@@ -103,6 +104,7 @@ def summarize(report: Report) -> Report:
             if asked[check]
         },
         "languages": report["languages"][:_SUMMARIZED_LANGUAGES],
+        "missing_inputs": report["missing_inputs"][:3],
         "language_count": len(report["languages"]),
         "passed_over": report["passed_over"]["count"],
         "damaged": {**report["damaged"], "files": report["damaged"]["files"][:3]},

@@ -11,6 +11,7 @@ DROPPED = pa.schema(
     {
         **dict.fromkeys(["id", "stage", "reason", "duplicate_of", "language", "source_file"], pa.string()),
         "source_position": pa.int64(),
+        "duplicate_in": pa.string(),
     }
 )
 
@@ -19,7 +20,7 @@ def write_dropped(work: Folder, key: str, documents: pa.Table, **columns: Any) -
     """`columns` are values or arrays for the columns that `documents` lacks."""
     if not len(documents):
         return {"removed": []}
-    columns = {"duplicate_of": None, **columns}
+    columns = {"duplicate_of": None, "duplicate_in": None, **columns}
     given = [columns[name] if name in columns else documents[name] for name in DROPPED.names]
     table = pa.table([[value] * len(documents) if isinstance(value, str | None) else value for value in given], DROPPED)
     work.write_table(f"{key}.dropped.parquet", table)
@@ -28,5 +29,6 @@ def write_dropped(work: Folder, key: str, documents: pa.Table, **columns: Any) -
     return {
         "dropped_file": f"{key}.dropped.parquet",
         "removed": counts.rename_columns({"count_all": "documents"}).to_pylist(),
+        "duplicates_of_earlier": len(table) - table["duplicate_in"].null_count,
         "duplicates_of_dropped": int(documents["duplicate_count"].to_numpy().sum()) if has_copies else 0,
     }

@@ -2,6 +2,8 @@
 
 A document's number is its shard's index in the high 32 bits and its row in the low, so a lower number is earlier
 in the input. A table of duplicates has `document`, `twin`, `twin_id` and `stage`.
+
+The index files of earlier data sets stand in as the first shards. Their documents can be twins, and are never dropped.
 """
 
 from collections.abc import Iterator, Sequence
@@ -14,6 +16,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from corpusmill.stages.ingest import Shard
+from corpusmill.stages.plan import Plan
 from corpusmill.store.folder import Folder
 from corpusmill.store.pieces import Result
 from corpusmill.store.shuffle import write_partitioned
@@ -49,6 +52,14 @@ class Groups:
         for index, file in enumerate(files, self.shards(group).start):
             table = work.read_table(file, columns)
             yield table.append_column("document", pa.array(np.arange(len(table)) + (index << 32)))
+
+
+def with_earlier(plan: Plan, shards: Sequence[Shard]) -> list[Shard]:
+    return [*(Shard(file, documents, None, "") for file, documents in plan.earlier_files.items()), *shards]
+
+
+def first_own_document(plan: Plan) -> int:
+    return len(plan.earlier_files) << 32
 
 
 def shard_of(documents: Numbers) -> Numbers:

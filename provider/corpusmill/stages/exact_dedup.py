@@ -5,14 +5,22 @@ import pyarrow as pa
 
 from corpusmill.stages import ingest
 from corpusmill.stages import plan as planning
-from corpusmill.stages.duplicates import Groups, duplicates_table, files_of, numbers, write_pairs
+from corpusmill.stages.duplicates import (
+    Groups,
+    duplicates_table,
+    files_of,
+    first_own_document,
+    numbers,
+    with_earlier,
+    write_pairs,
+)
 from corpusmill.stages.job import Job
 from corpusmill.stages.plan import Plan
 from corpusmill.store.folder import Folder
 from corpusmill.store.pieces import Result, fingerprint, step
 from corpusmill.store.shuffle import read_partition, write_partitioned
 
-_VERSION = 1
+_VERSION = 2
 
 
 @step(_VERSION)
@@ -26,13 +34,14 @@ def exact_hashes(work: Folder, key: str, groups: Groups, group: int, shards: lis
 
 
 @step(_VERSION)
-def exact_matches(work: Folder, key: str, groups: Groups, partition: int, hashes: list[str]) -> Result:
+def exact_matches(work: Folder, key: str, groups: Groups, partition: int, hashes: list[str], first_own: int) -> Result:
     table = read_partition(work, hashes, partition).sort_by([(by, "ascending") for by in ("high", "low", "document")])
     high, low, documents = (numbers(table, column) for column in ("high", "low", "document"))
     repeats = np.zeros(len(table), np.bool_)
     repeats[1:] = (high[1:] == high[:-1]) & (low[1:] == low[:-1])
-    firsts = np.maximum.accumulate(np.where(repeats, 0, np.arange(len(table))))[repeats]
-    found = duplicates_table(documents[repeats], documents[firsts], table["id"].take(firsts), "exact_dedup")
+    dropped = repeats & (documents >= first_own)
+    firsts = np.maximum.accumulate(np.where(repeats, 0, np.arange(len(table))))[dropped]
+    found = duplicates_table(documents[dropped], documents[firsts], table["id"].take(firsts), "exact_dedup")
     return write_pairs(work, key, found, groups)
 
 
@@ -40,7 +49,7 @@ def summary_key(job: Job, plan: Plan) -> str | None:
     """None if the stage is off."""
     if not (job.recipe.dedup and job.recipe.dedup.exact):
         return None
-    return f"exact_dedup/{fingerprint(_VERSION, [piece.key for piece in ingest.pieces(plan)])}"
+    return f"exact_dedup/{fingerprint(_VERSION, [piece.key for piece in ingest.pieces(plan)], plan.earlier)}"
 
 
 def load(job: Job, plan: Plan) -> list[str]:
@@ -50,11 +59,11 @@ def load(job: Job, plan: Plan) -> list[str]:
 
 
 def _find(job: Job, plan: Plan) -> Result:
-    shards = ingest.load(job, plan).shards
+    shards, first_own = with_earlier(plan, ingest.load(job, plan).shards), first_own_document(plan)
     groups, files = Groups.of(shards), [shard.file for shard in shards]
     every = range(groups.count)
     hashes = files_of(job.compute("hash groups", [exact_hashes(groups, g, files[groups.shards(g)]) for g in every]))
-    matches = job.compute("partitions", [exact_matches(groups, partition, hashes) for partition in every])
+    matches = job.compute("partitions", [exact_matches(groups, partition, hashes, first_own) for partition in every])
     return {"files": files_of(matches), "dropped": sum(result["rows"] for result in matches)}
 
 

@@ -53,7 +53,7 @@ def _published(table: pa.Table) -> pa.Table:
     return pa.table(columns | {name: table[name] for name in ours if name in table.column_names})
 
 
-@step(version=1)
+@step(version=2)
 def filtered(
     work: Folder,
     key: str,
@@ -85,10 +85,14 @@ def filtered(
     kept = table.set_column(table.column_names.index("text"), "text", edited).filter(~dropped)
     if len(kept):
         work.write_table(f"{key}.parquet", _published(kept))
+        work.write_table(f"{key}.kept.parquet", kept.select(["document"]))
     entities = [entity for entity in PII_KINDS if pii_signal(entity) in kept.column_names]
     return {
         "file": f"{key}.parquet",
         "kept": len(kept),
+        "dropped": len(gone),
+        "kept_file": f"{key}.kept.parquet",
+        "span": list(pc.min_max(kept["document"]).as_py().values()),
         "kept_by_input": np.bincount(kept["input"].to_numpy()).tolist(),
         "pii": {entity: pc.sum(kept[pii_signal(entity)]).as_py() or 0 for entity in entities},
         "drops": drops,

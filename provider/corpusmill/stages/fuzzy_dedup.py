@@ -11,7 +11,17 @@ import pyarrow.compute as pc
 from corpusmill.stages import exact_dedup, ingest
 from corpusmill.stages import plan as planning
 from corpusmill.stages.components import connect, read_edges, write_stars
-from corpusmill.stages.duplicates import Groups, Numbers, duplicates_table, files_of, numbers, row_of, write_pairs
+from corpusmill.stages.duplicates import (
+    Groups,
+    Numbers,
+    duplicates_table,
+    files_of,
+    first_own_document,
+    numbers,
+    row_of,
+    with_earlier,
+    write_pairs,
+)
 from corpusmill.stages.job import Job
 from corpusmill.stages.plan import Plan
 from corpusmill.stages.side_files import write_side_file
@@ -19,7 +29,7 @@ from corpusmill.store.folder import Folder
 from corpusmill.store.pieces import Result, fingerprint, step
 from corpusmill.store.shuffle import read_partition, write_partitioned
 
-_VERSION = 1
+_VERSION = 2
 ROWS_PER_WALK = 100_000
 
 
@@ -30,7 +40,7 @@ def _matrix(table: pa.Table) -> Numbers:
     return values.reshape(-1, width // 4)
 
 
-@step(_VERSION)
+@step(version=1)
 def signatures(work: Folder, key: str, shard: str) -> Result:
     from corpusmill.text import minhash
 
@@ -39,7 +49,7 @@ def signatures(work: Folder, key: str, shard: str) -> Result:
         column = pa.FixedSizeBinaryArray.from_buffers(pa.binary(4 * minhash.PERMUTATIONS), len(texts), [None, values])
         return pa.table({"signature": column})
 
-    return write_side_file(work, key, shard, sign) | {"scheme": minhash.SCHEME, "seed": minhash.SEED}
+    return write_side_file(work, key, shard, sign)
 
 
 @step(_VERSION)
@@ -94,7 +104,7 @@ def fuzzy_members(
 
 @step(_VERSION)
 def fuzzy_matches(
-    work: Folder, key: str, groups: Groups, partition: int, members: list[str], threshold: float
+    work: Folder, key: str, groups: Groups, partition: int, members: list[str], threshold: float, first_own: int
 ) -> Result:
     """The files come in the input's order, and only survivors are carried on, so a million copies cost no memory."""
     from corpusmill.text.lsh import find_twins
@@ -105,7 +115,8 @@ def fuzzy_matches(
         # Survivors are walked again each time, so wait for as many new rows to keep the total linear.
         if file == members[-1] or sum(map(len, held)) >= 2 * survivors + ROWS_PER_WALK:
             table = pa.concat_tables(held)
-            documents, twins = numbers(table, "document"), find_twins(_matrix(table), threshold)
+            documents = numbers(table, "document")
+            twins = find_twins(_matrix(table), threshold, settled=int(np.searchsorted(documents, first_own)))
             dropped = twins >= 0
             twin_ids = table["id"].take(twins[dropped])
             found.append(duplicates_table(documents[dropped], documents[twins[dropped]], twin_ids, "fuzzy_dedup"))
@@ -132,7 +143,7 @@ def summary_key(job: Job, plan: Plan) -> str | None:
     """None if the stage is off."""
     if not (job.recipe.dedup and job.recipe.dedup.fuzzy):
         return None
-    upstream = [piece.key for piece in ingest.pieces(plan)], exact_dedup.summary_key(job, plan)
+    upstream = [piece.key for piece in ingest.pieces(plan)], plan.earlier, exact_dedup.summary_key(job, plan)
     return f"fuzzy_dedup/{fingerprint(_VERSION, upstream, job.recipe.dedup.fuzzy.threshold)}"
 
 
@@ -145,17 +156,19 @@ def load(job: Job, plan: Plan) -> list[str]:
 def _find(job: Job, plan: Plan, threshold: float) -> Result:
     corpus = ingest.load(job, plan)
     exact = exact_dedup.load(job, plan)
-    groups, shards = Groups.of(corpus.shards), [shard.file for shard in corpus.shards]
+    compared = with_earlier(plan, corpus.shards)
+    groups, shards = Groups.of(compared), [shard.file for shard in compared]
     every = {group: groups.shards(group) for group in range(groups.count)}
 
-    signed = files_of(job.compute("shards", [signatures(shard) for shard in shards]))
+    signed = [*plan.earlier_files, *files_of(job.compute("shards", [signatures(s.file) for s in corpus.shards]))]
     bands = job.compute("bands", [fuzzy_bands(groups, g, signed[own], exact, threshold) for g, own in every.items()])
     edges = job.compute("buckets", [fuzzy_buckets(groups, partition, files_of(bands)) for partition in every])
     stars = connect(job, groups, files_of(edges))
     members = files_of(
         job.compute("groups", [fuzzy_members(groups, g, stars, shards[own], signed[own]) for g, own in every.items()])
     )
-    matches = job.compute("partitions", [fuzzy_matches(groups, partition, members, threshold) for partition in every])
+    first_own = first_own_document(plan)
+    matches = job.compute("partitions", [fuzzy_matches(groups, p, members, threshold, first_own) for p in every])
     files = files_of(matches)
     if exact:
         files = files_of(job.compute("groups", [duplicates(groups, group, exact, files) for group in every]))

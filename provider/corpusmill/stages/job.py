@@ -1,28 +1,39 @@
 """What a stage is given to work with."""
 
-import resource
-import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Protocol
 
-from corpusmill.errors import UserError
+from corpusmill.errors import ClusterError, UserError
+from corpusmill.recipe.dates import RunDate
 from corpusmill.recipe.models import Recipe
+from corpusmill.stages.measuring import Measured, measured
+from corpusmill.stages.naming import describe
 from corpusmill.store.events import EventLog
 from corpusmill.store.folder import Folder
+from corpusmill.store.needs import write_needs
 from corpusmill.store.pieces import Piece, Result, read_marker, read_markers, write_marker
 
 Call = tuple[str, Callable[[], Any]]
 """A function for a worker to run, and its name in messages."""
 
 
+@dataclass(frozen=True)
+class Setback:
+    """A try that came to nothing, though another may not."""
+
+    cause: str
+    tries: int
+    is_last: bool
+
+
 class Workers(Protocol):
     def cpus(self) -> int: ...
 
     def run(self, what: str, calls: Sequence[Call]) -> Iterator[tuple[int, Any]]:
-        """Each call's index and value, as it finishes."""
+        """Each call's index and value, as it finishes. Before that, a `Setback` for each try that is lost."""
 
 
 class NotReadyError(UserError):
@@ -30,11 +41,8 @@ class NotReadyError(UserError):
         super().__init__(f"This task's input is not there yet. Run the task '{stage}' first.")
 
 
-def _measured(call: Callable[[], Any]) -> tuple[Any, float, int]:
-    started = time.process_time()
-    value = call()
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return value, time.process_time() - started, peak
+def _counts(value: Any) -> dict[str, int]:
+    return {name: count for name, count in value.items() if type(count) is int} if isinstance(value, dict) else {}
 
 
 @dataclass
@@ -47,42 +55,68 @@ class Job:
     """The key that `plan` returned. Without it, as under `airflow tasks test`, the input is listed again."""
     part: dict[str, Any] | None = None
     """A mapped task's share of the work; None for all of it."""
+    date: RunDate | None = None
     reused: bool = field(default=True, init=False)
 
     def __post_init__(self) -> None:
         self.work = Folder(self.recipe.work_location)
         self.output = Folder(self.recipe.output)
         self.events = EventLog(self.output, self.run, self.stage)
+        self.needed: set[str] = set()
+        """The keys of the pieces and summaries that this job has used."""
         self._started = time.process_time()
         self._worker_seconds = 0.0
         self._peak_memory = 0
+        self._pieces = {"pieces_computed": 0, "pieces_reused": 0}
 
     def usage(self) -> dict[str, Any]:
-        seconds = self._worker_seconds + time.process_time() - self._started
-        return {"cpu_seconds": round(seconds, 2), "reused": self.reused, "peak_memory_bytes": self._peak_memory}
+        seconds = round(self._worker_seconds + time.process_time() - self._started, 2)
+        return {"cpu_seconds": seconds, "reused": self.reused, "peak_memory_bytes": self._peak_memory, **self._pieces}
 
-    def call(self, what: str, calls: Sequence[Call]) -> list[Any]:
+    def _record(self, name: str, done: Measured) -> None:
+        self._worker_seconds += done.cpu_seconds
+        self._peak_memory = max(self._peak_memory, done.peak_memory_bytes)
+        self._pieces["pieces_computed"] += 1
+        self.events.add("piece_started", done.started, piece=name)
+        cost = {"cpu_seconds": done.cpu_seconds, "peak_memory_bytes": done.peak_memory_bytes}
+        self.events.add("piece_done", done.ended, piece=name, counts=_counts(done.value), **cost)
+
+    def call(self, what: str, calls: Sequence[Call], in_words: Callable[[int], str] | None = None) -> list[Any]:
         """Run on the workers, keeping nothing."""
         values: list[Any] = [None] * len(calls)
-        if calls:
-            self.reused = False
-            measured = [(name, partial(_measured, call)) for name, call in calls]
-            for index, (values[index], seconds, peak) in self.workers.run(what, measured):
-                self._worker_seconds += seconds
-                self._peak_memory = max(self._peak_memory, peak)
-                self.events.add("piece_done", piece=calls[index][0], cpu_seconds=seconds, peak_memory_bytes=peak)
+        if not calls:
+            return values
+        self.reused = False
+        for index, outcome in self.workers.run(what, [(name, partial(measured, call)) for name, call in calls]):
+            name = calls[index][0]
+            if isinstance(outcome, Setback):
+                event = "piece_failed" if outcome.is_last else "piece_retried"
+                self.events.add(event, piece=name, cause=outcome.cause, tries=outcome.tries)
+                if outcome.is_last:
+                    subject = in_words(index) if in_words else name
+                    raise ClusterError(f"{subject} killed its worker {outcome.tries} times ({outcome.cause})")
+            else:
+                values[index] = outcome.value
+                self._record(name, outcome)
+            self.events.save_if_due()
         return values
+
+    def _markers(self, pieces: Sequence[Piece]) -> list[Result | None]:
+        self.needed.update(piece.key for piece in pieces)
+        return read_markers(self.work, pieces)
 
     def compute(self, what: str, pieces: Sequence[Piece]) -> list[Result]:
         """The pieces' results, from their markers or else from the workers."""
-        markers = read_markers(self.work, pieces)
+        markers = self._markers(pieces)
         missing = [piece for piece, marker in zip(pieces, markers, strict=True) if marker is None]
-        computed = iter(self.call(what, [(piece.key, partial(piece, self.work)) for piece in missing]))
+        self._pieces["pieces_reused"] += len(pieces) - len(missing)
+        calls: list[Call] = [(piece.key, partial(piece, self.work)) for piece in missing]
+        computed = iter(self.call(what, calls, lambda index: describe(self.work, missing[index])))
         return [next(computed) if marker is None else marker for marker in markers]
 
     def require(self, stage: str, pieces: Sequence[Piece]) -> list[Result]:
         """The results of an earlier stage's pieces."""
-        results = [marker for marker in read_markers(self.work, pieces) if marker is not None]
+        results = [marker for marker in self._markers(pieces) if marker is not None]
         if len(results) < len(pieces):
             raise NotReadyError(stage)
         return results
@@ -93,6 +127,7 @@ class Job:
         if result is None:
             self.reused = False
             result = make()
+            write_needs(self.work, key, self.needed)
             write_marker(self.work, key, result)
         return result
 
@@ -100,4 +135,5 @@ class Job:
         result = read_marker(self.work, key)
         if result is None:
             raise NotReadyError(stage)
+        self.needed.add(key)
         return result

@@ -25,11 +25,11 @@ _USUAL_END_TOKENS = ("<|endoftext|>", "<|end_of_text|>", "</s>", "<eos>", "[SEP]
 
 
 def model_sources(recipe: Recipe) -> str:
-    """A fingerprint of the settings that `fetch_models` reads. Stored plans hold it, so a new one counts only if set."""
+    """A fingerprint of the settings that `fetch_models` reads. Plans store it, so a new one counts only if set."""
     return fingerprint(
         recipe.language and recipe.language.model,
         recipe.toxicity and recipe.toxicity.model,
-        recipe.tokenize and recipe.tokenize.model_dump(),
+        recipe.tokenize and recipe.tokenize.model_dump(exclude={"shuffle_seed"}),
         *([recipe.pii.names] if recipe.pii and recipe.pii.names else []),
     )
 

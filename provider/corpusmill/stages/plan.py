@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from functools import partial
+from functools import cached_property, partial
 from math import ceil
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 from corpusmill.errors import UserError
 from corpusmill.formats.records import Extent, Layout, Survey
 from corpusmill.recipe.models import Columns, Recipe
+from corpusmill.stages.earlier import Earlier, history_of
 from corpusmill.stages.inputs import Passage, list_files, opened
 from corpusmill.stages.job import Job
 from corpusmill.stages.models import check_models, fetch_models, model_sources
@@ -42,6 +43,15 @@ class Plan:
     sources: list[Source]
     models: dict[str, Any]
     passed_over: dict[str, Any]
+    missing_inputs: list[str]
+    earlier: list[Earlier]
+    made_of: str
+    other_dates: list[str]
+    """With `made_of`, what the catalogue's entry will say."""
+
+    @cached_property
+    def earlier_files(self) -> dict[str, int]:
+        return {f"{one.dataset}/{file}": count for one in self.earlier for file, count in one.files.items()}
 
     def parts(self, cpus: int) -> list[Part]:
         return shard_parts([source.size for source in self.sources], cpus)
@@ -116,7 +126,23 @@ def _parse(key: str, stored: Result) -> Plan:
         )
         for source in stored["sources"]
     ]
-    return Plan(key, stored["shard_size"], sources, stored["models"], stored["passed_over"])
+    history = stored.get("history", {})
+    return Plan(
+        key,
+        stored["shard_size"],
+        sources,
+        stored["models"],
+        stored["passed_over"],
+        stored.get("missing_inputs", []),
+        [Earlier(**one) for one in history.get("earlier", [])],
+        history.get("made_of", ""),
+        history.get("other_dates", []),
+    )
+
+
+def model_files(plan: Plan) -> list[str]:
+    names = plan.models.get("language"), plan.models.get("toxicity"), plan.models.get("tokenizer", {}).get("file")
+    return [name for name in names if name]
 
 
 def _look(job: Job) -> tuple[str, list[list[ListedFile]], Result]:
@@ -125,6 +151,8 @@ def _look(job: Job) -> tuple[str, list[list[ListedFile]], Result]:
         "models": fetch_models(job.recipe, job.work),
         "passed_over": {"count": len(passed_over), "files": passed_over[:_LISTED_PASSED_OVER]},
     }
+    if history := history_of(job, [inputs, findings["models"]]):
+        findings["history"] = history
     return f"plan/{fingerprint(_VERSION, inputs, job.recipe.columns.model_dump(), findings)}", inputs, findings
 
 

@@ -1,120 +1,109 @@
-"""publish: workers copy the files into a data set; then come the balance check, `report.json` and `latest.json`."""
+"""publish: the gates; workers place the files; then come the balance check, `report.json` and `latest.json`."""
 
 from collections import Counter
 from functools import partial
 
-import numpy as np
-
 from corpusmill.errors import UserError
-from corpusmill.formats import megatron
-from corpusmill.report.build import Report, ShardTally, build_report, stage_usage, summarize
-from corpusmill.stages import annotate, filter, ingest, split, tokenize
+from corpusmill.recipe.models import Gates
+from corpusmill.report.build import Report, stage_usage, summarize
+from corpusmill.stages import earlier, ingest
 from corpusmill.stages import plan as planning
+from corpusmill.stages.contents import Contents, Files
 from corpusmill.stages.dropped import DROPPED
 from corpusmill.stages.job import Job
+from corpusmill.stages.placing import place
 from corpusmill.stages.plan import Plan
+from corpusmill.store import catalogue
 from corpusmill.store.events import last_events
 from corpusmill.store.folder import Folder
+from corpusmill.store.leases import turn
+from corpusmill.store.needs import write_needs
 from corpusmill.store.pieces import Result, fingerprint
 
 _FILES_PER_CALL = 16
-
-Files = dict[str, str]
-"""For each name in the data set, the file in the work folder."""
+_REPORT = "report.json"
 
 
-def _copy(work: Folder, dataset: Folder, files: list[tuple[str, str]]) -> Counter[str]:
-    """Counts the records in the copies themselves, by folder, so that the balance does not rest on the markers."""
-    counts: Counter[str] = Counter()
-    for name, source in files:
-        dataset.copy_from(work, source, name)
-        if name.endswith(".parquet"):
-            counts[name.partition("/")[0]] += dataset.count_rows(name)
-        elif name.endswith(".idx"):
-            with dataset.open(name) as file:
-                counts["tokens"] += megatron.count_documents(file.read(megatron.HEADER_BYTES))
-    return counts
-
-
-def _numbered(folder: str, sources: list[str]) -> Files:
-    return {f"{folder}/part-{index:06}.parquet": source for index, source in enumerate(sources)}
-
-
-def _gather(job: Job, plan: Plan) -> tuple[Files, Report]:
-    divided = split.load(job, plan)
-    corpus = ingest.load(job, plan)
-    filtered = job.require("filter", filter.pieces(job, plan, divided.shards))
-    tokenized = iter(job.require("tokenize", tokenize.pieces(plan, filtered)) if job.recipe.tokenize else [])
-
-    files: Files = {}
-    tallies = []
-    numbers: Counter[str] = Counter()
-    for shard, result in zip(divided.shards, filtered, strict=True):
-        language, tokens = shard.language, next(tokenized, None) if result["kept"] else None
-        stem = f"part-{numbers[language]:06}"
-        if result["kept"]:
-            numbers[language] += 1
-            files[f"documents/language={language}/{stem}.parquet"] = result["file"]
-        if tokens:
-            files |= {f"tokens/{language}/{stem}{suffix}": tokens["stem"] + suffix for suffix in (".bin", ".idx")}
-        count = tokens["tokens"] if tokens else None
-        judged = annotate.scores_toxicity(job, language), annotate.names_model(job, plan, language) is not None
-        tallies.append(ShardTally(language, result["kept"], count, result["kept_by_input"], result["pii"], *judged))
-
-    drops = [*divided.drops, *(result["drops"] for result in filtered)]
-    files |= _numbered("dropped", [result["dropped_file"] for result in drops if result["removed"]])
-    files |= _numbered("errors", [result["errors_file"] for result in corpus.results if result["errors"]])
-    read = [0] * len(job.recipe.input)
-    for source, result in zip(plan.sources, corpus.results, strict=True):
-        read[source.input] += result["read"]
-    report = build_report(job.recipe, read, ingest.count_errors(corpus.results), drops, tallies)
-    report["passed_over"] = plan.passed_over
-    damaged = [file["file"] for file in ingest.damaged_files(corpus.results)]
-    report["damaged"] = {"count": len(damaged), "files": damaged[:100]}
-    if tokenizer := plan.models.get("tokenizer"):
-        report["tokenizer"] = {
-            "checksum": tokenizer["file"].rpartition("/")[2],
-            "dtype": np.dtype(tokenizer["dtype"]).name,
-            **{role: tokenizer[role] for role in ("bos_id", "eos_id")},
-        }
-    return files, report
+def _check_gates(gates: Gates, report: Report) -> None:
+    read, kept = report["documents"]["read"], report["documents"]["kept"]
+    if kept < gates.min_documents:
+        closed = f"gates.min_documents is {gates.min_documents:,}"
+    elif (read - kept) / read > gates.max_removal_rate:
+        closed = f"{(read - kept) / read:.1%} were removed, where gates.max_removal_rate is {gates.max_removal_rate:g}"
+    else:
+        return
+    reasons = Counter(report["errors"]) + Counter({row["reason"]: row["documents"] for row in report["removed"]})
+    commonest = "".join(f" {count:,} {reason}." for reason, count in reasons.most_common(5))
+    raise UserError(f"Nothing was published: {kept:,} of {read:,} documents were kept, and {closed}.{commonest}")
 
 
 def _check_balance(job: Job, report: Report, written: Counter[str]) -> None:
     counted = report["documents"]
     found = {"kept": written["documents"], "dropped": written["dropped"], "errors": written["errors"]}
-    tokenized = written["tokens"] if job.recipe.tokenize else found["kept"]
-    if counted != {"read": sum(found.values()), **found} or tokenized != found["kept"]:
+    tokenized, indexed = written["tokens"] if job.recipe.tokenize else found["kept"], written["index"]
+    if counted != {"read": sum(found.values()), **found} or {tokenized, indexed} != {found["kept"]}:
         raise UserError(
-            f"The counts do not balance, so nothing was published: {counted['read']:,} records were read, but "
-            f"the files hold {found['kept']:,} kept ({tokenized:,} tokenized), {found['dropped']:,} dropped and "
-            f"{found['errors']:,} errors. If files in {job.work.location} were changed, delete it and run again."
+            f"The counts do not balance, so nothing was published: {counted['read']:,} records were read, but the "
+            f"files hold {found['kept']:,} kept ({tokenized:,} tokenized, {indexed:,} indexed), {found['dropped']:,} "
+            f"dropped and {found['errors']:,} errors. If files in {job.work.location} were changed, delete it and "
+            "run again."
         )
 
 
-def run(job: Job) -> Result:
-    files, report = _gather(job, planning.load(job))
-    # The report tells of these too, and a published one is never rewritten.
-    settings = job.recipe.model_dump(mode="json", exclude={"cluster", "schedule", "output", "work"})
-    name = f"datasets/{fingerprint(files, settings, report['passed_over'])[:16]}"
-    dataset = Folder(f"{job.output.location}/{name}")
-
-    present = {file.removeprefix(f"{name}/") for file in job.output.names(name)}
-    if not present >= {*files, "report.json"}:
-        listed = list(files.items())
-        calls = [
-            (listed[start][0], partial(_copy, job.work, dataset, listed[start : start + _FILES_PER_CALL]))
-            for start in range(0, len(listed), _FILES_PER_CALL)
-        ]
+def _fill(job: Job, dataset: Folder, files: Files, report: Report) -> None:
+    """A file appears whole or not at all, so those that an earlier try placed are only counted."""
+    present = set(dataset.names(""))
+    if present >= {*files, _REPORT}:
+        return
+    listed = [(name, making, name in present) for name, making in files.items()]
+    calls = [
+        (listed[start][0], partial(place, job.work, dataset, listed[start : start + _FILES_PER_CALL]))
+        for start in range(0, len(listed), _FILES_PER_CALL)
+    ]
+    try:
         _check_balance(job, report, sum(job.call("file lists", calls), Counter()))
-        # An empty table, so that a reader's glob finds the schema.
-        for folder, schema in (("dropped", DROPPED), ("errors", ingest.ERRORS)):
-            if f"{folder}/part-000000.parquet" not in files:
-                dataset.write_table(f"{folder}/part-000000.parquet", schema.empty_table())
+    except UserError:
+        for name in () if _REPORT in present else files:
+            dataset.delete(name)  # Or the next try would count the same files again.
+        raise
+    # An empty table, so that a reader's glob finds the schema.
+    for folder, schema in (("dropped", DROPPED), ("errors", ingest.ERRORS)):
+        if f"{folder}/part-000000.parquet" not in files:
+            dataset.write_table(f"{folder}/part-000000.parquet", schema.empty_table())
+
+
+def _announce(job: Job, plan: Plan, dataset: Folder, report: Report) -> bool:
+    """Says whether the data set is a new one."""
+    name = dataset.location.removeprefix(f"{job.output.location}/")
+    if earlier.other_dates(job, plan.made_of) != plan.other_dates:
+        raise UserError(
+            "Nothing was published: another date was published while this one ran, and they may share documents. "
+            "Run this date again; in Airflow, clear the task 'plan' and all after it."
+        )
+    if is_new := dataset.read_json(_REPORT) is None:
+        dataset.write_json(_REPORT, {"run": job.run, **report}, indent=2)
+    if job.date:
+        catalogue.enter(job.output, catalogue.Entry(job.date.name, job.date.time, name, plan.made_of, plan.other_dates))
+    else:
+        catalogue.point_at(job.output, name)
+    return is_new
+
+
+def run(job: Job) -> Result:
+    plan = planning.load(job)
+    contents = Contents(job, plan)
+    report = contents.report()
+    _check_gates(job.recipe.gates or Gates(), report)
+    files = contents.files()
+    # The report tells of these too, and a published one is never rewritten.
+    told = job.recipe.shaping_settings(), *(report[key] for key in ("passed_over", "date", "against"))
+    dataset = Folder(f"{job.output.location}/datasets/{fingerprint(files, told)[:16]}")
+    _fill(job, dataset, files, report)
+    needed = {*job.needed, *planning.model_files(plan)}
+    write_needs(job.work, f"published/{fingerprint(dataset.location)}", needed, dataset.location)
 
     endings = [*last_events(job.output, job.run), {"stage": job.stage, **job.usage()}]
     report["stages"] = stage_usage(job.recipe, endings)
-    if "report.json" not in present:
-        dataset.write_json("report.json", {"run": job.run, **report}, indent=2)
-    job.output.write_json("latest.json", {"dataset": name})
-    return {"dataset": dataset.location, **summarize(report)}
+    with turn(job.output, "publishers", job.run):
+        is_new = _announce(job, plan, dataset, report)
+    return {"dataset": dataset.location, "new": is_new, **summarize(report)}

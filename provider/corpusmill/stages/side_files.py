@@ -15,5 +15,6 @@ def text_batches(work: Folder, shard: str) -> Iterator[pa.Array]:
 
 
 def write_side_file(work: Folder, key: str, shard: str, measure: Callable[[pa.Array], pa.Table]) -> Result:
-    work.write_table(f"{key}.parquet", pa.concat_tables(map(measure, text_batches(work, shard))))
-    return {"file": f"{key}.parquet"}
+    table = pa.concat_tables(map(measure, text_batches(work, shard)))
+    work.write_table(f"{key}.parquet", table)
+    return {"file": f"{key}.parquet", "documents": len(table)}

@@ -8,6 +8,7 @@ grow so, and therefore workers make and keep it, for one block of ingested shard
 import base64
 import json
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
 import numpy as np
@@ -20,7 +21,16 @@ from corpusmill.recipe.languages import UNDETERMINED
 from corpusmill.stages import exact_dedup, fuzzy_dedup, ingest, language
 from corpusmill.stages import plan as planning
 from corpusmill.stages.dropped import write_dropped
-from corpusmill.stages.duplicates import REASONS, Groups, files_of, numbers, row_of, shard_of, write_to_both_ends
+from corpusmill.stages.duplicates import (
+    REASONS,
+    Groups,
+    files_of,
+    numbers,
+    row_of,
+    shard_of,
+    with_earlier,
+    write_to_both_ends,
+)
 from corpusmill.stages.ingest import Corpus, Shard
 from corpusmill.stages.job import Job, NotReadyError
 from corpusmill.stages.parts import Part, language_parts, own_share
@@ -30,7 +40,7 @@ from corpusmill.store.folder import Folder, concurrently
 from corpusmill.store.pieces import Piece, Result, fingerprint, step
 from corpusmill.store.shuffle import read_metadata, read_partition, read_segments, write_partitioned
 
-_VERSION = 2
+_VERSION = 3
 SHARDS_PER_BLOCK = 2048
 
 Segment = tuple[str, int]
@@ -65,12 +75,16 @@ def _read_schema(encoded: str) -> pa.Schema:
     return pa.ipc.read_schema(pa.py_buffer(base64.b64decode(encoded)))
 
 
-def _drop_duplicates(work: Folder, key: str, table: pa.Table, index: int, pairs: pa.Table) -> tuple[pa.Table, Result]:
+def _drop_duplicates(
+    work: Folder, key: str, table: pa.Table, index: int, pairs: pa.Table, earlier: dict[str, int]
+) -> tuple[pa.Table, Result]:
     own = pairs.filter(shard_of(numbers(pairs, "document")) == index).sort_by("document")
     rows, twins = row_of(numbers(own, "document")), numbers(pairs, "twin")
     reasons = pa.array(list(REASONS.values())).take(pc.index_in(own["stage"], pa.array(list(REASONS))))
     gone = table.drop_columns("text").take(rows)
-    drops = write_dropped(work, key, gone, stage=own["stage"], reason=reasons, duplicate_of=own["twin_id"])
+    homes = np.searchsorted(np.cumsum([*earlier.values()]), shard_of(numbers(own, "twin")), "right")
+    twin = {"duplicate_of": own["twin_id"], "duplicate_in": pa.array([*earlier, None], pa.string()).take(homes)}
+    drops = write_dropped(work, key, gone, stage=own["stage"], reason=reasons, **twin)
     copies = np.bincount(row_of(twins[shard_of(twins) == index]), minlength=len(table))
     return table.append_column("duplicate_count", pa.array(copies)).take(np.delete(np.arange(len(table)), rows)), drops
 
@@ -85,9 +99,12 @@ def survivors(
     fields: str,
     languages: str | None,
     duplicates: Segment | None,
+    earlier: Sequence[tuple[str, int]],
 ) -> Result:
+    """`earlier` is each earlier data set, with the number of shards that its index stands in as."""
     table = work.read_table(shard.file, ["id", "text", "source_file", "source_position"])
     table = table.append_column("input", pa.repeat(input, len(table)))
+    table = table.append_column("document", pa.array(np.arange(len(table)) + (index << 32)))
     side_tables = [work.read_table(file) for file in (shard.fields_file, languages) if file]
     for side in side_tables if languages else [*side_tables, pa.table({"language": [UNDETERMINED] * len(table)})]:
         for name in side.column_names:
@@ -97,7 +114,7 @@ def survivors(
 
     drops: Result = {"removed": []}
     if duplicates:
-        table, drops = _drop_duplicates(work, key, table, index, read_segments(work, [duplicates]))
+        table, drops = _drop_duplicates(work, key, table, index, read_segments(work, [duplicates]), dict(earlier))
     codes = table["language"].combine_chunks().dictionary_encode()
     partitions, count = codes.indices.to_numpy(), len(codes.dictionary)
     # Weighed as ingested shards are, with all their columns, so that short texts do not make for huge shards.
@@ -106,7 +123,7 @@ def survivors(
     found = list(zip(codes.dictionary.to_pylist(), map(int, sizes), strict=True))
     table = table.drop_columns("language").replace_schema_metadata({"languages": json.dumps(found)})
     write_partitioned(work, f"{key}.arrow", table, partitions, count)
-    return {"file": f"{key}.arrow", "drops": drops}
+    return {"file": f"{key}.arrow", "documents": len(table), "drops": drops}
 
 
 @step(_VERSION)
@@ -131,35 +148,42 @@ def shard_lists(work: Folder, key: str, files: list[str], shard_size: int) -> Re
     return {"file": f"{key}.arrow", "shards": shards}
 
 
-def _read_listed(work: Folder, listing: Segment) -> pa.Table:
-    return read_segments(work, [(row["file"], row["partition"]) for row in read_segments(work, [listing]).to_pylist()])
+def _read_listed(work: Folder, listing: Segment, without: str | None = None) -> pa.Table:
+    segments = [(row["file"], row["partition"]) for row in read_segments(work, [listing]).to_pylist()]
+    return read_segments(work, segments, without)
 
 
 @step(_VERSION)
 def shard(work: Folder, key: str, language: str, listing: Segment) -> Result:
     table = _read_listed(work, listing)
     work.write_table(f"{key}.parquet", table)
-    return {"shard": asdict(LanguageShard(language, f"{key}.parquet", len(table), table.nbytes))}
+    return {
+        "documents": len(table),
+        "shard": asdict(LanguageShard(language, f"{key}.parquet", len(table), table.nbytes)),
+    }
 
 
 @step(_VERSION)
 def unwanted(work: Folder, key: str, language: str, listing: Segment) -> Result:
-    table = _read_listed(work, listing)
+    table = _read_listed(work, listing, without="text")
     return {"drops": write_dropped(work, key, table, stage="language", reason="language_not_kept", language=language)}
 
 
 def _survivor_pieces(job: Job, plan: Plan, corpus: Corpus) -> list[Piece]:
-    duplicates, groups = fuzzy_dedup.load(job, plan), Groups.of(corpus.shards)
+    duplicates, groups = fuzzy_dedup.load(job, plan), Groups.of(with_earlier(plan, corpus.shards))
     languages = files_of(job.require("language", language.pieces(plan, corpus.shards))) if job.recipe.language else []
-    by_group = [duplicates_by_shard(groups, group, duplicates) for group in range(groups.count) if duplicates]
-    by_shard = files_of(job.compute("groups", by_group))
+    first, earlier = len(plan.earlier_files), [(earlier.dataset, len(earlier.files)) for earlier in plan.earlier]
+    own_groups = range(first // groups.shards_in_each, groups.count) if duplicates else ()
+    by_group = job.compute("groups", [duplicates_by_shard(groups, group, duplicates) for group in own_groups])
+    by_shard = dict(zip(own_groups, files_of(by_group), strict=True))
     schema = unify(map(_read_schema, dict.fromkeys(shard.fields_schema for shard in corpus.shards)))
     fields = base64.b64encode(schema.serialize()).decode()
     pieces = []
     for index, (ingested, input) in enumerate(zip(corpus.shards, corpus.input_of_shard, strict=True)):
-        group, within = divmod(index, groups.shards_in_each)
+        group, within = divmod(first + index, groups.shards_in_each)
         pairs = (by_shard[group], within) if by_shard else None
-        pieces.append(survivors(ingested, index, input, fields, languages[index] if languages else None, pairs))
+        identified = languages[index] if languages else None
+        pieces.append(survivors(ingested, first + index, input, fields, identified, pairs, earlier))
     return pieces
 
 

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
 
 from corpusmill.formats import megatron
 from corpusmill.stages import filter, split
@@ -26,6 +28,16 @@ def _tokenizer(work_location: str, file: str, bos_id: int | None, eos_id: int) -
     return DocumentTokenizer(Folder(work_location).read(file).decode("utf-8-sig"), Boundaries(bos_id, eos_id))
 
 
+def write_tokens(work: Folder, stem: str, chunks: Sequence[NDArray[Any]], lengths: NDArray[Any], dtype: str) -> None:
+    work.write(f"{stem}.bin", *chunks)
+    work.write(f"{stem}.idx", megatron.index(lengths, dtype))
+
+
+def read_tokens(work: Folder, stem: str, dtype: str) -> pa.Array:
+    ends = np.cumsum(megatron.lengths(work.read(f"{stem}.idx")), dtype=np.int64)
+    return pa.LargeListArray.from_arrays(np.append(0, ends), np.frombuffer(work.read(f"{stem}.bin"), dtype))
+
+
 @step(version=1)
 def tokens(work: Folder, key: str, documents: str, *, file: str, dtype: str, bos_id: int | None, eos_id: int) -> Result:
     chunks, lengths = [], []
@@ -33,9 +45,8 @@ def tokens(work: Folder, key: str, documents: str, *, file: str, dtype: str, bos
         ids, counts = _tokenizer(work.location, file, bos_id, eos_id).encode(texts)
         chunks.append(ids.astype(dtype))
         lengths.append(counts)
-    work.write(f"{key}.bin", *chunks)
-    work.write(f"{key}.idx", megatron.index(np.concatenate(lengths), dtype))
-    return {"stem": key, "tokens": sum(map(len, chunks))}
+    write_tokens(work, key, chunks, np.concatenate(lengths), dtype)
+    return {"stem": key, "documents": sum(map(len, lengths)), "tokens": sum(map(len, chunks))}
 
 
 def pieces(plan: Plan, filtered: Sequence[Result]) -> list[Piece]:

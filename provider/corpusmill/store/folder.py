@@ -1,11 +1,13 @@
 """A folder on any file system that `pyarrow.fs` knows, in which a file appears whole or not at all."""
 
 import json
+import os
 import uuid
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from contextlib import suppress
 from itertools import islice
+from pathlib import Path
 from typing import Any, TypeVar
 
 import pyarrow as pa
@@ -13,27 +15,13 @@ import pyarrow.parquet as pq
 from pyarrow import fs
 
 from corpusmill.errors import UserError
+from corpusmill.store.systems import locate as locate
 
 FORMAT_VERSION = 1
+DRAFT = ".draft"
 
 T = TypeVar("T")
 R = TypeVar("R")
-
-
-@cache
-def _remote(bucket: str) -> fs.FileSystem:
-    try:
-        return fs.FileSystem.from_uri(bucket)[0]
-    except pa.ArrowInvalid:
-        raise UserError(f"Cannot open {bucket}: give a path, or an s3:// or gs:// address") from None
-
-
-def locate(location: str) -> tuple[fs.FileSystem, str]:
-    """The path is taken as it is written, without URL decoding."""
-    scheme, separator, path = location.partition("://")
-    if not separator or scheme == "file":
-        return fs.LocalFileSystem(), path or location
-    return _remote(f"{scheme}://{path.partition('/')[0]}"), path
 
 
 def concurrently(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
@@ -57,6 +45,10 @@ class Folder:
         return Folder, (self.location,)
 
     def open(self, name: str) -> pa.NativeFile:
+        """`name` may also be the whole location of a file elsewhere, such as an earlier data set's index."""
+        if name.startswith("/") or "://" in name:
+            system, path = locate(name)
+            return system.open_input_file(path)
         return self._fs.open_input_file(f"{self._root}/{name}")
 
     def read(self, name: str) -> bytes:
@@ -69,13 +61,19 @@ class Folder:
     def _place(self, name: str, fill: Callable[[str], None]) -> None:
         path = f"{self._root}/{name}"
         if not isinstance(self._fs, fs.LocalFileSystem):
-            fill(path)  # An object store shows an upload only when it is complete.
+            # An object store shows an upload once it is closed. In a thread, no signal can close it half done.
+            concurrently(fill, [path])
             return
-        parent = path.rpartition("/")[0]
-        self._fs.create_dir(parent)
-        draft = f"{parent}/.{uuid.uuid4().hex}.draft"
-        fill(draft)
-        self._fs.move(draft, path)
+        draft = Path(path).with_name(f".{uuid.uuid4().hex}{DRAFT}")
+        draft.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            fill(str(draft))
+            # Or a power cut could keep a marker and lose the files that it vouches for.
+            with draft.open("rb") as file:
+                os.fsync(file.fileno())
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
 
     def write(self, name: str, *chunks: Any) -> None:
         """Takes finished buffers, not a stream: closing a stream after an exception would publish half a file."""
@@ -93,10 +91,18 @@ class Folder:
         else:
             self.write(name, source.read(source_name))
 
+    def delete(self, name: str) -> None:
+        with suppress(FileNotFoundError):
+            self._fs.delete_file(f"{self._root}/{name}")
+
+    def sizes(self, under: str = "") -> dict[str, int]:
+        """Of every file below, hidden ones too."""
+        selector = fs.FileSelector(f"{self._root}/{under}".rstrip("/"), allow_not_found=True, recursive=True)
+        files = (file for file in self._fs.get_file_info(selector) if file.is_file)
+        return {file.path[len(self._root) + 1 :]: file.size for file in files}
+
     def names(self, under: str) -> list[str]:
-        selector = fs.FileSelector(f"{self._root}/{under}", allow_not_found=True, recursive=True)
-        files = (file for file in self._fs.get_file_info(selector) if file.is_file and file.base_name[0] != ".")
-        return sorted(file.path[len(self._root) + 1 :] for file in files)
+        return sorted(name for name in self.sizes(under) if not name.rpartition("/")[2].startswith("."))
 
     def write_json(self, name: str, content: dict[str, Any], indent: int | None = None) -> None:
         text = json.dumps({"format_version": FORMAT_VERSION, **content}, indent=indent, ensure_ascii=False)
@@ -104,9 +110,13 @@ class Folder:
 
     def read_json(self, name: str) -> dict[str, Any] | None:
         try:
-            content: dict[str, Any] = json.loads(self.read(name))
+            content = json.loads(self.read(name))
         except FileNotFoundError:
             return None
+        except ValueError:
+            content = {}
+        if not isinstance(content, dict) or "format_version" not in content:
+            raise UserError(f"{self.location}/{name} is damaged, or is not corpusmill's. Move it away.")
         if content["format_version"] > FORMAT_VERSION:
             raise UserError(f"{self.location}/{name} was written by a newer corpusmill; upgrade to read it")
         return content

@@ -10,7 +10,7 @@ from pathlib import Path
 from pyarrow import fs
 
 from corpusmill.errors import UserError
-from corpusmill.store.folder import locate
+from corpusmill.store.systems import locate
 
 
 @dataclass(frozen=True)

@@ -28,12 +28,15 @@ def write_partitioned(work: Folder, name: str, table: pa.Table, partitions: NDAr
     work.write(name, sink.getvalue())
 
 
-def read_segments(work: Folder, segments: Sequence[tuple[str, int]]) -> pa.Table:
-    """The given partitions of the given files, in that order."""
+def read_segments(work: Folder, segments: Sequence[tuple[str, int]], without: str | None = None) -> pa.Table:
+    """The given partitions of the given files, in that order. The column `without` is not fetched."""
 
     def read(segment: tuple[str, int]) -> pa.RecordBatch:
         with work.open(segment[0]) as file:
-            return pa.ipc.open_file(file, options=pa.ipc.IpcReadOptions(use_threads=False)).get_batch(segment[1])
+            names = pa.ipc.open_file(file).schema.names if without else []
+            wanted = [index for index, name in enumerate(names) if name != without]
+            options = pa.ipc.IpcReadOptions(use_threads=False, included_fields=wanted)
+            return pa.ipc.open_file(file, options=options).get_batch(segment[1])
 
     return pa.Table.from_batches(concurrently(read, segments))
 

@@ -37,7 +37,7 @@ def band_keys(signatures: Array, threshold: float) -> Array:
 
 
 @kernel
-def _twins(signatures: Array, keys: Array, bands: int, needed: int) -> Array:
+def _twins(signatures: Array, keys: Array, bands: int, needed: int, settled: int) -> Array:
     twins = np.full(len(signatures), -1, np.int64)
     table = np.zeros(table_size(len(keys)), np.int32)
     earlier_in_bucket = np.zeros(len(keys), np.int32)
@@ -45,7 +45,7 @@ def _twins(signatures: Array, keys: Array, bands: int, needed: int) -> Array:
         best = needed - 1
         for own in range(document * bands, (document + 1) * bands):
             entry = table[find_slot(table, keys, keys[own])]
-            for _ in range(_COMPARED_PER_BUCKET):
+            for _ in range(_COMPARED_PER_BUCKET if document >= settled else 0):
                 if entry == 0:
                     break
                 survivor = (entry - 1) // bands
@@ -64,14 +64,15 @@ def _twins(signatures: Array, keys: Array, bands: int, needed: int) -> Array:
     return twins
 
 
-def find_twins(signatures: Array, threshold: float) -> Array:
+def find_twins(signatures: Array, threshold: float, settled: int = 0) -> Array:
     """For each row, the earlier surviving row that it most resembles, or -1 if it survives itself.
 
     Only survivors are compared with, so in a chain A~B~C, C is never dropped for A or for the dropped B.
+    The first `settled` rows survive whatever they resemble.
     """
     signatures = np.require(signatures, requirements=["C", "W"])
     keys = band_keys(signatures, threshold)
-    return _twins(signatures, keys.ravel(), keys.shape[1], math.ceil(threshold * PERMUTATIONS - 1e-9))
+    return _twins(signatures, keys.ravel(), keys.shape[1], math.ceil(threshold * PERMUTATIONS - 1e-9), settled)
 
 
 @kernel

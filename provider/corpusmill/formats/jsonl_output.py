@@ -1,0 +1,27 @@
+"""Documents as JSON Lines."""
+
+import pyarrow as pa
+from pydantic_core import to_json
+
+_CODECS = {"gz": "gzip", "zst": "zstd"}
+
+
+def _plain(kind: pa.DataType) -> pa.DataType:
+    """Python has no nanoseconds, so such a time is spelt by Arrow."""
+    if pa.types.is_struct(kind):
+        return pa.struct([field.with_type(_plain(field.type)) for field in kind])
+    if pa.types.is_list(kind):
+        return pa.list_(_plain(kind.value_type))
+    if pa.types.is_map(kind):
+        return pa.map_(_plain(kind.key_type), _plain(kind.item_type))
+    return pa.string() if getattr(kind, "unit", None) == "ns" else kind
+
+
+def encode(table: pa.Table, name: str) -> list[bytes]:
+    """The file's chunks. JSON has no NaN, so that becomes null."""
+    table = table.cast(pa.schema([(field.name, _plain(field.type)) for field in table.schema]))
+    codec, chunks = _CODECS.get(name.rpartition(".")[2]), []
+    for batch in table.to_batches(1024):
+        rows = (to_json(row, inf_nan_mode="null", bytes_mode="hex") for row in batch.to_pylist())
+        chunks.append(b"\n".join([*rows, b""]))
+    return [pa.compress(b"".join(chunks), codec, asbytes=True)] if codec else chunks

@@ -1,0 +1,51 @@
+"""The recipe's `schedule`: a cron expression alone, or a section."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
+from zoneinfo import available_timezones
+
+from pydantic import AfterValidator, Field, PlainSerializer, PlainValidator, field_validator, model_validator
+
+from corpusmill.recipe.section import Section, Several
+
+
+def _cron(expression: str) -> str:
+    from croniter import croniter
+
+    if expression not in ("@once", "@quarterly") and not croniter.is_valid(expression):
+        raise ValueError(f"{expression!r} is neither a cron expression nor a preset such as '@daily'")
+    return expression
+
+
+class Schedule(Section):
+    cron: Annotated[str, AfterValidator(_cron)] | None = None
+    asset: Several[Annotated[str, Field(pattern=r"\S")]] = ()
+    timezone: str | None = None
+
+    @field_validator("timezone")
+    @classmethod
+    def _is_known(cls, timezone: str | None) -> str | None:
+        if timezone is None:
+            return None
+        if known := next((name for name in available_timezones() if name.lower() == timezone.lower()), None):
+            return known
+        raise ValueError(f"unknown time zone {timezone!r}; give a name such as Europe/Berlin")
+
+    @model_validator(mode="after")
+    def _has_one_cause(self) -> Self:
+        if self.cron and self.asset:
+            raise ValueError("give either cron or asset")
+        return self
+
+
+def _schedule(given: Any) -> str | Schedule | None:
+    if isinstance(given, Mapping | Schedule):
+        return Schedule.model_validate(given)
+    return None if given is None else _cron(str(given))
+
+
+AnySchedule = Annotated[
+    str | Schedule | None,
+    PlainValidator(_schedule),
+    PlainSerializer(lambda given: given.model_dump(mode="json") if isinstance(given, Schedule) else given),
+]

@@ -1,0 +1,106 @@
+"""What a data set holds: its files, each with its making, and its report."""
+
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from corpusmill.formats import datatrove
+from corpusmill.formats import index as index_format
+from corpusmill.recipe.models import Recipe
+from corpusmill.report.build import Report, ShardTally, build_report
+from corpusmill.stages import annotate, filter, index, ingest, split, tokenize
+from corpusmill.stages.job import Job
+from corpusmill.stages.placing import Copy, DatatroveIndex, JsonLines, Text
+from corpusmill.stages.plan import Plan
+from corpusmill.stages.shuffling import KeptShard, shuffled
+from corpusmill.store.folder import FORMAT_VERSION
+from corpusmill.store.pieces import Result
+
+Files = dict[str, Copy]
+
+
+def _numbered(folder: str, sources: Sequence[str]) -> Files:
+    return {f"{folder}/part-{number:06}.parquet": Copy(source) for number, source in enumerate(sources)}
+
+
+def _shard_files(recipe: Recipe, plan: Plan, language: str, number: int, shard: KeptShard) -> Files:
+    documents = Copy(shard.file) if recipe.output_format == "parquet" else JsonLines(shard.file, language)
+    files = {f"documents/language={language}/part-{number:06}.{recipe.output_format}": documents}
+    if recipe.tokenize is None:
+        return files
+    stem, ids, lengths = f"tokens/{language}/part-{number:06}", f"{shard.token_stem}.bin", f"{shard.token_stem}.idx"
+    if recipe.tokenize.format == "megatron":
+        return files | {f"{stem}.bin": Copy(ids), f"{stem}.idx": Copy(lengths)}
+    metadata = datatrove.metadata(recipe.tokenize.tokenizer, plan.models["tokenizer"]["dtype"], shard.tokens or 0)
+    return files | {
+        f"{stem}.ds": Copy(ids),
+        f"{stem}.ds.index": DatatroveIndex(lengths),
+        f"{stem}.ds.metadata": Text(metadata),
+    }
+
+
+class Contents:
+    """The report comes from the markers alone. The files take work, which a closed gate saves."""
+
+    def __init__(self, job: Job, plan: Plan) -> None:
+        self._job, self._plan = job, plan
+        divided = split.load(job, plan)
+        self._corpus = ingest.load(job, plan)
+        self._filtered = job.require("filter", filter.pieces(job, plan, divided.shards))
+        self._drops = [*divided.drops, *(result["drops"] for result in self._filtered)]
+        tokenized = iter(job.require("tokenize", tokenize.pieces(plan, self._filtered)) if job.recipe.tokenize else [])
+        self._kept: dict[str, list[KeptShard]] = defaultdict(list)
+        self._tallies = []
+        for shard, result in zip(divided.shards, self._filtered, strict=True):
+            if kept := result["kept"]:
+                language, tokens = shard.language, next(tokenized, {"stem": None, "tokens": None})
+                self._kept[language].append(KeptShard(result["file"], kept, tokens["stem"], tokens["tokens"]))
+                judged = annotate.scores_toxicity(job, language), annotate.names_model(job, plan, language) is not None
+                tally = ShardTally(language, kept, tokens["tokens"], result["kept_by_input"], result["pii"], *judged)
+                self._tallies.append(tally)
+
+    def report(self) -> Report:
+        recipe, plan, results = self._job.recipe, self._plan, self._corpus.results
+        read = [0] * len(recipe.input)
+        for source, result in zip(plan.sources, results, strict=True):
+            read[source.input] += result["read"]
+        report = build_report(recipe, read, ingest.count_errors(results), self._drops, self._tallies)
+        damaged = [file["file"] for file in ingest.damaged_files(results)]
+        report |= {
+            "date": self._job.date and self._job.date.name,
+            "against": [earlier.dataset for earlier in plan.earlier],
+            "missing_inputs": plan.missing_inputs,
+            "passed_over": plan.passed_over,
+            "damaged": {"count": len(damaged), "files": damaged[:100]},
+        }
+        if tokenizer := plan.models.get("tokenizer"):
+            report["tokenizer"] = {
+                "checksum": tokenizer["file"].rpartition("/")[2],
+                "dtype": np.dtype(tokenizer["dtype"]).name,
+                **{role: tokenizer[role] for role in ("bos_id", "eos_id")},
+            }
+        return report
+
+    def _index_files(self) -> Files:
+        indexed = index.build(self._job, self._corpus.shards, len(self._plan.earlier_files), self._filtered)
+        files = _numbered(index_format.FOLDER, list(indexed))
+        manifest: Result = {
+            "format_version": FORMAT_VERSION,
+            "settings": index_format.SETTINGS,
+            "files": dict(zip(files, indexed.values(), strict=True)),
+        }
+        return files | {index_format.MANIFEST: Text(json.dumps(manifest, indent=2) + "\n")}
+
+    def files(self) -> Files:
+        recipe, plan, kept = self._job.recipe, self._plan, dict(self._kept)
+        if recipe.tokenize and recipe.tokenize.shuffle_seed is not None:
+            kept = shuffled(self._job, kept, recipe.tokenize.shuffle_seed, plan.models["tokenizer"]["dtype"])
+        files: Files = {}
+        for language, shards in kept.items():
+            for number, shard in enumerate(shards):
+                files |= _shard_files(recipe, plan, language, number, shard)
+        files |= _numbered("dropped", [result["dropped_file"] for result in self._drops if result["removed"]])
+        files |= _numbered("errors", [result["errors_file"] for result in self._corpus.results if result["errors"]])
+        return files | self._index_files()

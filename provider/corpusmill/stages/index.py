@@ -1,0 +1,42 @@
+"""The dedup index of a data set: the ids, digests and signatures of its kept documents, as they were ingested."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from corpusmill.stages.duplicates import Groups, files_of, numbers, shard_of
+from corpusmill.stages.fuzzy_dedup import signatures
+from corpusmill.stages.ingest import Shard
+from corpusmill.stages.job import Job
+from corpusmill.store.folder import Folder, concurrently
+from corpusmill.store.pieces import Result, step
+
+
+@step(version=1)
+def index(work: Folder, key: str, first: int, shards: list[str], signed: list[str], kept_files: list[str]) -> Result:
+    """A file for each shard that has kept documents. `first` is the number of the first shard."""
+    kept = np.sort(np.concatenate(concurrently(lambda file: numbers(work.read_table(file), "document"), kept_files)))
+    files = {}
+    for number, (shard, signature_file) in enumerate(zip(shards, signed, strict=True), first):
+        start, stop = np.searchsorted(kept, [number << 32, (number + 1) << 32])
+        if start < stop:
+            table = work.read_table(shard, ["id", "digest"])
+            table = table.append_column("signature", work.read_table(signature_file)["signature"])
+            work.write_table(f"{key}.{number}.parquet", table.take(kept[start:stop] - (number << 32)))
+            files[f"{key}.{number}.parquet"] = int(stop - start)
+    return {"files": files, "documents": sum(files.values())}
+
+
+def build(job: Job, shards: Sequence[Shard], first: int, filtered: Sequence[Result]) -> dict[str, int]:
+    """The index's files in the work folder, each with its number of documents."""
+    files = [shard.file for shard in shards]
+    signed = files_of(job.compute("signatures", [signatures(file) for file in files]))
+    kept = [result for result in filtered if result["kept"]]
+    spans = shard_of(np.array([result["span"] for result in kept], np.int64).reshape(-1, 2)) - first
+    groups, pieces = Groups.of(shards), []
+    for own in map(groups.shards, range(groups.count)):
+        if overlapping := np.flatnonzero((spans[:, 0] < own.stop) & (spans[:, 1] >= own.start)).tolist():
+            pieces.append(
+                index(first + own.start, files[own], signed[own], [kept[i]["kept_file"] for i in overlapping])
+            )
+    return {file: count for result in job.compute("index groups", pieces) for file, count in result["files"].items()}

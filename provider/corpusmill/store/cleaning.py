@@ -1,0 +1,112 @@
+"""Deleting the work files that no published data set was made of, and data sets that were never finished."""
+
+import re
+import time
+import uuid
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+
+from corpusmill.errors import CorpusmillError, UserError
+from corpusmill.store import leases, needs
+from corpusmill.store.folder import DRAFT, Folder, concurrently
+from corpusmill.store.leases import Lease
+from corpusmill.store.listing import stat
+
+# A work folder may be one that holds other things too, so nothing is touched that is not named as ours are.
+_WORK_FILE = re.compile(rf"([a-z_]+/[0-9a-f]{{32}})(\..+)?|[a-z_]+/\.[0-9a-f]{{32}}{re.escape(DRAFT)}")
+_DATASET_FILE = re.compile(r"(datasets/[0-9a-f]{16})/.+")
+_SUMMARIES = ("plan/", "exact_dedup/", "fuzzy_dedup/", "split/")
+_RUN, _CLEAN = "runs", "cleaners"
+
+
+@dataclass(frozen=True)
+class Freed:
+    location: str
+    files: int
+    size: int
+
+
+def run_leases(run: str, output: Folder, work: Folder) -> list[Lease]:
+    """Outputs may share a work folder, and the runs of one output may have several."""
+    folders = [output] if work.location == f"{output.location}/work" else [output, work]
+    return [Lease(folder, _RUN, run) for folder in folders]
+
+
+def wait_for_cleaners(held: Iterable[Lease], on_waiting: Callable[[], None]) -> None:
+    for lease in held:
+        while leases.holders(lease.folder, _CLEAN):
+            on_waiting()
+            time.sleep(2)
+
+
+@contextmanager
+def _alone(folders: Iterable[Folder], force: bool) -> Iterator[None]:
+    with ExitStack() as stack:
+        for folder in folders:
+            lease = Lease(folder, _CLEAN, uuid.uuid4().hex)
+            stack.callback(lease.release)
+            stack.enter_context(lease.renewed(leases.SECONDS))
+            if (runs := leases.holders(folder, _RUN)) and not force:
+                raise CorpusmillError(
+                    f"Nothing was deleted, because {', '.join(runs[:5])} may still be running in {folder.location}. "
+                    "Try again later. If it has failed or was killed, and you will not resume it, add --force."
+                )
+        yield
+
+
+def _published(output: Folder, files: Iterable[str]) -> set[str]:
+    return {name.removesuffix("/report.json") for name in files if re.fullmatch(r"[^/]+/[^/]+/report\.json", name)}
+
+
+def _work_folders(output: Folder, published: Iterable[str]) -> set[str]:
+    reports = concurrently(lambda dataset: output.read_json(f"{dataset}/report.json"), published)
+    return {report["recipe"]["work"] for report in reports if report and report["recipe"]["work"]}
+
+
+def _needed(work: Folder, files: Iterable[str]) -> set[str]:
+    listed = {name.removesuffix(needs.SUFFIX) for name in files if name.endswith(needs.SUFFIX)}
+    pending = []
+    for key in (key for key in listed if key.startswith("published/")):
+        if stat(f"{needs.read_needs(work, key)[0]}/report.json"):
+            pending.append(key)
+    needed: set[str] = set()
+    while pending:
+        key = pending.pop()
+        # A summary from before such lists were kept would outlive the files that it names.
+        if key not in needed and (key in listed or not key.startswith(_SUMMARIES)):
+            needed.add(key)
+            pending += needs.read_needs(work, key)[1] if key in listed else []
+    return needed
+
+
+def _unneeded(work: Folder, everything: bool) -> dict[str, int]:
+    files = work.sizes()
+    needed = set() if everything else _needed(work, files)
+    keys = {name: found[1] for name in files if (found := _WORK_FILE.fullmatch(name))}
+    return {name: files[name] for name, key in keys.items() if key not in needed}
+
+
+def _delete(folder: Folder, names: Iterable[str]) -> None:
+    """Markers go first, so that an interruption leaves none that vouches for a missing file."""
+    markers = {name for name in names if re.fullmatch(r"[^.]+\.json", name)}
+    concurrently(folder.delete, markers)
+    concurrently(folder.delete, set(names) - markers)
+
+
+def clean(location: str, work: str | None, *, everything: bool, dry_run: bool, force: bool) -> list[Freed]:
+    output, usual = Folder(location), f"{location}/work"
+    if not (output.names("events") or stat(f"{location}/latest.json")):
+        raise UserError(f"{location} is not the output of a run: it holds neither latest.json nor events")
+    named = {work} if work else _work_folders(output, _published(output, output.sizes("datasets")))
+    others = [Folder(folder) for folder in sorted(named - {usual})]
+    with _alone([output, *others], force):
+        files = output.sizes("datasets")
+        published = _published(output, files)
+        owners = {name: found[1] for name in files if (found := _DATASET_FILE.fullmatch(name))}
+        doomed = [(output, {name: files[name] for name, dataset in owners.items() if dataset not in published})]
+        doomed += [(folder, _unneeded(folder, everything)) for folder in (Folder(usual), *others)]
+        if not dry_run:
+            for folder, sizes in doomed:
+                _delete(folder, sizes)
+    return [Freed(folder.location, len(sizes), sum(sizes.values())) for folder, sizes in doomed if sizes]
