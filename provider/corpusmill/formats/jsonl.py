@@ -1,51 +1,27 @@
 """JSON Lines: plain, gzip or zstd. A position is a line number."""
 
 import codecs
-import gzip
 import json
-import sys
-import zlib
 from collections.abc import Iterator
 from itertools import islice, pairwise
-from typing import Any, BinaryIO, cast
+from typing import BinaryIO
 
-import pyarrow as pa
+import numpy as np
 
 from corpusmill.errors import UserError
-from corpusmill.formats.fields import MAX_FIELDS, as_text, column_of
-from corpusmill.formats.records import (
-    BATCH_BYTES,
-    FIELD,
-    MAX_TEXT_BYTES,
-    Extent,
-    Layout,
-    Reader,
-    Records,
-    Survey,
-    find_layout,
-)
+from corpusmill.formats.fields import MAX_FIELDS
+from corpusmill.formats.records import BATCH_BYTES, MAX_TEXT_BYTES, Extent, Layout, Reader, Records, Survey, find_layout
+from corpusmill.formats.rows import Record, batched
+from corpusmill.formats.streams import DAMAGE, damage_reason, is_packed, refuse_utf16, unpacked, unpacked_size
 
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
+MAX_DEPTH = 512
+"""Below the point where any version of Python runs out of stack, which differs between them."""
 
 # Room for the largest text with every character written as an escape.
 _MAX_LINE_BYTES = 4 * MAX_TEXT_BYTES
-_USUAL_COMPRESSION = 3
 _SURVEYED_LINES = 100
 _DECODER = json.JSONDecoder(strict=False)
-
-Record = dict[str, Any]
-
-
-def _unpacked(file: BinaryIO, name: str) -> BinaryIO:
-    if name.lower().endswith(".gz"):
-        return cast(BinaryIO, gzip.GzipFile(fileobj=file))
-    if name.lower().endswith((".zst", ".zstd")):
-        # Large dumps are packed with `zstd --long=31`.
-        return cast(BinaryIO, zstd.ZstdFile(file, options={zstd.DecompressionParameter.window_log_max: 31}))
-    return file
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 
 
 def _lines(stream: BinaryIO, extent: Extent) -> Iterator[tuple[int, bytes | str]]:
@@ -60,10 +36,8 @@ def _lines(stream: BinaryIO, extent: Extent) -> Iterator[tuple[int, bytes | str]
             elif not line.isspace() and line.rstrip() != codecs.BOM_UTF8:
                 yield position, line
             position += 1
-    except EOFError:
-        yield position, "truncated_file"
-    except (gzip.BadGzipFile, zlib.error, zstd.ZstdError):
-        yield position, "corrupt_file"
+    except DAMAGE as error:
+        yield position, damage_reason(error)
 
 
 def _skip_line(stream: BinaryIO) -> int:
@@ -75,10 +49,27 @@ def _skip_line(stream: BinaryIO) -> int:
     return skipped
 
 
+def _is_too_deep(line: bytes) -> bool:
+    if len(line) <= MAX_DEPTH or line.count(b"[") + line.count(b"{") <= MAX_DEPTH:
+        return False
+    marks = line.replace(b"\\\\", b"").replace(b'\\"', b"").translate(bytes.maketrans(b"{}", b"[]"), _NOT_STRUCTURE)
+    depth = quotes = 0
+    for start in range(0, len(marks), BATCH_BYTES):
+        chunk = np.frombuffer(marks[start : start + BATCH_BYTES], np.uint8)
+        seen = quotes + np.cumsum(chunk == ord('"'))
+        depths = depth + np.cumsum(((chunk == ord("[")).astype(np.int8) - (chunk == ord("]"))) * (seen % 2 == 0))
+        if depths.max() > MAX_DEPTH:
+            return True
+        depth, quotes = depths[-1], seen[-1]
+    return False
+
+
 def _parse(line: bytes | str) -> Record | str:
     """The record, or the reason why the line is not one."""
     if isinstance(line, str):
         return line
+    if _is_too_deep(line):
+        return "too_deep"
     try:
         record = _DECODER.decode(line.decode("utf-8-sig"))
         if b"\\ud" in line or b"\\uD" in line:
@@ -87,62 +78,22 @@ def _parse(line: bytes | str) -> Record | str:
         return "invalid_utf8"
     except UnicodeEncodeError:
         return "lone_surrogate"
-    except RecursionError:
-        return "too_deep"
     except ValueError:
         return "invalid_json"
     return record if isinstance(record, dict) else "not_an_object"
 
 
-def _text_fault(text: Any) -> str | None:
-    if not isinstance(text, str):
-        return "missing_text" if text is None else "text_not_a_string"
-    return "too_large" if 4 * len(text) > MAX_TEXT_BYTES and len(text.encode()) > MAX_TEXT_BYTES else None
-
-
-def _table(file: str, records: list[Record], positions: list[int], layout: Layout) -> pa.Table:
-    names = dict.fromkeys(name for record in records for name in record if name not in (layout.text, layout.id))
-    if len(names) > MAX_FIELDS:
-        raise UserError(f"The records of {file} have over {MAX_FIELDS} different keys. Nest the varying ones in one.")
-    return pa.table(
-        {
-            "id": as_text(record.get(layout.id) if layout.id else None for record in records),
-            "text": pa.array([record[layout.text] for record in records], pa.large_string()),
-            "position": pa.array(positions, pa.int64()),
-            **{FIELD + name: column_of([record.get(name) for record in records]) for name in names},
-        }
-    )
-
-
 def _read(file: BinaryIO, name: str, layout: Layout, extent: Extent) -> Iterator[Records]:
     file.seek(extent.start)
-    lines = _lines(_unpacked(file, name), extent)
-    while True:
-        batch, records, positions, size = Records(0), [], [], 0
-        for position, line in lines:
-            batch.read += 1
-            record = _parse(line)
-            if fault := record if isinstance(record, str) else _text_fault(record.get(layout.text)):
-                batch.errors.append((position, fault))
-            elif isinstance(record, dict):
-                records.append(record)
-                positions.append(position)
-            size += len(line)
-            if size >= BATCH_BYTES:
-                break
-        if not batch.read:
-            return
-        batch.table = _table(name, records, positions, layout)
-        yield batch
+    lines = _lines(unpacked(file, name), extent)
+    return batched(name, ((position, _parse(line), len(line)) for position, line in lines), layout, MAX_FIELDS)
 
 
 def _survey(file: BinaryIO, name: str, size: int, text: str | None, id: str | None) -> Survey:
-    stream = _unpacked(file, name)
     columns: dict[str, None] = {}
-    for index, (_, line) in enumerate(islice(_lines(stream, Extent()), _SURVEYED_LINES)):
+    for index, (_, line) in enumerate(islice(_lines(unpacked(file, name), Extent()), _SURVEYED_LINES)):
         if index == 0 and isinstance(line, bytes):
-            if line.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-                raise UserError(f"{name} is in UTF-16. Save it as UTF-8.")
+            refuse_utf16(name, line)
             opening = line.removeprefix(codecs.BOM_UTF8).strip()
             if opening in (b"{", b"[") or opening.startswith((b"[{", b"[ {")):
                 raise UserError(
@@ -153,12 +104,12 @@ def _survey(file: BinaryIO, name: str, size: int, text: str | None, id: str | No
             columns.update(dict.fromkeys(record))
     # A file with no readable record is left to `ingest`, which turns its lines into error rows.
     layout = find_layout(name, columns, text, id) if columns else Layout(text or "text", id)
-    return Survey(layout, size if stream is file else size * _USUAL_COMPRESSION)
+    return Survey(layout, unpacked_size(name, size))
 
 
-def _divide(file: BinaryIO, name: str, size: int, parts: int) -> list[Extent]:
+def _divide(file: BinaryIO, name: str, size: int, layout: Layout, parts: int) -> list[Extent]:
     """Byte ranges of whole lines. Counting the lines costs one read, and gives every record its true line number."""
-    if _unpacked(file, name) is not file:
+    if is_packed(name):
         return [Extent()]
     marks, position = [(0, 1)], 1
     for part in range(1, parts):

@@ -2,12 +2,26 @@
 
 import re
 
-from corpusmill.formats import jsonl, parquet
+from corpusmill.formats import arrow, delimited, documents, jsonl, parquet, warc
 from corpusmill.formats.records import Reader
+from corpusmill.formats.streams import PACKED
 
-SUPPORTED = ".parquet, or .jsonl, .ndjson or .json (plain, .gz or .zst)"
+SUPPORTED = ".parquet or .arrow, or .jsonl, .json, .csv, .tsv, .txt, .html, .warc or .wet (plain, .gz or .zst)"
 
-_READERS = {r"\.(parquet|pq)$": parquet.READER, r"\.(jsonl|ndjson|json)(\.(gz|zst|zstd))?$": jsonl.READER}
+_READERS = {
+    r"\.(parquet|pq)$": parquet.READER,
+    r"\.(arrow|arrows|feather|ipc)$": arrow.READER,
+    rf"\.(jsonl|ndjson|json)({PACKED})?$": jsonl.READER,
+    rf"\.(csv|tsv)({PACKED})?$": delimited.READER,
+    rf"\.(txt|text)({PACKED})?$": documents.TEXT_READER,
+    rf"\.(html|htm|xhtml)({PACKED})?$": documents.HTML_READER,
+    rf"\.(warc|wet)({PACKED})?$": warc.READER,
+}
+
+ALWAYS_DATA = (parquet.READER, jsonl.READER)
+"""One of these without a text column is a mistake. A CSV or Arrow file without one may be a table about the data."""
+TABLES = (*ALWAYS_DATA, arrow.READER, delimited.READER)
+DOCUMENTS = (documents.TEXT_READER, documents.HTML_READER)
 
 
 def reader_for(name: str) -> Reader | None:

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any, BinaryIO
 
 import pyarrow as pa
@@ -40,31 +41,62 @@ class Survey:
     """About how many bytes the records take, uncompressed."""
 
 
+@dataclass(frozen=True)
+class NoDocument:
+    """A sound record that holds no text, such as a crawl's image."""
+
+    id: str | None
+    reason: str
+
+
 @dataclass
 class Records:
     read: int
+    """Documents and errors."""
     table: pa.Table | None = None
     """`id` (null if the record has none), `text`, `position`, and the other fields."""
     errors: list[tuple[int, str]] = field(default_factory=list)
     """A position and a reason."""
+    dropped: list[tuple[int, NoDocument]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Reader:
     survey: Callable[[BinaryIO, str, int, str | None, str | None], Survey]
     """Takes the file, its name and size, and the text and id columns that the recipe names."""
-    divide: Callable[[BinaryIO, str, int, int], list[Extent]]
-    """Takes the file, its name and size, and the number of parts wanted."""
+    divide: Callable[[BinaryIO, str, int, Layout, int], list[Extent]]
+    """Takes the file, its name, size and layout, and the number of parts wanted."""
     read: Callable[[BinaryIO, str, Layout, Extent], Iterator[Records]]
+
+
+def extents_at(marks: Iterable[tuple[float, int, int]], parts: int) -> list[Extent]:
+    """A mark is where a reader can start: the share of the file before it, its place, and the position there."""
+    starts, part = [(0, 1)], 0
+    for share, place, position in marks:
+        if int(share * parts) > part and position > starts[-1][1]:
+            starts.append((place, position))
+            part = int(share * parts)
+    extents = [Extent(start, stop, first) for (start, first), (stop, _) in pairwise(starts)]
+    return [*extents, Extent(starts[-1][0], None, starts[-1][1])]
+
+
+def _column(present: list[str], named: str | None, usual: tuple[str, ...]) -> str | None:
+    if named:
+        return named if named in present else None
+    by_lower_case = {column.lower(): column for column in reversed(present)}
+    return next((name if name in present else by_lower_case[name] for name in usual if name in by_lower_case), None)
+
+
+def text_column(columns: list[str], named: str | None) -> str | None:
+    return _column(columns, named, _TEXT_NAMES)
 
 
 def find_layout(name: str, columns: Iterable[str], text: str | None, id: str | None) -> Layout:
     present = list(columns)
 
     def find(role: str, named: str | None, usual: tuple[str, ...]) -> str | None:
-        by_lower_case = {column.lower(): column for column in reversed(present)}
-        found = named or next((n if n in present else by_lower_case[n] for n in usual if n in by_lower_case), None)
-        if found not in present and (named or role == "text"):
+        found = _column(present, named, usual)
+        if found is None and (named or role == "text"):
             listed = ", ".join(column[:40] for column in present[:40])
             raise UserError(
                 f"{name} has no {role} column{f' {named!r}' if named else ''}. Its columns are: {listed}. "

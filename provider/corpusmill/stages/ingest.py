@@ -14,8 +14,9 @@ import xxhash
 
 from corpusmill.errors import UserError
 from corpusmill.formats.fields import concatenate
-from corpusmill.formats.records import FIELD
+from corpusmill.formats.records import FIELD, NoDocument
 from corpusmill.stages import plan as planning
+from corpusmill.stages.dropped import write_dropped
 from corpusmill.stages.inputs import Passage, opened
 from corpusmill.stages.job import Job, NotReadyError
 from corpusmill.stages.parts import own_share
@@ -82,14 +83,24 @@ def _write_shard(work: Folder, name: str, table: pa.Table) -> Result:
     }
 
 
-@step(version=1)
+def _dropped_rows(file: str, dropped: list[tuple[int, NoDocument]]) -> pa.Table:
+    return pa.Table.from_pylist(
+        [
+            {"id": record.id or f"{file}:{at}", "reason": record.reason, "source_file": file, "source_position": at}
+            for at, record in dropped
+        ]
+    )
+
+
+@step(version=2)
 def ingest(work: Folder, key: str, passages: tuple[Passage, ...], shard_size: int) -> Result:
-    read = 0
+    read, has_text = 0, False
     errors: list[pa.Table] = []
+    dropped: list[pa.Table] = []
     damaged: list[Result] = []
 
     def tables() -> Iterator[pa.Table]:
-        nonlocal read
+        nonlocal read, has_text
         for passage in passages:
             name = passage.file.name
             with opened(passage.file) as (reader, stream):
@@ -101,7 +112,10 @@ def ingest(work: Folder, key: str, passages: tuple[Passage, ...], shard_size: in
                         )
                         if (last := records.errors[-1][1]) in ("corrupt_file", "truncated_file"):
                             damaged.append({"file": name, "reason": last, "size": passage.file.size})
+                    if records.dropped:
+                        dropped.append(_dropped_rows(name, records.dropped))
                     if table := records.table:
+                        has_text = has_text or pc.max(pc.binary_length(table["text"])).as_py() > 0
                         made_up = pc.binary_join_element_wise(name, table["position"].cast(pa.string()), ":")
                         table = table.set_column(0, "id", pc.coalesce(table["id"], made_up))
                         table = table.append_column("source_file", pa.repeat(name, len(table)))
@@ -110,7 +124,11 @@ def ingest(work: Folder, key: str, passages: tuple[Passage, ...], shard_size: in
     shards = [
         _write_shard(work, f"{key}.{index}", table) for index, table in enumerate(_even_shards(tables(), shard_size))
     ]
-    result: Result = {"read": read, "shards": shards, "errors": {}, "damaged": damaged}
+    result: Result = {"read": read, "shards": shards, "errors": {}, "damaged": damaged, "has_text": has_text}
+    result["drops"] = {"removed": []}
+    if dropped:
+        gone = pa.concat_tables(dropped)
+        result["drops"] = write_dropped(work, key, gone, stage="ingest", language=None)
     if errors:
         table = pa.concat_tables(errors)
         work.write_table(f"{key}.errors.parquet", table)
@@ -134,19 +152,34 @@ def count_errors(results: Iterable[Result]) -> Counter[str]:
     return sum((Counter(result["errors"]) for result in results), Counter())
 
 
+def count_dropped(results: Iterable[Result]) -> Counter[str]:
+    """The records that are no documents, by reason. A result's `read` leaves them out."""
+    removed = (row for result in results for row in result["drops"]["removed"])
+    return sum((Counter({row["reason"]: row["documents"]}) for row in removed), Counter())
+
+
 def damaged_files(results: Iterable[Result]) -> list[Result]:
     return [file for result in results for file in result["damaged"]]
 
 
+def _spell(reasons: Counter[str]) -> str:
+    return ", ".join(f"{count:,} {why}" for why, count in reasons.most_common())
+
+
 def _check(job: Job, plan: Plan, results: list[Result]) -> None:
-    read, errors = sum(result["read"] for result in results), count_errors(results)
+    errors, dropped, inputs = count_errors(results), count_dropped(results), ", ".join(job.recipe.input)
+    read = sum(result["read"] for result in results) + dropped.total()
     if read == 0:
-        raise UserError(f"The input holds no records: {', '.join(job.recipe.input)}")
-    if errors.total() > job.recipe.max_error_rate * read or errors.total() == read:
+        raise UserError(f"The input holds no records: {inputs}")
+    has_text = any(result["has_text"] for result in results)
+    if not has_text and not errors:
+        counts = dropped + Counter(empty=read - dropped.total())
+        raise UserError(f"No record of the input holds any text ({_spell(counts)}): {inputs}")
+    if errors.total() > job.recipe.max_error_rate * read or not has_text:
         worst = max(results, key=lambda result: sum(result["errors"].values()))
-        first, reasons = worst["first_error"], ", ".join(f"{count:,} {why}" for why, count in errors.most_common())
+        first = worst["first_error"]
         raise UserError(
-            f"{errors.total():,} of {read:,} records are unreadable ({reasons}), "
+            f"{errors.total():,} of {read:,} records are unreadable ({_spell(errors)}), "
             f"and max_error_rate is {job.recipe.max_error_rate:g}. "
             f"See {first['file']}, line or row {first['position']}, and {job.work.location}/{worst['errors_file']}."
         )

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
+from itertools import islice
 from math import ceil
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 from corpusmill.errors import UserError
 from corpusmill.formats.records import Extent, Layout, Survey
 from corpusmill.recipe.models import Columns, Recipe
-from corpusmill.stages.inputs import Passage, list_files, opened
+from corpusmill.stages.inputs import Passage, list_files, opened, side_tables, survey
 from corpusmill.stages.job import Job
 from corpusmill.stages.models import check_models, fetch_models, model_sources
 from corpusmill.stages.parts import Part, shard_parts
@@ -19,7 +20,7 @@ from corpusmill.store.folder import Folder, concurrently
 from corpusmill.store.listing import ListedFile
 from corpusmill.store.pieces import Result, fingerprint, step
 
-_VERSION = 1
+_VERSION = 2
 _FILES_PER_SURVEY = 256
 _LISTED_PASSED_OVER = 100
 OVERSIZE = 1.25
@@ -47,19 +48,17 @@ class Plan:
         return shard_parts([source.size for source in self.sources], cpus)
 
 
-def _survey(files: Sequence[ListedFile], columns: Columns) -> list[Survey]:
-    def survey(file: ListedFile) -> Survey:
-        with opened(file) as (reader, stream):
-            return reader.survey(stream, file.location, file.size, columns.text, columns.id)
-
-    return concurrently(survey, files)
+def _survey(files: Sequence[ListedFile], columns: Columns) -> list[Survey | UserError]:
+    return concurrently(partial(survey, columns=columns), files)
 
 
 def check_paths(recipe: Recipe) -> None:
     """The commonest mistakes, found before a cluster is started for them."""
     try:
         for files in list_files(recipe)[0]:
-            _survey(files[:_FILES_PER_SURVEY], recipe.columns)
+            surveys = _survey(files[:_FILES_PER_SURVEY], recipe.columns)
+            if len(surveys) == len(files):
+                side_tables(recipe, files, dict(zip(files, surveys, strict=True)))
     except OSError as error:
         raise UserError(f"Cannot read the input: {error}") from None
     for location in (recipe.output, recipe.work_location):
@@ -71,12 +70,17 @@ def check_paths(recipe: Recipe) -> None:
 
 
 @step(version=1)
-def divide(work: Folder, key: str, file: ListedFile, parts: int) -> Result:
+def divide(work: Folder, key: str, file: ListedFile, layout: Layout, parts: int) -> Result:
     with opened(file) as (reader, stream):
-        return {"extents": [asdict(extent) for extent in reader.divide(stream, file.name, file.size, parts)]}
+        return {"extents": [asdict(extent) for extent in reader.divide(stream, file.name, file.size, layout, parts)]}
 
 
-def _make(job: Job, inputs: list[list[ListedFile]]) -> Result:
+def _listing(passed_over: dict[str, str]) -> Result:
+    reasons = dict(islice(passed_over.items(), _LISTED_PASSED_OVER))
+    return {"count": len(passed_over), "files": list(reasons), "reasons": reasons}
+
+
+def _make(job: Job, inputs: list[list[ListedFile]], passed_over: dict[str, str]) -> Result:
     files = [file for listed in inputs for file in listed]
     calls = [
         (files[start].location, partial(_survey, files[start : start + _FILES_PER_SURVEY], job.recipe.columns))
@@ -84,11 +88,15 @@ def _make(job: Job, inputs: list[list[ListedFile]]) -> Result:
     ]
     # Starting a worker takes longer than reading the heads of a few files.
     surveyed = job.call("file lists", calls) if len(calls) > 1 else [calls[0][1]()]
-    surveys = dict(zip(files, (survey for batch in surveyed for survey in batch), strict=True))
+    found = dict(zip(files, (survey for batch in surveyed for survey in batch), strict=True))
+    tables = {location: why for listed in inputs for location, why in side_tables(job.recipe, listed, found).items()}
+    surveys = {file: survey for file, survey in found.items() if isinstance(survey, Survey)}
+    inputs = [[file for file in listed if file in surveys] for listed in inputs]
     target = shard_size(sum(survey.size for survey in surveys.values()))
 
-    large = [file for file in files if surveys[file].size > OVERSIZE * target]
-    divided = job.compute("large files", [divide(file, ceil(surveys[file].size / target)) for file in large])
+    large = [file for file in surveys if surveys[file].size > OVERSIZE * target]
+    pieces = [divide(file, surveys[file].layout, ceil(surveys[file].size / target)) for file in large]
+    divided = job.compute("large files", pieces)
     extents = {file: [Extent(**e) for e in result["extents"]] for file, result in zip(large, divided, strict=True)}
 
     sources = []
@@ -101,7 +109,8 @@ def _make(job: Job, inputs: list[list[ListedFile]]) -> Result:
                 Source(index, size, tuple(Passage(file, surveys[file].layout, extent) for file in together))
                 for extent in parts
             ]
-    return {"shard_size": target, "sources": [asdict(source) for source in sources]}
+    # Tables come first, since one of them may be data that the user meant to have read.
+    return {"shard_size": target, "sources": list(map(asdict, sources)), "passed_over": _listing(tables | passed_over)}
 
 
 def _parse(key: str, stored: Result) -> Plan:
@@ -119,13 +128,11 @@ def _parse(key: str, stored: Result) -> Plan:
     return Plan(key, stored["shard_size"], sources, stored["models"], stored["passed_over"])
 
 
-def _look(job: Job) -> tuple[str, list[list[ListedFile]], Result]:
+def _look(job: Job) -> tuple[str, list[list[ListedFile]], dict[str, str], Result]:
     inputs, passed_over = list_files(job.recipe)
-    findings = {
-        "models": fetch_models(job.recipe, job.work),
-        "passed_over": {"count": len(passed_over), "files": passed_over[:_LISTED_PASSED_OVER]},
-    }
-    return f"plan/{fingerprint(_VERSION, inputs, job.recipe.columns.model_dump(), findings)}", inputs, findings
+    findings = {"models": fetch_models(job.recipe, job.work)}
+    given = job.recipe.input, job.recipe.columns.model_dump()
+    return f"plan/{fingerprint(_VERSION, inputs, passed_over, given, findings)}", inputs, passed_over, findings
 
 
 def load(job: Job) -> Plan:
@@ -137,7 +144,8 @@ def load(job: Job) -> Plan:
 
 
 def run(job: Job) -> Result:
-    key, inputs, findings = _look(job)
+    key, inputs, passed_over, findings = _look(job)
     check_models(job.recipe, job.work, findings["models"])
-    plan = _parse(key, job.summarize(key, lambda: _make(job, inputs) | findings))
-    return {"plan": key, "files": sum(map(len, inputs)), "parts": plan.parts(job.workers.cpus())}
+    plan = _parse(key, job.summarize(key, lambda: _make(job, inputs, passed_over) | findings))
+    files = {passage.file for source in plan.sources for passage in source.passages}
+    return {"plan": key, "files": len(files), "parts": plan.parts(job.workers.cpus())}

@@ -12,6 +12,7 @@ from corpusmill.errors import StorageError, UserError
 from corpusmill.formats import jsonl, records
 from corpusmill.stages import plan
 from tests.support.data import outside_data, prose, write_jsonl
+from tests.unit.formats.samples import WRITERS, as_arrow, as_csv, as_parquet, response
 
 RECORDS = [{"id": f"d{n}", "text": f"Text número {n}\u2028", "url": f"u{n}"} for n in range(100)]
 LINES = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in RECORDS).encode()
@@ -21,12 +22,6 @@ def errors(dataset):
     return [(row["position"], row["reason"]) for row in dataset.rows("errors")]
 
 
-def parquet(table, **options):
-    sink = pa.BufferOutputStream()
-    pq.write_table(table, sink, **options)
-    return sink.getvalue().to_pybytes()
-
-
 TABLE = pa.Table.from_pylist(RECORDS)
 SAME_RECORDS = {
     "a.jsonl": LINES,
@@ -34,10 +29,12 @@ SAME_RECORDS = {
     "windows.jsonl": b"\xef\xbb\xbf" + LINES.replace(b"\n", b"\r\n\r\n").rstrip(),
     "a.json.gz": gzip.compress(LINES[:999]) + gzip.compress(LINES[999:]),
     "a.jsonl.zst": pa.compress(LINES, "zstd", asbytes=True),
-    "a.parquet": parquet(TABLE, row_group_size=7),
-    "binary.parquet": parquet(TABLE.set_column(1, "text", TABLE["text"].cast(pa.binary()))),
-    "categories.parquet": parquet(pa.table({name: TABLE[name].dictionary_encode() for name in TABLE.column_names})),
-    "other_names.parquet": parquet(TABLE.rename_columns(["doc_id", "Contents", "url"])),
+    "a.parquet": as_parquet(TABLE, row_group_size=7),
+    "binary.parquet": as_parquet(TABLE.set_column(1, "text", TABLE["text"].cast(pa.binary()))),
+    "categories.parquet": as_parquet(pa.table({name: TABLE[name].dictionary_encode() for name in TABLE.column_names})),
+    "other_names.parquet": as_parquet(TABLE.rename_columns(["doc_id", "Contents", "url"])),
+    "a [1].CSV": as_csv([TABLE.column_names, *(record.values() for record in RECORDS)], delimiter=";"),
+    "a.arrow": as_arrow(TABLE, pa.ipc.new_stream),
 }
 
 
@@ -55,6 +52,10 @@ def test_every_form_gives_the_same_documents(mill, name):
         ("cc_en_head-0091.jsonl.gz", 10),
         ("redpajama-wiki.jsonl", 10),
         ("dpk-common-crawl.parquet", 100),
+        ("whirlwind.warc.gz", 1),
+        ("whirlwind.warc.wet.gz", 1),
+        ("sample-0001.warc.gz", 15),
+        ("", 1137),
     ],
 )
 def test_other_tools_layouts_need_no_setting(mill, name, count):
@@ -99,19 +100,19 @@ def test_a_gzip_cut_short_gives_all_before_the_cut(mill):
 
 
 def test_a_corrupt_file_weighs_as_much_as_its_bytes(mill):
-    (mill.input / "a.parquet").write_bytes(parquet(TABLE))
-    (mill.input / "b.parquet").write_bytes(parquet(TABLE)[:-1])
+    (mill.input / "a.parquet").write_bytes(as_parquet(TABLE))
+    (mill.input / "b.parquet").write_bytes(as_parquet(TABLE)[:-1])
     with pytest.raises(UserError, match=r"Corrupt files make up 50.0% of the input.*b.parquet"):
         mill.curate()
 
 
 def test_damaged_parquet_is_counted(mill):
-    data = bytearray(parquet(TABLE, row_group_size=10))
+    data = bytearray(as_parquet(TABLE, row_group_size=10))
     start = pq.read_metadata(pa.BufferReader(bytes(data))).row_group(2).column(1).dictionary_page_offset
     data[start : start + 60] = b"\xff" * 60
     (mill.input / "a.parquet").write_bytes(data)
     (mill.input / "b.parquet").write_bytes(data[:500])
-    (mill.input / "c.parquet").write_bytes(parquet(pa.table({"text": [b"ok", None, b"\xff"]})))
+    (mill.input / "c.parquet").write_bytes(as_parquet(pa.table({"text": [b"ok", None, b"\xff"]})))
     dataset = mill.curate(max_error_rate=0.5)
     assert len(dataset.documents) == 91
     lost = [(row, "corrupt_row_group") for row in range(21, 31)]
@@ -147,17 +148,23 @@ def test_too_many_errors_fail_the_run(mill):
     ("name", "content", "settings", "message"),
     [
         ("a.jsonl", LINES, {"columns": {"text": "body"}}, "no text column 'body'. Its columns are: id, text, url"),
-        ("a.parquet", parquet(TABLE.drop_columns("text")), {}, "no text column. Its columns are: id, url"),
-        ("a.parquet", parquet(pa.table({"text": [1]})), {}, "holds int64, not text"),
+        ("a.parquet", as_parquet(TABLE.drop_columns("text")), {}, "no text column. Its columns are: id, url"),
+        ("a.parquet", as_parquet(pa.table({"text": [1]})), {}, "holds int64, not text"),
         ("a.jsonl", LINES, {"columns": {"id": "key"}}, "no id column 'key'"),
         ("a.jsonl", LINES.decode().encode("utf-16"), {}, "is in UTF-16"),
         ("a.json", json.dumps(RECORDS, indent=1).encode(), {}, "is one JSON document"),
         ("a.docx", b"", {}, "found a.docx, but files must end in"),
         ("_a.jsonl", LINES, {}, "not start with '.' or '_'"),
         (os.fsdecode(b"caf\xe9.txt"), b"", {}, "is not in UTF-8"),
-        ("a.parquet", parquet(pa.table([["a"], ["b"]], ["text", "text"])), {}, "more than one column named 'text'"),
+        ("a.parquet", as_parquet(pa.table([["a"], ["b"]], ["text", "text"])), {}, "more than one column named 'text'"),
         ("a.jsonl", json.dumps({"text": "", **dict.fromkeys(range(300))}).encode(), {}, "over 256 different keys"),
         ("a.jsonl", b"", {}, "holds no records"),
+        ("a.csv", b"id,text\n", {}, "holds no records"),
+        ("a.csv", b"id;words\n1;a", {}, "no text column. Its columns are: id, words"),
+        ("a.arrow", as_arrow(TABLE), {"columns": {"text": "body"}}, "no text column 'body'. Its columns are: id, text"),
+        ("a.html", b"<script>draw()</script>", {}, r"No record of the input holds any text \(1 empty\)"),
+        ("a.warc", response(b"", status=404), {}, r"No record of the input holds any text \(1 http_status\)"),
+        ("README.txt", b"x", {}, "found README.txt, .* not be a side file"),
         ("a.jsonl", LINES, {"input": "/no/such/*.jsonl"}, r"No file matches the input /no/such/\*.jsonl"),
         ("a.jsonl", LINES, {"input": "/no/such.jsonl"}, "/no/such.jsonl does not exist"),
     ],
@@ -209,7 +216,7 @@ def test_globs(mill, pattern, names):
 @pytest.mark.parametrize("name", ["a.jsonl", "a.jsonl.gz", "a.parquet"])
 def test_a_large_file_becomes_even_shards_and_keeps_its_positions(mill, monkeypatch, name):
     monkeypatch.setattr(plan, "shard_size", lambda total: 100_000)
-    for reader in ("jsonl", "parquet"):
+    for reader in ("rows", "columns"):
         monkeypatch.setattr(f"corpusmill.formats.{reader}.BATCH_BYTES", 5000)
     texts = [prose(n, 100) for n in range(1000)]
     lines = write_jsonl(mill.input / "a.jsonl", texts).read_bytes()
@@ -258,3 +265,95 @@ def test_ids_and_fields_keep_their_values(mill):
         (str(id), str(2**64 - 5), "9999", ["v"]),
         ("ff00", "-5", "1970", ["v"]),
     ]
+
+
+def write_files(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+
+
+def passed_over(mill, dataset):
+    listing = dataset.report["passed_over"]
+    assert (listing["files"], listing["count"]) == (list(listing["reasons"]), len(listing["files"]))
+    return {file.removeprefix(f"{mill.input}/"): why for file, why in listing["reasons"].items()}
+
+
+def test_a_folder_of_mixed_formats(mill):
+    data = {name: write([name]) for name, write in WRITERS.items()}
+    data |= {"b [1]/license-to-kill.txt": b"b [1]/license-to-kill.txt", "c.html": b"<p>c.html"}
+    others = {"README.md": "unknown_suffix", "a.csv.md5": "unknown_suffix", "_SUCCESS": "hidden"}
+    write_files(mill.input, data | dict.fromkeys(others, b"x"))
+    dataset = mill.curate()
+    assert [(row["source_file"], row["text"]) for row in dataset.rows("documents")] == [(n, n) for n in sorted(data)]
+    assert passed_over(mill, dataset) == others
+    (mill.input / "added.txt").write_text("x")
+    assert (mill.curate().report["documents"]["kept"], mill.count("ingest")) == (len(data) + 1, 1)
+
+
+def test_side_files_beside_the_data_are_listed_with_the_reason(mill):
+    names = "LICENSE.txt LICENSE-MIT.txt README.html readme.en.txt.gz sha256sums.txt a.md5.txt urls.txt"
+    saved = "hf/dataset_info.json hf/state.json hf/cache-01.arrow dataset_dict.json"
+    side = dict.fromkeys(f"{names} {saved}".split(), b"{\n}")
+    tables = {"stats.csv": b"file,rows\n" * 999, "latin.csv": b"gr\xf6\xdfe", "empty.tsv": b""}
+    data = {"state.json": b'{"text": "a"}', "hf/data-00000-of-00001.arrow": WRITERS["a.arrow"](["b"])}
+    write_files(mill.input, side | tables | data)
+    plan.check_paths(mill.recipe())
+    dataset = mill.curate()
+    reasons = passed_over(mill, dataset)
+    assert ([row["text"] for row in dataset.rows("documents")], mill.results["plan"]["files"]) == (["b", "a"], 2)
+    assert (set(reasons), {reasons[name] for name in side}) == ({*side, *tables}, {"side_file"})
+    assert "has no text column. Its columns are: file, rows" in reasons["stats.csv"]
+
+
+def test_a_file_that_the_recipe_names_is_read_or_refused(mill):
+    write_files(mill.input, {"a.jsonl": LINES, "LICENSE.txt": b"terms", "stats.csv": b"file,rows\n"})
+    dataset = mill.curate(input=[mill.input, mill.input / "LICENSE.txt"])
+    assert (dataset.documents["LICENSE.txt:1"]["text"], list(passed_over(mill, dataset))) == ("terms", ["stats.csv"])
+    with pytest.raises(UserError, match=r"stats.csv has no text column"):
+        mill.curate(input=[mill.input, mill.input / "stats.csv"])
+
+
+def test_a_stray_text_file_does_not_hide_the_wrong_column(mill):
+    write_files(mill.input, {"notes.txt": b"x" * 50, "a.csv": b"id,words\n1,a\n"})
+    assert list(passed_over(mill, mill.curate())) == ["a.csv"]
+    with pytest.raises(UserError, match="no text column 'wrods'"):
+        mill.curate(columns={"text": "wrods"})
+    write_files(mill.input, {"a.csv": b"id,words\n" + b"1,a\n" * 50})
+    with pytest.raises(UserError, match="Its columns are: id, words"):
+        plan.check_paths(mill.recipe())
+
+
+def test_ids_may_be_numbers_missing_or_repeated_and_fields_may_have_our_names(mill):
+    files = {"a.csv": b"id,text,source_file,position,n\n7,a,mine,p,007\n7,b,,,\n,c,,,\n"}
+    files["b.arrow"] = as_arrow(pa.table({"id": [7, None], "text": ["d", "e"], "n": [None, 2], "language": ["x", "y"]}))
+    write_files(mill.input, files)
+    rows = mill.curate().rows("documents")
+    assert [row["id"] for row in rows] == ["7", "7", "a.csv:3", "7", "b.arrow:2"]
+    assert [rows[0][name] for name in ("input_source_file", "position", "n")] == ["mine", "p", "007"]
+    assert [rows[4][name] for name in ("input_language", "position", "n")] == ["y", None, "2"]
+
+
+def test_a_crawls_images_and_redirects_are_no_errors(mill):
+    fetched = [response(b"<p>page"), response(b"x", "image/png", id=2), response(b"", status=302, id=3)]
+    write_files(mill.input, {"a.warc": b"".join(fetched)})
+    dataset = mill.curate()
+    assert (len(dataset.documents), errors(dataset)) == (1, [])
+    (file,) = mill.output.glob("work/ingest/*.dropped.parquet")
+    assert [(row["id"], row["stage"], row["reason"]) for row in pq.read_table(file).to_pylist()] == [
+        ("<urn:n:2>", "ingest", "not_text"),
+        ("<urn:n:3>", "ingest", "http_status"),
+    ]
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.csv", "a.arrow", "a.wet.gz"])
+def test_a_large_file_is_resumed_by_piece(mill, monkeypatch, name):
+    texts = [prose(n, 50) for n in range(100)]
+    write_files(mill.input, {name: WRITERS[name](texts)})
+    monkeypatch.setattr(plan, "shard_size", lambda total: total // 5 + 1)
+    mill.stages(["plan"])
+    mill.crash_after = 2
+    with pytest.raises(KeyboardInterrupt):
+        mill.stages(["ingest"])
+    mill.crash_after = None
+    assert ([row["text"] for row in mill.curate().rows("documents")], mill.count("ingest")) == (texts, 3)

@@ -1,0 +1,115 @@
+"""Batches of records, for the formats that Arrow reads by column."""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import cache
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from corpusmill.errors import UserError
+from corpusmill.formats.fields import as_text, convert
+from corpusmill.formats.records import BATCH_BYTES, FIELD, MAX_TEXT_BYTES, Layout, Records, find_layout
+
+CORRUPT = (pa.ArrowInvalid, pa.ArrowKeyError, pa.ArrowNotImplementedError, OSError, UnicodeDecodeError)
+"""What Arrow raises for bad data."""
+
+_BYTES_TYPES = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
+_VIEWS = {pa.string_view(): pa.string(), pa.binary_view(): pa.binary()}
+
+
+def _plain(kind: pa.DataType) -> pa.DataType:
+    """How a writer chose to hold its values is no part of the data."""
+    if pa.types.is_struct(kind):
+        return pa.struct([field.with_type(_plain(field.type)) for field in kind])
+    if pa.types.is_list(kind) or pa.types.is_large_list(kind):
+        return pa.list_(kind.value_field.with_type(_plain(kind.value_type)))
+    if pa.types.is_map(kind):
+        return pa.map_(_plain(kind.key_type), _plain(kind.item_type))
+    if pa.types.is_dictionary(kind):
+        return _plain(kind.value_type)
+    return next((plain for view, plain in _VIEWS.items() if kind == view), kind)
+
+
+def layout_of(name: str, schema: pa.Schema, text: str | None, id: str | None) -> Layout:
+    if repeated := [column for column, count in Counter(schema.names).items() if count > 1]:
+        raise UserError(f"{name} has more than one column named {repeated[0]!r}")
+    layout = find_layout(name, schema.names, text, id)
+    kind = schema.field(layout.text).type
+    if _plain(kind) not in (*_BYTES_TYPES, pa.null()):
+        raise UserError(f"The column {layout.text!r} of {name} holds {kind}, not text")
+    return layout
+
+
+@cache
+def _parquet_holds(kind: pa.DataType) -> bool:
+    try:
+        sink = pa.BufferOutputStream()
+        pq.write_table(pa.table({"": pa.nulls(0, kind)}), sink)
+        pq.ParquetFile(sink.getvalue()).read()
+    except (pa.ArrowException, OSError):
+        return False
+    return True
+
+
+def _plain_column(column: pa.Array) -> pa.Array:
+    if isinstance(column, pa.RunEndEncodedArray):
+        column = pc.run_end_decode(column)
+    if isinstance(column, pa.DictionaryArray):
+        column = column.dictionary.cast(_plain(column.type)).take(column.indices)
+    kind = _plain(column.type)
+    return column.cast(kind) if _parquet_holds(kind) else as_text(column.to_pylist())
+
+
+def _row_bytes(column: pa.Array) -> NDArray[np.int64]:
+    """As they will be once a dictionary is unpacked."""
+    if isinstance(column, pa.DictionaryArray):
+        return np.asarray(pa.array(_row_bytes(column.dictionary)).take(column.indices).fill_null(0))
+    if _plain(column.type) in _BYTES_TYPES:
+        return np.asarray(pc.binary_length(column.cast(pa.large_binary())).fill_null(0), np.int64) + 8
+    return np.full(len(column), column.get_total_buffer_size() // max(len(column), 1))
+
+
+def _invalid_utf8(raw: pa.ChunkedArray) -> list[int]:
+    try:
+        raw.cast(pa.large_string())
+    except pa.ArrowInvalid:
+        return [
+            row for row, text in enumerate(raw.to_pylist()) if text and text.decode(errors="ignore").encode() != text
+        ]
+    return []
+
+
+def _records(batch: pa.RecordBatch, layout: Layout, position: int) -> Records:
+    table = pa.table([_plain_column(column) for column in batch.columns], batch.schema.names)
+    raw = table[layout.text].cast(pa.large_binary())
+    sizes = pc.binary_length(raw).fill_null(-1).to_numpy()
+    faults = {
+        **dict.fromkeys(_invalid_utf8(raw), "invalid_utf8"),
+        **dict.fromkeys(np.flatnonzero(sizes < 0).tolist(), "missing_text"),
+        **dict.fromkeys(np.flatnonzero(sizes > MAX_TEXT_BYTES).tolist(), "too_large"),
+    }
+    found = pa.table(
+        {
+            "id": convert(table[layout.id], pa.string()) if layout.id else pa.nulls(len(table), pa.string()),
+            "text": raw,
+            "position": np.arange(position, position + len(table)),
+            **{FIELD + name: table[name] for name in table.column_names if name not in (layout.text, layout.id)},
+        }
+    )
+    if faults:
+        found = found.take(np.delete(np.arange(len(table)), list(faults)))
+    found = found.set_column(1, "text", found["text"].cast(pa.large_string()))
+    return Records(len(table), found, [(position + row, reason) for row, reason in sorted(faults.items())])
+
+
+def records_of(batch: pa.RecordBatch, layout: Layout, position: int) -> Iterator[Records]:
+    """A writer chose the batch's size, in rows, so it is cut again by bytes."""
+    sizes = np.sum([_row_bytes(column) for column in batch.columns], axis=0)
+    starts = np.flatnonzero(np.diff((np.cumsum(sizes) - sizes) // BATCH_BYTES, prepend=-1)).tolist()
+    for start, stop in pairwise([*starts, len(batch)]):
+        yield _records(batch.slice(start, stop - start), layout, position + start)

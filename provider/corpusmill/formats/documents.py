@@ -1,0 +1,54 @@
+"""Plain text and HTML files. Each is one document, at position 1."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import BinaryIO
+
+from corpusmill.formats import html
+from corpusmill.formats.records import MAX_TEXT_BYTES, Extent, Layout, Reader, Records, Survey
+from corpusmill.formats.rows import Record, batched
+from corpusmill.formats.streams import DAMAGE, damage_reason, unpacked, unpacked_size
+
+# The limit is on the text, which a file with CRLF spells in up to twice the bytes.
+MAX_FILE_BYTES = 2 * MAX_TEXT_BYTES + 3
+
+
+def with_plain_newlines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def plain_text(content: bytes) -> Record | str:
+    try:
+        return {"text": with_plain_newlines(content.decode("utf-8-sig"))}
+    except UnicodeDecodeError:
+        return "invalid_utf8"
+
+
+def _page(content: bytes) -> Record | str:
+    try:
+        return html.main_text(html.decode(content, None, "strict"))
+    except UnicodeDecodeError as error:
+        return "invalid_utf8" if error.encoding == "utf-8" else "invalid_encoding"
+
+
+def _survey(file: BinaryIO, name: str, size: int, text: str | None, id: str | None) -> Survey:
+    return Survey(Layout("text", None), unpacked_size(name, size))
+
+
+def _divide(file: BinaryIO, name: str, size: int, layout: Layout, parts: int) -> list[Extent]:
+    return [Extent()]
+
+
+def _read(
+    parse: Callable[[bytes], Record | str], file: BinaryIO, name: str, layout: Layout, extent: Extent
+) -> Iterator[Records]:
+    try:
+        content = unpacked(file, name).read(MAX_FILE_BYTES + 1)
+        record = "too_large" if len(content) > MAX_FILE_BYTES else parse(content)
+    except DAMAGE as error:
+        record = damage_reason(error)
+    return batched(name, [(1, record, 0)], layout)
+
+
+TEXT_READER = Reader(_survey, _divide, partial(_read, plain_text))
+HTML_READER = Reader(_survey, _divide, partial(_read, _page))

@@ -1,0 +1,61 @@
+"""Batches of records, for the formats that are read one record at a time."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import pyarrow as pa
+
+from corpusmill.errors import UserError
+from corpusmill.formats.fields import as_text, column_of
+from corpusmill.formats.records import BATCH_BYTES, FIELD, MAX_TEXT_BYTES, Layout, NoDocument, Records
+
+Record = dict[str, Any]
+Row = tuple[int, Record | NoDocument | str, int]
+"""A position; the record, or the reason why it is unreadable; and about how many bytes it takes."""
+
+# Python's objects take far more than a short record's bytes.
+_LEAST_ROW_BYTES = 64
+
+
+def _text_fault(text: Any) -> str | None:
+    if not isinstance(text, str):
+        return "missing_text" if text is None else "text_not_a_string"
+    return "too_large" if 4 * len(text) > MAX_TEXT_BYTES and len(text.encode()) > MAX_TEXT_BYTES else None
+
+
+def _table(file: str, records: dict[int, Record], layout: Layout, max_fields: int | None) -> pa.Table:
+    rows = records.values()
+    names = dict.fromkeys(name for record in rows for name in record if name not in (layout.text, layout.id))
+    if max_fields and len(names) > max_fields:
+        raise UserError(f"The records of {file} have over {max_fields} different keys. Nest the varying ones in one.")
+    return pa.table(
+        {
+            "id": as_text(record.get(layout.id) if layout.id else None for record in rows),
+            "text": pa.array([record[layout.text] for record in rows], pa.large_string()),
+            "position": pa.array(list(records), pa.int64()),
+            **{FIELD + name: column_of([record.get(name) for record in rows]) for name in names},
+        }
+    )
+
+
+def batched(file: str, rows: Iterable[Row], layout: Layout, max_fields: int | None = None) -> Iterator[Records]:
+    rows = iter(rows)
+    while True:
+        batch, records, size = Records(0), {}, 0
+        for position, record, length in rows:
+            if isinstance(record, NoDocument):
+                batch.dropped.append((position, record))
+            elif isinstance(record, str):
+                batch.errors.append((position, record))
+            elif fault := _text_fault(record.get(layout.text)):
+                batch.errors.append((position, fault))
+            else:
+                records[position] = record
+            size += max(length, _LEAST_ROW_BYTES)
+            if size >= BATCH_BYTES:
+                break
+        if not size:
+            return
+        batch.read = len(records) + len(batch.errors)
+        batch.table = _table(file, records, layout, max_fields)
+        yield batch

@@ -1,0 +1,102 @@
+import gzip
+
+import pytest
+
+from corpusmill.formats import documents, html
+from tests.unit.formats.samples import Read
+
+TEXT = "Größe “eins”\n\nzwei\n"
+PAGE = """<!doctype html>
+<html><head>{}<title>Größe</title><script>let a = "<div>";</script></head>
+<body><nav><a href="/">Home</a></nav>
+<main><p>Größe &amp; “eins”
+und</p><pre>a
+ b</pre></main><footer>Imprint</footer></body></html>"""
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.txt", TEXT.encode()),
+        ("a.TXT", TEXT.replace("\n", "\r\n").encode("utf-8-sig")),
+        ("a.txt.gz", gzip.compress(TEXT.replace("\n", "\r").encode())),
+    ],
+)
+def test_a_text_file_is_one_document(name, content):
+    assert Read(name, content).rows == [{"id": None, "text": TEXT, "position": 1}]
+
+
+@pytest.mark.parametrize(
+    ("meta", "encoding", "newline"),
+    [
+        ("", "utf-8", "\n"),
+        ("", "utf-8-sig", "\r\n"),
+        ("", "utf-16", "\r\n"),
+        ("<meta charset=utf-16>", "utf-8", "\n"),
+        ('<meta charset="iso-8859-1">', "cp1252", "\n"),
+        ('<meta charset="iso-8859-1">', "utf-8-sig", "\n"),
+        ('<meta http-equiv="Content-Type" content="text/html; charset=gb18030">', "gb18030", "\n"),
+    ],
+)
+def test_a_page_gives_its_main_text(meta, encoding, newline):
+    (row,) = Read("a.HTM", PAGE.format(meta).replace("\n", newline).encode(encoding)).rows
+    assert (row["text"], row["title"]) == ("Größe & “eins” und\n\na\n b", "Größe")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "reason"),
+    [
+        ("a.txt", TEXT.encode("cp1252"), "invalid_utf8"),
+        ("a.txt", TEXT.encode("utf-16"), "invalid_utf8"),
+        ("a.html", b'<meta charset="utf-8">caf\xff', "invalid_utf8"),
+        ("a.html", b'<meta charset="shift_jis">\x81', "invalid_encoding"),
+        ("a.txt.gz", gzip.compress(TEXT.encode())[:-9], "truncated_file"),
+        ("a.html.zst", b"plain text", "corrupt_file"),
+        ("a.txt.gz", gzip.compress(b"x" * 2000), "too_large"),
+    ],
+)
+def test_an_unreadable_file_is_one_error_row(monkeypatch, name, content, reason):
+    monkeypatch.setattr(documents, "MAX_FILE_BYTES", 1000)
+    assert Read(name, content).errors == [(1, reason)]
+
+
+def test_a_page_that_declares_no_charset_is_utf8():
+    assert Read("a.html", "<p>It’s</p>".encode()).texts == ["It’s"]
+
+
+def _distinct(tag, count):
+    return "".join(tag.format(n) for n in range(count))
+
+
+HOSTILE = {
+    "nested": ("<div>" * 100_000, "too_deep"),
+    "closed in comments": ("<div><!--</div>-->" * 100_000, "too_deep"),
+    "closed in attributes": ('<div title="></div>">' * 100_000, "too_deep"),
+    "closed out of place": ("<span><div></span></div>" * 4200, "too_deep"),
+    "wide, closed out of place": ("<div><object></div></object>" * 3000 + "<p>x" * 30_000, "too_complex"),
+    "deep and wide": ("<div>" * 2000 + "<p>x" * 100_000, "too_complex"),
+    "deep and long": ("<div>" * 4000 + "x " * 500_000, "too_complex"),
+    "reopened": ("<p>" + _distinct("<b id={}>", 1000) + "<p>x" * 1000, "too_complex"),
+    "attributes": (f"<p {_distinct('a{} ', 50_000)}>", "too_complex"),
+    "options": ("<select>" + "<option>x" * 50_000, "too_complex"),
+}
+
+
+@pytest.mark.parametrize("name", HOSTILE)
+def test_a_page_that_would_stall_the_parser_is_an_error_row(name):
+    page, reason = HOSTILE[name]
+    assert html.main_text(page) == reason
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        "<span>" * html.MAX_DEPTH,
+        "<font size=2>line<br>" * 3000,
+        "<table>" + "<tr><td><a href=x>a<td><b>b</b>" * 2500 + "</table>",
+        "<svg>" + "<path d='M0'/>" * 5000 + "</svg>",
+    ],
+    ids=["at the limit", "open fonts", "long table", "drawing"],
+)
+def test_a_sloppy_or_large_page_is_read(start):
+    assert html.main_text(f"{start}The end.")["text"].endswith("The end.")
