@@ -18,6 +18,8 @@ rules:
   - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get]}
   # Each cluster's token. Their names are not known beforehand, so this covers the namespace's other Secrets too.
   - {apiGroups: [""], resources: [secrets], verbs: [get]}
+  # Only for `cluster.storage.conn_id`, whose keys reach the pods in a Secret.
+  - {apiGroups: [""], resources: [secrets], verbs: [create]}
   # Only for an Airflow outside the Kubernetes cluster.
   - {apiGroups: [""], resources: [services/proxy], verbs: [get, create]}
 ---

@@ -7,6 +7,7 @@ from typing import Any
 from airflow.sdk import DAG
 
 from corpusmill.airflow.operators.stage import RecipeFromParams
+from corpusmill.airflow.schedules import dag_schedule
 from corpusmill.airflow.task_group import add_curation_tasks, resolve_recipe
 from corpusmill.recipe.loading import RecipeSource
 from corpusmill.recipe.models import Recipe
@@ -31,7 +32,9 @@ class CurationDag(DAG):
         resolved = resolve_recipe(recipe, dag_file)
         defaults: dict[str, Any] = {"tags": ["corpusmill"]}
         if isinstance(resolved, Recipe):
-            defaults |= {"schedule": resolved.schedule, "description": f"Curate a corpus into {resolved.output}"}
+            defaults |= {"schedule": dag_schedule(resolved), "description": f"Curate a corpus into {resolved.output}"}
+            if resolved.incremental:
+                defaults["max_active_runs"] = 1
         super().__init__(dag_id, **defaults | kwargs)
         self.fileloc = dag_file
         with self:

@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
-from airflow.sdk.exceptions import AirflowFailException
+from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 
-from corpusmill.errors import ClusterError, UserError
+from corpusmill.errors import ClusterError, NoInputError, UserError
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -17,6 +17,8 @@ def without_retry_for_user_errors(method: Callable[P, R]) -> Callable[P, R]:
     def wrapper(*args: P.args, **kwargs: P.kwargs) -> R:
         try:
             return method(*args, **kwargs)
+        except NoInputError as error:
+            raise AirflowSkipException(str(error)) from None
         except UserError as error:
             raise AirflowFailException(str(error)) from None
 

@@ -11,6 +11,7 @@ from airflow.sdk import Context, conf
 
 from corpusmill.airflow.hooks.kubernetes import kubernetes_for
 from corpusmill.airflow.hooks.ray import RayHook, client_for
+from corpusmill.airflow.hooks.storage import storage_variables
 from corpusmill.clusters.base import Cluster
 from corpusmill.clusters.existing import ExistingCluster
 from corpusmill.clusters.kinds import cluster_for
@@ -94,7 +95,8 @@ class RunCluster:
         cluster = self.open(os.getpid() if in_one_process else None)
         if in_one_process:
             _started_in_this_process[self.name] = cluster
-        cluster.acquire(user)
+        conn_id = parse_cluster(self.settings).storage.conn_id
+        cluster.acquire(user, storage_variables(conn_id) if conn_id else None)
         return cluster
 
     def delete(self) -> None:

@@ -5,10 +5,11 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from airflow.sdk import TaskGroup, task_group
+from airflow.sdk import AssetAlias, TaskGroup, task_group
 from airflow.sdk.definitions.xcom_arg import PlainXComArg
 
 from corpusmill.airflow.operators.cluster import CreateRayClusterOperator, DeleteRayClusterOperator
+from corpusmill.airflow.operators.date_order import EarlierDatesOperator
 from corpusmill.airflow.operators.stage import RecipeFromParams, StageOperator
 from corpusmill.airflow.run_cluster import cluster_settings
 from corpusmill.airflow.sensors.cluster import RayClusterSensor
@@ -56,6 +57,10 @@ def add_curation_tasks(
             "deferrable": deferrable,
             "doc_md": stage.description,
             **({"map_index_template": _PART_LABEL} if stage.mapped_over else {}),
+            # An alias, because a function's recipe has no output until it runs, and another DAG may declare the asset.
+            **(
+                {"outlets": [AssetAlias(f"{group.dag_id}.{group.child_id(stage.name)}")]} if stage is STAGES[-1] else {}
+            ),
             **common,
         }
 
@@ -84,6 +89,9 @@ def add_curation_tasks(
                 tasks[upstream] >> tasks[stage.name]
 
     delete = DeleteRayClusterOperator(task_id="delete_cluster", **common)
+    if fixed and fixed.incremental:
+        retrying = {key: value for key, value in common.items() if key != "cluster"}
+        EarlierDatesOperator(task_id="wait_for_earlier_dates", deferrable=deferrable, **retrying) >> create
     create >> ready >> tasks["plan"]
     tasks["publish"] >> delete.as_teardown(setups=create, on_failure_fail_dagrun=True)
 

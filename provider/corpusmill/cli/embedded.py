@@ -6,18 +6,19 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from corpusmill.cli.airflow_home import airflow_environment
-from corpusmill.engine.protocol import parse_result
+from corpusmill.engine.protocol import error_of, parse_result
 from corpusmill.errors import ClusterError, UserError
 from corpusmill.recipe.models import Recipe
 
 _DAG_FILE = "from corpusmill.cli.embedded_airflow import build_dag\n\ndag = build_dag()\n"
 
 
-def run_through_airflow(recipe: Recipe, on_line: Callable[[str], None]) -> dict[str, Any]:
+def run_through_airflow(recipe: Recipe, on_line: Callable[[str], None], date: datetime) -> dict[str, Any]:
     home = Path(tempfile.mkdtemp(prefix="corpusmill-airflow-"))
     (home / "dags").mkdir()
     (home / "dags" / "run.py").write_text(_DAG_FILE)
@@ -27,7 +28,7 @@ def run_through_airflow(recipe: Recipe, on_line: Callable[[str], None]) -> dict[
     with (
         log_path.open("w", encoding="utf-8", buffering=1) as log,
         subprocess.Popen(
-            [sys.executable, "-P", "-m", "corpusmill.cli.embedded_airflow"],
+            [sys.executable, "-P", "-m", "corpusmill.cli.embedded_airflow", date.isoformat()],
             env=airflow_environment(home),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -58,4 +59,6 @@ def run_through_airflow(recipe: Recipe, on_line: Callable[[str], None]) -> dict[
     shutil.rmtree(home, ignore_errors=True)
     if failure:
         raise UserError(failure["error"])
+    if skipped := next((result for result in results.values() if result.get("skip")), None):
+        raise error_of(skipped)
     return results["publish"]

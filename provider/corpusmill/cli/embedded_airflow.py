@@ -4,6 +4,7 @@ import json
 import os
 import sys
 import threading
+from datetime import datetime
 from pathlib import Path
 
 from airflow.sdk import DAG, Context
@@ -37,13 +38,13 @@ def _end_with_the_parent() -> None:
         os._exit(1)
 
 
-def main() -> int:
+def main(date: str) -> int:
     from airflow.utils.db import initdb
 
     threading.Thread(target=_end_with_the_parent, daemon=True).start()
     initdb()
-    return 0 if build_dag().test().state == "success" else 1
+    return 0 if build_dag().test(run_after=datetime.fromisoformat(date), logical_date=None).state == "success" else 1
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(sys.argv[1]))

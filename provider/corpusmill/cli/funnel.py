@@ -11,6 +11,17 @@ _UNJUDGED = {
 }
 
 
+def _reused(stages: list[dict[str, Any]]) -> str:
+    """`publish` is left out unless it did nothing, since it always takes up the signatures of `fuzzy_dedup`."""
+    whole = [stage["name"] for stage in stages if stage["reused"]]
+    in_part = [
+        f"{stage['pieces_reused']:,} of {stage['pieces_reused'] + stage['pieces_computed']:,} pieces of {stage['name']}"
+        for stage in stages[:-1]
+        if stage["pieces_reused"] and not stage["reused"]
+    ]
+    return "everything" if len(whole) == len(stages) else ", ".join(whole + in_part)
+
+
 def print_funnel(console: Console, summary: dict[str, Any]) -> None:
     counts = summary["documents"]
     removals = [(f"  - {row['reason']}", row["documents"]) for row in summary["removed"]]
@@ -43,4 +54,10 @@ def print_funnel(console: Console, summary: dict[str, Any]) -> None:
     if count := summary["damaged"]["count"]:
         names = ", ".join(summary["damaged"]["files"])
         console.print(f"Damaged    {count:,} of the files, whose later records are lost: {names}", style="yellow")
+    if count := summary["duplicates_of_earlier"]:
+        console.print(f"Earlier    {count:,} of the duplicates are in data sets that were published before")
+    if missing := summary["missing_inputs"]:
+        console.print(f"No input   in {', '.join(missing)}", style="yellow")
+    if reused := _reused(summary["stages"]):
+        console.print(f"Reused     {reused}")
     console.print(f"Output     {summary['dataset']}")

@@ -10,6 +10,7 @@ from typing import Annotated, Any
 import typer
 import yaml
 from rich.console import Console
+from rich.filesize import decimal
 
 from corpusmill.cli.embedded import run_through_airflow
 from corpusmill.cli.funnel import print_funnel
@@ -18,8 +19,10 @@ from corpusmill.cli.ui import serve
 from corpusmill.clusters.kubernetes.manifests import manifests as kubernetes_objects
 from corpusmill.clusters.names import stable_name
 from corpusmill.engine.direct import run_direct, with_workers
-from corpusmill.errors import CorpusmillError, UserError
+from corpusmill.errors import CorpusmillError, NoInputError, StorageError, UserError
 from corpusmill.recipe.bundled import demo_recipe
+from corpusmill.recipe.cluster import Storage
+from corpusmill.recipe.dates import is_dated, parse_date
 from corpusmill.recipe.graph import stages_of
 from corpusmill.recipe.kuberay import KubeRaySettings
 from corpusmill.recipe.loading import load_recipe
@@ -58,8 +61,8 @@ def _load(recipe: Path | None, overrides: dict[str, Any]) -> Recipe:
 
 
 def _check_paths(recipe: Recipe) -> None:
-    """Only a local cluster is sure to see the files that this machine sees."""
-    if recipe.cluster.kind == "local":
+    """Only a local cluster is sure to see the files that this process sees, and a date's input may be missing."""
+    if recipe.cluster.kind == "local" and recipe.cluster.storage == Storage() and not is_dated(recipe):
         from corpusmill.stages.plan import check_paths
 
         check_paths(recipe)
@@ -75,6 +78,9 @@ def run(
     output: Annotated[str | None, typer.Option(help="The folder to publish in, in place of the recipe's.")] = None,
     direct: Annotated[bool, typer.Option("--direct", help="Run the same stages on Ray without Airflow.")] = False,
     workers: Annotated[int | None, typer.Option(help="Cores for a local cluster. The default is all.")] = None,
+    date: Annotated[
+        str | None, typer.Option(help="The run's date or time, such as 2026-12-25. The default is now.")
+    ] = None,
 ) -> None:
     """Curate a corpus by running its DAG in an embedded Airflow."""
     if context.args or (input and recipe and recipe.suffix and recipe.suffix.lower() not in (".yaml", ".yml")):
@@ -85,10 +91,38 @@ def run(
     if output is not None:
         overrides["output"] = _from_here(output)
     loaded = with_workers(_load(recipe, overrides), workers)
+    moment = parse_date(loaded, date)
     _check_paths(loaded)
-    with StageProgress(stages_of(loaded), err, mapped=not direct) as progress:
-        summary = (run_direct if direct else run_through_airflow)(loaded, progress.read_line)
-    print_funnel(out, summary)
+    try:
+        with StageProgress(stages_of(loaded), err, mapped=not direct) as progress:
+            summary = (run_direct if direct else run_through_airflow)(loaded, progress.read_line, moment)
+    except NoInputError as error:
+        out.print(f"Skipped. {error}", style="yellow")
+    else:
+        print_funnel(out, summary)
+
+
+@app.command()
+def clean(
+    output: Annotated[str, typer.Argument(help="The folder that runs publish in.")],
+    work: Annotated[str | None, typer.Option(help="A work folder, in place of those that the reports name.")] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Also the work files of published data sets.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would be deleted.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Although a run may still be going.")] = False,
+) -> None:
+    """Delete the work files that no published data set needs, and data sets that were never finished."""
+    from corpusmill.store.cleaning import clean
+
+    located = load_recipe({"input": output, "output": output, "work": work})
+    try:
+        freed = clean(located.output, located.work, everything=everything, dry_run=dry_run, force=force)
+    except OSError as error:
+        raise StorageError(str(error)) from None
+    for folder in freed:
+        verb = "Would delete" if dry_run else "Deleted"
+        out.print(f"{verb} {folder.files:,} files, {decimal(folder.size)}, in {folder.location}")
+    if not freed:
+        out.print("Nothing to delete.")
 
 
 @app.command()

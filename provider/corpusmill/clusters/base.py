@@ -1,6 +1,7 @@
 """The interface behind which every kind of cluster stands."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 
 from corpusmill.clusters.jobs_api import JobsClient
 from corpusmill.errors import ClusterError, UserError
@@ -34,8 +35,11 @@ class Cluster(ABC):
         return {"corpusmill_cluster": self.name}
 
     @abstractmethod
-    def acquire(self, user: str) -> None:
-        """Start the cluster unless it is there, without waiting for it, and count `user` among its users."""
+    def acquire(self, user: str, secrets: Mapping[str, str] | None = None) -> None:
+        """Start the cluster unless it is there, without waiting for it, and count `user` among its users.
+
+        `secrets` become variables of its processes, by a way that no log, job or command line shows.
+        """
 
     @abstractmethod
     def release(self, user: str) -> None:

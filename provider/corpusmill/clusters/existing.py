@@ -1,5 +1,7 @@
 """A Ray cluster that somebody else runs. It is never started or removed; only our own jobs are stopped."""
 
+from collections.abc import Mapping
+
 from corpusmill.clusters.base import Cluster
 from corpusmill.clusters.http import UnreachableError
 from corpusmill.clusters.jobs_api import JobsClient
@@ -11,7 +13,7 @@ class ExistingCluster(Cluster):
         super().__init__(name, settings.startup_timeout, settings.python)
         self._client = client
 
-    def acquire(self, user: str) -> None:
+    def acquire(self, user: str, secrets: Mapping[str, str] | None = None) -> None:
         pass
 
     def release(self, user: str) -> None:

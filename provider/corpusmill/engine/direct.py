@@ -31,6 +31,11 @@ def with_workers(recipe: Recipe, workers: int | None) -> Recipe:
 
 
 def run_direct(recipe: Recipe, on_line: Callable[[str], None], date: datetime | None = None) -> dict[str, Any]:
+    if recipe.cluster.storage.conn_id:
+        raise UserError(
+            "cluster.storage.conn_id names an Airflow connection, and a direct run has no Airflow. "
+            "Leave it out, and set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY where Ray runs."
+        )
     started = datetime.now(UTC)
     name = f"direct-{started:%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:8]}"
     cluster = cluster_for(recipe.cluster, name, owner_pid=os.getpid())

@@ -55,7 +55,7 @@ def _alone(folders: Iterable[Folder], force: bool) -> Iterator[None]:
         yield
 
 
-def _published(output: Folder, files: Iterable[str]) -> set[str]:
+def _published(files: Iterable[str]) -> set[str]:
     return {name.removesuffix("/report.json") for name in files if re.fullmatch(r"[^/]+/[^/]+/report\.json", name)}
 
 
@@ -98,15 +98,17 @@ def clean(location: str, work: str | None, *, everything: bool, dry_run: bool, f
     output, usual = Folder(location), f"{location}/work"
     if not (output.names("events") or stat(f"{location}/latest.json")):
         raise UserError(f"{location} is not the output of a run: it holds neither latest.json nor events")
-    named = {work} if work else _work_folders(output, _published(output, output.sizes("datasets")))
+    named = {work} if work else _work_folders(output, _published(output.sizes("datasets")))
     others = [Folder(folder) for folder in sorted(named - {usual})]
     with _alone([output, *others], force):
         files = output.sizes("datasets")
-        published = _published(output, files)
+        published = _published(files)
         owners = {name: found[1] for name in files if (found := _DATASET_FILE.fullmatch(name))}
         doomed = [(output, {name: files[name] for name, dataset in owners.items() if dataset not in published})]
         doomed += [(folder, _unneeded(folder, everything)) for folder in (Folder(usual), *others)]
         if not dry_run:
+            for folder in (output, *others):
+                leases.release_ended(folder, _RUN, by_decree=force)
             for folder, sizes in doomed:
                 _delete(folder, sizes)
     return [Freed(folder.location, len(sizes), sum(sizes.values())) for folder, sizes in doomed if sizes]

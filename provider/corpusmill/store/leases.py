@@ -65,9 +65,10 @@ def holders(folder: Folder, kind: str) -> list[str]:
     return [holder for holder, until in _stored(folder, kind).items() if until > time.time()]
 
 
-def release_all(folder: Folder, kind: str) -> None:
-    for holder in _stored(folder, kind):
-        Lease(folder, kind, holder).release()
+def release_ended(folder: Folder, kind: str, *, by_decree: bool) -> None:
+    for holder, until in _stored(folder, kind).items():
+        if by_decree or until < time.time():
+            Lease(folder, kind, holder).release()
 
 
 @contextmanager

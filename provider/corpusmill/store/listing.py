@@ -13,6 +13,10 @@ from corpusmill.errors import UserError
 from corpusmill.store.systems import locate
 
 
+class NothingThereError(UserError):
+    """An input names no file."""
+
+
 @dataclass(frozen=True)
 class ListedFile:
     location: str
@@ -37,6 +41,15 @@ def _names_files(pattern: Sequence[str]) -> bool:
     return len(pattern) == 1 and re.search(r"\.[A-Za-z]+$", pattern[0]) is not None
 
 
+def is_glob(path: str) -> bool:
+    return any(mark in path for mark in "*?[")
+
+
+def exists(location: str) -> bool:
+    system, path = locate(location)
+    return bool(system.get_file_info(path).type != fs.FileType.NotFound)
+
+
 def stat(location: str) -> ListedFile | None:
     system, path = locate(location)
     info = system.get_file_info(path)
@@ -59,11 +72,13 @@ def list_input(location: str, leave_out: Sequence[str] = ()) -> list[ListedFile]
         return [file]
     system, path = locate(location)
     root, pattern = path, list[str]()
-    while any(mark in root for mark in "*?[") and system.get_file_info(root).type == fs.FileType.NotFound:
+    while is_glob(root) and system.get_file_info(root).type == fs.FileType.NotFound:
         root, step = os.path.split(root)
         pattern.insert(0, step)
     if system.get_file_info(root).type != fs.FileType.Directory:
-        raise UserError(f"No file matches the input {location}" if pattern else f"The input {location} does not exist")
+        raise NothingThereError(
+            f"No file matches the input {location}" if pattern else f"The input {location} does not exist"
+        )
 
     prefix = location.removesuffix(path)
     skipped = tuple(f"{folder}/" for folder in leave_out if not f"{prefix}{root}/".startswith(f"{folder}/"))
@@ -78,5 +93,7 @@ def list_input(location: str, leave_out: Sequence[str] = ()) -> list[ListedFile]
         if info.is_file and _matches(pattern, name.split("/")) and not (prefix + info.path).startswith(skipped):
             files.append(ListedFile(prefix + info.path, name, info.size, info.mtime_ns or 0))
     if not files:
-        raise UserError(f"No file matches the input {location}" if pattern else f"The input {location} is empty")
+        raise NothingThereError(
+            f"No file matches the input {location}" if pattern else f"The input {location} is empty"
+        )
     return sorted(files, key=lambda file: file.name)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from airflow.sdk import Context
+from airflow.sdk import Asset, Context
 
 from corpusmill.airflow.failures import raise_if_failed
 from corpusmill.airflow.operators.job import RayJobOperator
@@ -40,12 +40,20 @@ class StageOperator(RayJobOperator):
         self.plan_task_id = plan_task_id
         self.part = part
 
+    def _recipe(self, context: Context) -> dict[str, Any]:
+        return parse_recipe(self.recipe(context["params"])).to_dict() if callable(self.recipe) else self.recipe
+
     def _command(self, context: Context, cluster: Cluster) -> str:
-        recipe = parse_recipe(self.recipe(context["params"])).to_dict() if callable(self.recipe) else self.recipe
         follows_plan = self.stage != "plan" and not is_tested_alone()
         planned = follows_plan and context["ti"].xcom_pull(self.plan_task_id, key=RESULT_KEY, map_indexes=-1)
         plan = planned["plan"] if planned else None
-        return Request([self.stage], cluster.name, recipe, plan, self.part).command(cluster.python)
+        date = (context["dag_run"].logical_date or context["dag_run"].run_after).isoformat()
+        return Request([self.stage], cluster.name, self._recipe(context), plan, self.part, date).command(cluster.python)
+
+    def _announce(self, context: Context, result: dict[str, Any]) -> None:
+        extra = {key: result[key] for key in ("dataset", "documents", "tokens", "date", "new")}
+        alias = self.outlets[0]
+        context["outlet_events"][alias].add(Asset(self._recipe(context)["output"]), extra=extra)
 
     def _outcome(self, context: Context, cluster: Cluster, event: Event) -> Any:
         result = last_result(cluster.jobs().log(event["job_id"]))
@@ -56,4 +64,6 @@ class StageOperator(RayJobOperator):
             raise ClusterError("The job left no result. Does the cluster run the same version of corpusmill?")
         parts = result.pop("parts", None)
         context["ti"].xcom_push(RESULT_KEY, result)
+        if "dataset" in result:
+            self._announce(context, result)
         return result if parts is None else parts

@@ -2,6 +2,7 @@
 
 import base64
 import time
+from collections.abc import Mapping
 
 from corpusmill.clusters.base import Cluster, ClusterGoneError
 from corpusmill.clusters.http import UnreachableError
@@ -12,6 +13,7 @@ from corpusmill.clusters.kubernetes.deadlines import check_deadlines, phase_chan
 from corpusmill.clusters.kubernetes.manifests import scheduler_for
 from corpusmill.clusters.kubernetes.ray_cluster import ray_cluster
 from corpusmill.clusters.kubernetes.standing import Standing, is_up, standing_of
+from corpusmill.clusters.kubernetes.storage_secret import secret_name, storage_secret
 from corpusmill.errors import ClusterError
 from corpusmill.recipe.kuberay import KubeRaySettings
 
@@ -43,12 +45,14 @@ class KubeRayCluster(Cluster):
         self._scheduler.check(self._api, cluster)
         return self._api.create(RAY_CLUSTERS, cluster)
 
-    def acquire(self, user: str) -> None:
+    def acquire(self, user: str, secrets: Mapping[str, str] | None = None) -> None:
         deadline = time.monotonic() + _SECONDS_FOR_A_NAME_TO_BE_FREED
         while (cluster := self._join_or_create(user)) is None or is_ending(cluster):
             if time.monotonic() > deadline:
                 raise ClusterError(f"An earlier RayCluster {self.name} is still being deleted")
             time.sleep(1)
+        if self._settings.storage.conn_id and self._api.get(SECRETS, secret_name(self.name)) is None:
+            self._api.create(SECRETS, storage_secret(cluster, secrets or {}))
         self._scheduler.submit(self._api, cluster)
 
     def release(self, user: str) -> None:

@@ -8,6 +8,7 @@ from corpusmill.clusters.jobs_api import DASHBOARD_PORT
 from corpusmill.clusters.kubernetes.api import RAY_CLUSTERS, Object
 from corpusmill.clusters.kubernetes.marks import Owner
 from corpusmill.clusters.kubernetes.pod_template import pod_template
+from corpusmill.clusters.kubernetes.storage_secret import secret_name
 from corpusmill.errors import UserError
 from corpusmill.recipe.kuberay import HEAD_GROUP, KubeRaySettings
 
@@ -24,7 +25,13 @@ _PORTS = {"gcs-server": 6379, "dashboard": DASHBOARD_PORT}
 Amounts = dict[str, Decimal]
 
 
+def _with_storage(name: str, settings: KubeRaySettings) -> KubeRaySettings:
+    secrets = (*settings.env_from_secrets, *([secret_name(name)] if settings.storage.conn_id else []))
+    return settings.model_copy(update={"env": settings.storage.variables | settings.env, "env_from_secrets": secrets})
+
+
 def ray_cluster(name: str, settings: KubeRaySettings, owner: Owner) -> Object:
+    settings = _with_storage(name, settings)
     head = pod_template(settings, settings.head, {"labels": owner.labels, "annotations": _NOT_TO_BE_MOVED}, _PORTS)
     groups = [
         {

@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -19,22 +20,23 @@ class LocalCluster(Cluster):
     def __init__(self, name: str, settings: LocalSettings, owner_pid: int | None) -> None:
         super().__init__(name, settings.startup_timeout, sys.executable)
         self._keeper_settings = {"cpus": settings.workers, "lease": settings.lease, "owner_pid": owner_pid}
+        self._variables = settings.storage.variables
         self._state = State.of(name)
 
     def _user_file(self, user: str) -> Path:
         return self._state.users / hashlib.sha256(user.encode()).hexdigest()
 
-    def acquire(self, user: str) -> None:
+    def acquire(self, user: str, secrets: Mapping[str, str] | None = None) -> None:
         state = self._state
         with locked(state_root()):
             if not (state.is_kept() and self._renew() and not state.failure.exists()):
                 # Those who used a cluster that crashed still want one.
                 users = list(state.users.glob("*"))
                 self._end()
-                self._start(users)
+                self._start(users, secrets or {})
             self._user_file(user).touch()
 
-    def _start(self, users: list[Path]) -> None:
+    def _start(self, users: list[Path], secrets: Mapping[str, str]) -> None:
         state = self._state
         state.folder.mkdir(mode=0o700)
         state.users.mkdir()
@@ -45,6 +47,7 @@ class LocalCluster(Cluster):
         with locked(state.folder) as lock, state.log.open("ab") as log:
             subprocess.run(
                 [sys.executable, "-P", *arguments],
+                env={**os.environ, **secrets, **self._variables},
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

@@ -14,6 +14,11 @@ from pathlib import Path
 
 LOOPBACK = "127.0.0.1"
 _OBJECT_STORE_BYTES = 200_000_000
+_CREDENTIALS = {
+    "AWS_SHARED_CREDENTIALS_FILE": ".aws/credentials",
+    "AWS_CONFIG_FILE": ".aws/config",
+    "GOOGLE_APPLICATION_CREDENTIALS": ".config/gcloud/application_default_credentials.json",
+}
 
 
 def free_ports(count: int) -> list[int]:
@@ -32,6 +37,7 @@ def prepare_head(folder: Path, token: str, cpus: int | None) -> tuple[list[str],
         "XDG_CACHE_HOME": cache,
         "HF_HOME": f"{cache}/huggingface",
         "PYTHONUSERBASE": site.getuserbase(),
+        **{name: str(file) for name, path in _CREDENTIALS.items() if (file := Path.home() / path).exists()},
         # Ray's settings are for some other cluster, and Airflow's hold secrets that no job needs.
         **{key: value for key, value in os.environ.items() if not key.lstrip("_").startswith(("RAY_", "AIRFLOW"))},
         "HOME": str(folder),
