@@ -25,7 +25,7 @@ _USUAL_END_TOKENS = ("<|endoftext|>", "<|end_of_text|>", "</s>", "<eos>", "[SEP]
 
 
 def model_sources(recipe: Recipe) -> str:
-    """A fingerprint of the settings that `fetch_models` reads. Stored plans hold it, so a new one counts only if set."""
+    """A fingerprint of the settings that `fetch_models` reads. Plans store it, so a new one counts only if set."""
     return fingerprint(
         recipe.language and recipe.language.model,
         recipe.toxicity and recipe.toxicity.model,
