@@ -3,7 +3,7 @@ TESTS ?= not thorough
 UV := .tools/bin/uv
 BIN := .venv/bin
 
-.PHONY: demo test test-unit test-integration test-cluster lint setup wheel images control-plane names-model benchmarks
+.PHONY: demo test test-unit test-integration test-cluster lint setup wheel images control-plane names-model s3-server token-readers benchmarks
 
 demo: setup
 	$(BIN)/corpusmill run demo --output out/demo
@@ -34,6 +34,18 @@ names-model: .tools/spacy
 .tools/spacy: | $(UV)
 	micromamba create --yes --quiet --prefix $(CURDIR)/$@ --override-channels --channel conda-forge --no-deps \
 		spacy-model-en_core_web_sm=3.8.0
+
+s3-server: .tools/seaweedfs
+
+.tools/seaweedfs: | $(UV)
+	micromamba create --yes --quiet --prefix $(CURDIR)/$@ --override-channels --channel conda-forge seaweedfs=4
+
+token-readers: .tools/readers
+
+# Without their dependencies: PyTorch is large, and datatrove's tokenizers is not ours.
+.tools/readers: | setup
+	$(UV) pip install --quiet --no-config --python $(BIN)/python --no-deps --target $@ \
+		megatron-core==0.16.1 datatrove==0.10.1 loguru
 
 benchmarks: setup
 	$(BIN)/python -m benchmarks $(SECTIONS)

@@ -8,6 +8,7 @@ from pathlib import Path
 from benchmarks import many_shards, overhead, scale, speed
 from benchmarks.accuracy import duplicates, language, pii, rules, toxicity
 from benchmarks.bench import Bench
+from benchmarks.faults.report import faults
 from benchmarks.inputs import DATA
 
 SECTIONS = {
@@ -17,6 +18,7 @@ SECTIONS = {
     "scale": scale.scale,
     "copies": scale.copies,
     "shards": many_shards.many_shards,
+    "faults": faults,
     "duplicates": duplicates.duplicates,
     "rules": rules.rules,
     "language": language.language,

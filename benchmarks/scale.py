@@ -39,7 +39,7 @@ def scale(bench: Bench) -> Iterator[str]:
     one = bench.run({"input": large}, "--direct", "--workers", "1")
     state = bench.scratch("two-nodes")
     nodes = bench.run(
-        {"input": large, "cluster": {"kind": "existing", "address": two_nodes.ADDRESS, "python": sys.executable}},
+        {"input": large, "cluster": two_nodes.CLUSTER},
         "--direct",
         inside=[sys.executable, "-m", two_nodes.__name__, str(state)],
     )

@@ -1,4 +1,4 @@
-"""Runs a command beside a Ray cluster of two one-core nodes. Only for use inside `isolation`, which also ends them."""
+"""A Ray cluster of two one-core nodes. Only for use inside `isolation`, which also ends them."""
 
 import json
 import os
@@ -6,34 +6,68 @@ import secrets
 import subprocess
 import sys
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import httpx
+import psutil
 from tenacity import retry, stop_after_delay, wait_fixed
 
 from corpusmill.clusters.local.launch import prepare_head
 
 _HOSTS = ("10.201.0.1", "10.201.0.2")
 ADDRESS = "http://127.0.0.1:8265"
+CLUSTER = {"kind": "existing", "address": ADDRESS, "python": sys.executable}
+
+
+class TwoNodes:
+    def __init__(self, folder: Path) -> None:
+        if Path("/proc/net/route").read_text().splitlines()[1:]:
+            sys.exit("This has a route out. Run it through the benchmarks.")
+        os.environ["RAY_AUTH_TOKEN"] = token = secrets.token_hex(32)
+        self._environment = prepare_head(folder, token, 1)[1] | {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "1"}
+        headers = {"Authorization": f"Bearer {token}"}
+        self._http = httpx.Client(base_url=ADDRESS, headers=headers, trust_env=False, timeout=60)
+        subprocess.run(["mount", "-t", "tmpfs", "none", "/run"], check=True)
+        for host in _HOSTS:
+            subprocess.run(["ip", "address", "add", host, "dev", "lo"], check=True)
+        self._start(_HOSTS[0], "--head", "--port=6379", "--no-monitor", "--temp-dir=/run/ray")
+        self._wait_for(1, ever=1)
+        self._nodes_ever = 1
+        self.start_second_node()
+
+    def _start(self, host: str, *role: str) -> psutil.Popen:
+        ports = [f"--{name}-port=0" for name in ("dashboard-agent-listen", "min-worker", "max-worker")]
+        node = [f"--node-ip-address={host}", "--num-cpus=1", "--object-store-memory=200000000", *ports]
+        return psutil.Popen(["ray", "start", "--block", "--disable-usage-stats", *role, *node], env=self._environment)
+
+    def state(self, kind: str) -> list[dict[str, Any]]:
+        return list(self._http.get(f"/api/v0/{kind}", params={"limit": 10_000}).json()["data"]["result"]["result"])
+
+    @retry(stop=stop_after_delay(120), wait=wait_fixed(0.5), reraise=True)
+    def _wait_for(self, alive: int, ever: int) -> None:
+        states = [node["state"] for node in self.state("nodes")]
+        if (states.count("ALIVE"), len(states)) != (alive, ever):
+            raise RuntimeError(f"The nodes are {states}")
+
+    def start_second_node(self) -> None:
+        self._second = self._start(_HOSTS[1], f"--address={_HOSTS[0]}:6379")
+        self._nodes_ever += 1
+        self._wait_for(2, ever=self._nodes_ever)
+
+    def kill_second_node(self) -> None:
+        for process in (self._second, *self._second.children(recursive=True)):
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+        self._second.wait()
 
 
 def main(folder: str, *command: str) -> int:
-    if Path("/proc/net/route").read_text().splitlines()[1:]:
-        sys.exit("This has a route out. Run it through the benchmarks.")
-    token = secrets.token_hex(32)
-    environment = prepare_head(Path(folder), token, 1)[1] | {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "1"}
-    roles = (["--head", "--port=6379", "--no-monitor", "--temp-dir=/run/ray"], [f"--address={_HOSTS[0]}:6379"])
-    subprocess.run(["mount", "-t", "tmpfs", "none", "/run"], check=True)
-    for host, role in zip(_HOSTS, roles, strict=True):
-        subprocess.run(["ip", "address", "add", host, "dev", "lo"], check=True)
-        ports = [f"--{name}-port=0" for name in ("dashboard-agent-listen", "min-worker", "max-worker")]
-        node = [f"--node-ip-address={host}", "--num-cpus=1", "--object-store-memory=200000000", *ports]
-        subprocess.run(["ray", "start", "--disable-usage-stats", *role, *node], env=environment, check=True)
-
-    client = httpx.Client(base_url=ADDRESS, headers={"Authorization": f"Bearer {token}"}, trust_env=False, timeout=60)
-    retry(stop=stop_after_delay(60), wait=wait_fixed(1))(lambda: client.get("/api/version").raise_for_status())()
-    code = subprocess.run(command, env={**os.environ, "RAY_AUTH_TOKEN": token}, check=False).returncode
-    tasks = client.get("/api/v0/tasks", params={"limit": 10_000}).json()["data"]["result"]["result"]
+    """Runs a command beside the cluster, and writes down how many tasks each node ran."""
+    nodes = TwoNodes(Path(folder))
+    code = subprocess.run(command, check=False).returncode
+    tasks = nodes.state("tasks")
     by_node = Counter(task["node_id"] for task in tasks if task["type"] == "NORMAL_TASK" and task["node_id"])
     Path(folder, "tasks.json").write_text(json.dumps(sorted(by_node.values())))
     return code

@@ -26,15 +26,15 @@ class Mill:
         off = dict.fromkeys(["dedup", "language", "quality", "pii", "toxicity", "tokenize"], False)
         return load_recipe({"input": self.input, "output": self.output, **off, **settings})
 
-    def stages(self, stages, part=None, date=None, **settings):
+    def stages(self, stages, part=None, date=None, plan=None, run=None, **settings):
         self.calls = []
-        request = Request(stages, uuid.uuid4().hex, self.recipe(**settings).to_dict(), part=part, date=date)
+        request = Request(stages, run or uuid.uuid4().hex, self.recipe(**settings).to_dict(), plan, part, date)
         self.results = dict(zip(stages, run_stages(request, lambda stage: self), strict=True))
         return self.results
 
     def curate(self, date=None, **settings):
         self.stages([stage.name for stage in stages_of(self.recipe(**settings))], date=date, **settings)
-        return Dataset(self.output, Path(self.results["publish"]["dataset"]) if date else None)
+        return Dataset(self.output, Path(self.results["publish"]["dataset"]))
 
     def redone(self):
         return [stage["name"] for stage in self.results["publish"]["stages"] if not stage["reused"]]

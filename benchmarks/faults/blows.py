@@ -1,0 +1,72 @@
+"""The faults. Each strikes on entry and is over on exit, and says whether it found something to strike."""
+
+import random
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import psutil
+
+from benchmarks.s3_server import S3Server
+from benchmarks.two_nodes import TwoNodes
+
+KINDS = ("workers", "driver", "node", "disk", "s3")
+
+
+def _kill(processes: list[psutil.Process]) -> bool:
+    killed = False
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+            killed = True
+    return killed
+
+
+def _own_processes(mark: str) -> list[psutil.Process]:
+    found = []
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            if mark in " ".join(process.cmdline()):
+                found.append(process)
+    return found
+
+
+class Blows:
+    def __init__(self, nodes: TwoNodes, server: S3Server, disk: Path) -> None:
+        self._nodes, self._server, self._disk = nodes, server, disk
+        subprocess.run(["mount", "-t", "tmpfs", "-o", "size=200m", "none", disk], check=True)
+
+    @contextmanager
+    def workers(self, chance: random.Random) -> Iterator[bool]:
+        """Busy ones: Ray names a worker's process after its task, and ours have a slash."""
+        busy = [process for process in _own_processes("ray::") if "/" in process.name() + str(process.cmdline()[:1])]
+        yield _kill(busy[: chance.choice([1, 2])])
+
+    @contextmanager
+    def driver(self, chance: random.Random) -> Iterator[bool]:
+        yield _kill(_own_processes("corpusmill.engine.job"))
+
+    @contextmanager
+    def node(self, chance: random.Random) -> Iterator[bool]:
+        self._nodes.kill_second_node()
+        yield True
+        self._nodes.start_second_node()
+
+    @contextmanager
+    def disk(self, chance: random.Random) -> Iterator[bool]:
+        """A little may be left, so that a write can fail halfway."""
+        ballast = self._disk / "ballast"
+        with ballast.open("wb", buffering=0) as file:
+            with suppress(OSError):
+                while file.write(bytes(1 << 20)):
+                    pass
+            file.truncate(file.tell() - chance.choice([0, 4096, 65536]))
+        yield True
+        ballast.unlink()
+
+    @contextmanager
+    def s3(self, chance: random.Random) -> Iterator[bool]:
+        self._server.go_away()
+        yield True
+        self._server.come_back()

@@ -1,0 +1,153 @@
+"""The trials, inside `isolation`: FOLDER RECIPE SEED... Each seed fixes the fault, its moment and its length."""
+
+import hashlib
+import json
+import os
+import random
+import shutil
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from itertools import count, pairwise
+from pathlib import Path
+from typing import Any
+
+from benchmarks.faults.blows import KINDS, Blows
+from benchmarks.s3_server import BUCKET, s3_server
+from benchmarks.two_nodes import CLUSTER, TwoNodes
+from corpusmill.engine.direct import run_direct
+from corpusmill.engine.protocol import Progress
+from corpusmill.errors import CorpusmillError
+from corpusmill.recipe.loading import load_recipe
+from corpusmill.store import catalogue
+from corpusmill.store.folder import Folder, concurrently
+
+# The longest outlasts a piece's tries.
+_OUTAGE_SECONDS = (1, 3, 8, 60)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    seed: int
+    fault: str
+    storage: str
+    stage: str
+    error: str | None
+    """Of the run that met the fault; None if it went on to the end."""
+    retries: int
+    finished_pieces: int
+    redone_pieces: int
+    """Computed by the rerun, although they were finished."""
+    is_same: bool
+    saw_half_a_set: bool
+
+
+def _content(dataset: Folder) -> dict[str, str]:
+    names = [name for name in dataset.names("") if name != "report.json"]
+    return dict(
+        zip(names, concurrently(lambda name: hashlib.sha256(dataset.read(name)).hexdigest(), names), strict=True)
+    )
+
+
+def _events(output: Folder) -> dict[str, list[dict[str, Any]]]:
+    return {name: list(map(json.loads, output.read(name).splitlines())) for name in output.names("events")}
+
+
+class Trials:
+    def __init__(self, settings: dict[str, Any], blows: Blows, disk: Path) -> None:
+        self._settings, self._blows, self._disk = settings, blows, disk
+        self._outputs = count()
+        self._stage_seconds: dict[str, dict[str, float]] = {}
+        contents = []
+        for storage in ("disk", "s3"):
+            starts: dict[str, float] = {}
+            contents.append(_content(Folder(self._run(self._new_output(storage), starts)["dataset"])))
+            times = pairwise([*starts.values(), time.monotonic()])
+            self._stage_seconds[storage] = {
+                stage: end - start for stage, (start, end) in zip(starts, times, strict=True)
+            }
+        if contents[0] != contents[1]:
+            raise RuntimeError("The clean runs on disk and on S3 differ")
+        self._clean = contents[0]
+
+    def _new_output(self, storage: str) -> Folder:
+        shutil.rmtree(self._disk / "out", ignore_errors=True)
+        return Folder(f"{self._disk}/out" if storage == "disk" else f"s3://{BUCKET}/{next(self._outputs)}")
+
+    def _run(self, output: Folder, starts: dict[str, float]) -> dict[str, Any]:
+        def note(line: str) -> None:
+            if progress := Progress.parse(line):
+                starts.setdefault(progress.stage, time.monotonic())
+
+        return run_direct(load_recipe({**self._settings, "output": output.location, "cluster": CLUSTER}), note)
+
+    def _sees_half_a_set(self, output: Folder, ended: threading.Event) -> bool:
+        """Looks at the set as soon as `latest.json` names it."""
+        while True:
+            is_last_look = ended.wait(0.05)
+            with suppress(OSError):
+                if name := catalogue.latest(output):
+                    return set(Folder(f"{output.location}/{name}").names("")) != {*self._clean, "report.json"}
+            if is_last_look:
+                return True
+
+    def _attempt(self, seed: int, chance: random.Random, pool: ThreadPoolExecutor) -> Outcome | None:
+        """None if the fault came too late, or met nothing."""
+        fault = KINDS[seed % len(KINDS)]
+        storage = fault if fault in ("disk", "s3") else chance.choice(["disk", "s3"])
+        stage, seconds = chance.choice(list(self._stage_seconds[storage].items()))
+        output, starts, ended = self._new_output(storage), dict[str, float](), threading.Event()
+        watch, first = pool.submit(self._sees_half_a_set, output, ended), pool.submit(self._run, output, starts)
+        try:
+            while stage not in starts and not first.done():
+                time.sleep(0.01)
+            time.sleep(chance.uniform(0, seconds))
+            if first.done() or catalogue.latest(output):
+                first.result()
+                return None
+            stage = list(starts)[-1]
+            with getattr(self._blows, fault)(chance) as has_struck:
+                wait([first], chance.choice(_OUTAGE_SECONDS) if fault in ("disk", "s3") else 1)
+            error = first.exception()
+            if error and not isinstance(error, CorpusmillError):
+                raise error
+            if not has_struck:
+                return None
+            finished = {name[5:-5] for name in output.names("work") if name.count(".") == 1 and name.endswith(".json")}
+            before = _events(output)
+            dataset = Folder(self._run(output, {})["dataset"])
+        finally:
+            ended.set()
+        again = [event for name, events in _events(output).items() if name not in before for event in events]
+        return Outcome(
+            *(seed, fault, storage, stage),
+            error=str(error) if error else None,
+            retries=sum(event["event"] == "piece_retried" for events in before.values() for event in events),
+            finished_pieces=len(finished),
+            redone_pieces=sum(event["event"] == "piece_done" and event["piece"] in finished for event in again),
+            is_same=_content(dataset) == self._clean,
+            saw_half_a_set=watch.result(),
+        )
+
+    def trial(self, seed: int) -> Outcome:
+        chance = random.Random(seed)
+        with ThreadPoolExecutor(2) as pool:
+            return next(filter(None, (self._attempt(seed, chance, pool) for _ in range(20))))
+
+
+def main(scratch: str, settings: str, *seeds: str) -> None:
+    folders = [Path(scratch, name) for name in ("s3", "ray", "disk")]
+    for folder in folders:
+        folder.mkdir()
+    with s3_server(folders[0]) as server, Path(scratch, "outcomes.jsonl").open("w", buffering=1) as outcomes:
+        os.environ.update(server.variables())
+        trials = Trials(json.loads(settings), Blows(TwoNodes(folders[1]), server, folders[2]), folders[2])
+        for seed in seeds:
+            outcomes.write(json.dumps(asdict(trials.trial(int(seed)))) + "\n")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

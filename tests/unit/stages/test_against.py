@@ -1,0 +1,108 @@
+import json
+import shutil
+
+import pytest
+
+from corpusmill.errors import UserError
+from corpusmill.formats.index import SETTINGS
+from corpusmill.stages import duplicates
+from corpusmill.text import minhash
+from tests.support.data import prose, words, write_jsonl
+from tests.support.inline import Mill
+
+
+def near(seed):
+    return prose(seed) + " and one more"
+
+
+def publish(folder, texts, **settings):
+    mill = Mill(folder)
+    write_jsonl(mill.input / "a.jsonl", [{"id": id, "text": text} for id, text in texts.items()])
+    return mill, mill.curate(**settings)
+
+
+def twins(dataset):
+    return {id: (row["reason"], row["duplicate_of"], row["duplicate_in"]) for id, row in dataset.dropped.items()}
+
+
+@pytest.mark.parametrize("documents_per_group", [2, 1000])
+def test_d9_only_the_later_run_loses_documents_and_each_row_names_the_earlier_one(
+    tmp_path, monkeypatch, documents_per_group
+):
+    monkeypatch.setattr(duplicates, "DOCUMENTS_PER_GROUP", documents_per_group)
+    a, first = publish(tmp_path / "a", {f"a{n}": prose(n) for n in range(3)}, dedup=True)
+    c, third = publish(tmp_path / "c", {"c0": prose(0), "c1": near(1), "c7": prose(7)})
+    content = first.content()
+    texts = {"b0": prose(0), "b1": near(2), "b2": near(2), "b3": prose(9), "b4": near(9), "b7": near(7)}
+    b, second = publish(tmp_path / "b", texts, dedup={"against": [a.output, third.path]})
+    assert list(second.documents) == ["b3"]
+    assert twins(second) == {
+        "b0": ("exact_duplicate", "a0", str(first.path)),
+        "b1": ("near_duplicate", "a2", str(first.path)),
+        "b2": ("exact_duplicate", "a2", str(first.path)),
+        "b4": ("near_duplicate", "b3", None),
+        "b7": ("near_duplicate", "c7", str(third.path)),
+    }
+    assert (second.report["duplicates_of_earlier"], second.report["documents"]["read"]) == (4, 6)
+    assert first.content() == content
+    assert b.curate(dedup={"against": [a.output, c.output]}).documents == second.documents
+    assert [row["id"] for row in second.rows("index")] == ["b3"]
+
+
+def test_an_earlier_document_counts_even_if_it_resembles_another_earlier_one(tmp_path):
+    stock = words(1, 500)
+    links = [" ".join(stock[start : start + 400]) for start in (0, 28, 56)]
+    a, _ = publish(tmp_path / "a", {"first": links[0], "second": links[1]})
+    _, later = publish(tmp_path / "b", {"third": links[2]}, dedup={"against": a.output})
+    assert later.dropped["third"]["duplicate_of"] == "second"
+
+
+def test_the_index_holds_kept_documents_as_they_were_before_redaction(tmp_path):
+    texts = {"mail": prose(1) + " ann@example.org", "short": "too short"}
+    a, first = publish(tmp_path / "a", texts, pii=True, quality=True)
+    assert "ann@" not in first.documents["mail"]["text"]
+    _, later = publish(tmp_path / "b", texts, dedup={"fuzzy": False, "against": a.output})
+    assert (later.reasons, list(later.documents)) == ({"mail": "exact_duplicate"}, ["short"])
+
+
+def test_the_threshold_is_the_later_runs_own(tmp_path):
+    stock = words(1, 500)
+    a, _ = publish(tmp_path / "a", {"a": " ".join(stock[:400])}, dedup=True)
+    for threshold, kept in ((0.9, 1), (0.5, 0)):
+        dedup = {"fuzzy": {"threshold": threshold}, "against": a.output}
+        assert len(publish(tmp_path / str(threshold), {"b": " ".join(stock[70:470])}, dedup=dedup)[1].documents) == kept
+
+
+def test_a_set_that_kept_nothing_can_be_named(tmp_path):
+    a, _ = publish(tmp_path / "a", {"a": "short"}, quality=True)
+    assert list(publish(tmp_path / "b", {"b": "short"}, dedup={"against": a.output})[1].documents) == ["b"]
+
+
+def test_what_cannot_be_compared_is_refused_by_its_cause(tmp_path):
+    a, first = publish(tmp_path / "a", {"a": prose(1)})
+    b, _ = publish(tmp_path / "b", {"b": prose(1)})
+    (tmp_path / "link").symlink_to(b.output)
+
+    def refused(against, message):
+        with pytest.raises(UserError, match=message):
+            b.curate(dedup={"against": against})
+
+    refused(b.output, "the recipe's own output")
+    refused(tmp_path / "link", "this run's own output")
+    refused(a.input, "nothing is published")
+    manifest = first.path / "index" / "_manifest.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"settings": SETTINGS | {"seed": 42}}))
+    refused(a.output, r"other MinHash settings \(seed 42 for 1\)")
+    shutil.rmtree(first.path / "index")
+    refused(a.output, "it has no index. Run its recipe again")
+    shutil.rmtree(first.path)
+    refused(a.output, "no such data set")
+
+
+def test_stored_indexes_stay_comparable(tmp_path):
+    """If this fails, digests or signatures have changed, and released indexes need the old ones."""
+    _, dataset = publish(tmp_path, {"a": "One two three, four fïve six 七八 nine."})
+    [row] = dataset.rows("index")
+    assert (row["digest"].hex()[:16], row["signature"].hex()[:16], row["signature"].hex()[-16:]) == ("", "", "")
+    own = [minhash.SCHEME, minhash.SEED, minhash.PERMUTATIONS, minhash.SHINGLE_WORDS]
+    assert [SETTINGS[name] for name in ("scheme", "seed", "permutations", "shingle_words")] == own
