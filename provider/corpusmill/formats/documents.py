@@ -1,5 +1,6 @@
 """Plain text and HTML files. Each is one document, at position 1."""
 
+import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import BinaryIO
@@ -22,6 +23,12 @@ def plain_text(content: bytes) -> Record | str:
         return {"text": with_plain_newlines(content.decode("utf-8-sig"))}
     except UnicodeDecodeError:
         return "invalid_utf8"
+
+
+def _text(content: bytes) -> Record | str:
+    """Editors differ in the blank lines that they leave around a text."""
+    record = plain_text(content)
+    return record if isinstance(record, str) else {"text": re.sub(r"\A\s*\n", "", record["text"].rstrip())}
 
 
 def _page(content: bytes) -> Record | str:
@@ -50,5 +57,5 @@ def _read(
     return batched(name, [(1, record, 0)], layout)
 
 
-TEXT_READER = Reader(_survey, _divide, partial(_read, plain_text))
+TEXT_READER = Reader(_survey, _divide, partial(_read, _text))
 HTML_READER = Reader(_survey, _divide, partial(_read, _page))

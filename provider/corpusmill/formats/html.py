@@ -28,8 +28,10 @@ _UNNESTED = frozenset(
 ) | {""}
 # One of these that is left open is made again in every later paragraph.
 _FORMATTING = frozenset("b big code em font i nobr s small strike strong tt u".split())  # noqa: SIM905
-# Resiliparse's own search falls back on a guess, which misreads UTF-8. A page that can say so in ASCII is not UTF-16.
-_OWN_CHARSET = re.compile(rb"""(?i)<(?:meta[^<>]*?charset|\?xml[^<>]*?encoding)\s*=[\s"']*(?!utf-16)([\w.:-]+)""")
+# Resiliparse's own search falls back on a guess, which misreads UTF-8.
+_OWN_CHARSET = re.compile(rb"""(?i)<(?:meta[^<>]*?charset|\?xml[^<>]*?encoding)\s*=[\s"']*([\w.:-]+)""")
+# On the web these names stand for supersets, and Python's codecs take them at their word.
+_SUPERSETS = {"shift_jis": "cp932", "euc_kr": "cp949", "gbk": "gb18030"}
 _HEAD_BYTES = 16 << 10
 _BYTE_ORDER_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
@@ -78,7 +80,10 @@ def decode(page: bytes, charset: str | None, errors: str) -> str:
     encoding = marked or map_encoding_to_html5(charset or "", fallback_utf8=False)
     if not encoding and (own := _OWN_CHARSET.search(page, endpos=_HEAD_BYTES)):
         encoding = map_encoding_to_html5(own[1].decode())
-    return page.decode(encoding or "utf-8", errors).removeprefix("\ufeff")
+        # A page that can say so in ASCII is not in UTF-16.
+        encoding = None if str(encoding).startswith("utf-16") else encoding
+    codec = codecs.lookup(encoding or "utf-8").name
+    return page.decode(_SUPERSETS.get(codec, codec), errors).removeprefix("\ufeff")
 
 
 def main_text(page: str) -> Record | str:

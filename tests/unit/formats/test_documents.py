@@ -5,7 +5,7 @@ import pytest
 from corpusmill.formats import documents, html
 from tests.unit.formats.samples import Read
 
-TEXT = "Größe “eins”\n\nzwei\n"
+TEXT = "  Größe “eins”\n\nzwei"
 PAGE = """<!doctype html>
 <html><head>{}<title>Größe</title><script>let a = "<div>";</script></head>
 <body><nav><a href="/">Home</a></nav>
@@ -18,6 +18,7 @@ und</p><pre>a
     ("name", "content"),
     [
         ("a.txt", TEXT.encode()),
+        ("a.text", f"\n \n{TEXT}\n  \n\n".encode()),
         ("a.TXT", TEXT.replace("\n", "\r\n").encode("utf-8-sig")),
         ("a.txt.gz", gzip.compress(TEXT.replace("\n", "\r").encode())),
     ],
@@ -32,7 +33,7 @@ def test_a_text_file_is_one_document(name, content):
         ("", "utf-8", "\n"),
         ("", "utf-8-sig", "\r\n"),
         ("", "utf-16", "\r\n"),
-        ("<meta charset=utf-16>", "utf-8", "\n"),
+        ("<meta charset=unicode>", "utf-8", "\n"),
         ('<meta charset="iso-8859-1">', "cp1252", "\n"),
         ('<meta charset="iso-8859-1">', "utf-8-sig", "\n"),
         ('<meta http-equiv="Content-Type" content="text/html; charset=gb18030">', "gb18030", "\n"),

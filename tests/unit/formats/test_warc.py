@@ -85,7 +85,9 @@ def test_a_body_cut_short_is_an_error_unless_the_crawler_meant_it(header, body):
     ("content_type", "body", "text"),
     [
         ('text/html; Charset="KOI8-R"', '<meta charset="utf-8">мир'.encode("koi8-r"), "мир"),
-        ("text/html", '<meta charset="shift_jis">日本'.encode("shift_jis"), "日本"),
+        ("text/html", '<meta charset="shift_jis">日本①'.encode("cp932"), "日本①"),
+        ("text/html; charset=euc-kr", "똠방".encode("cp949"), "똠방"),
+        ("text/html; charset=gb2312", "中€".encode("gb18030"), "中€"),
         ("text/html; charset=nonsense", '<meta charset="utf-8">日本'.encode(), "日本"),
         ("text/plain; charset=iso-8859-1", "“é”".encode("cp1252"), "“é”"),
         ("text/html; charset=utf-8", "日本".encode()[:-1], "日\ufffd"),
