@@ -3,14 +3,15 @@
 import re
 from collections.abc import Sequence
 
-from corpusmill.formats.readers import DOCUMENTS, reader_for
+from corpusmill.formats import delimited
+from corpusmill.formats.readers import ALWAYS_DATA, DOCUMENTS, reader_for
 from corpusmill.formats.streams import PACKED
 
 _PAPERS = "README|LICEN[CS]ES?|COPYING|COPYRIGHT|NOTICE|CHANGELOG|CITATION|AUTHORS|CONTRIBUTING|MANIFEST"
 # `LICENSE-MIT` is one, `license-to-kill` is not.
 _ANYWHERE = re.compile(
-    rf"({_PAPERS})[-_. ].*|(?i:{_PAPERS}|read[-_ ]?me([-_. ].*)?|robots|requirements"
-    r"|(.*[-_. ])?((md5|sha-?\d+|crc32)([-_]?sums?)?|checksums?|(sha|b2)sums?))"
+    rf"({_PAPERS})[-_.].*|(?i:{_PAPERS}|read[-_ ]?me([-_. ].*)?|robots|requirements"
+    r"|(.*[-_.])?((md5|sha-?\d+|crc32)([-_]?sums?)?|checksums?|(sha|b2)sums?))"
 )
 # Among other texts, these could be texts too.
 _BESIDE_RECORDS = re.compile(
@@ -24,10 +25,12 @@ def side_files(names: Sequence[str]) -> set[str]:
     """Of the paths of one input's files that have a reader."""
     readers = {name: reader_for(name) for name in names}
     has_records = any(reader not in DOCUMENTS for reader in readers.values())
+    # Beside Parquet or JSON Lines, a `stats.csv` is no data even if one of its columns is called `document`.
+    by_name = (*DOCUMENTS, delimited.READER) if set(readers.values()) & set(ALWAYS_DATA) else DOCUMENTS
 
     def is_side_file(path: str) -> bool:
         name = path.rpartition("/")[2]
-        if readers[path] in DOCUMENTS:
+        if readers[path] in by_name:
             stem = re.sub(rf"(?i){PACKED}$", "", name).rpartition(".")[0]
             return bool(_ANYWHERE.fullmatch(stem) or (has_records and _BESIDE_RECORDS.fullmatch(stem)))
         is_saved_data_set = path.removesuffix(name) + _HUGGING_FACE[0] in readers

@@ -294,8 +294,8 @@ def test_a_folder_of_mixed_formats(mill):
 def test_side_files_beside_the_data_are_listed_with_the_reason(mill):
     names = "LICENSE.txt LICENSE-MIT.txt README.html readme.en.txt.gz sha256sums.txt a.md5.txt urls.txt"
     saved = "hf/dataset_info.json hf/state.json hf/cache-01.arrow dataset_dict.json"
-    side = dict.fromkeys(f"{names} {saved}".split(), b"{\n}")
-    tables = {"stats.csv": b"file,rows\n" * 999, "latin.csv": b"gr\xf6\xdfe", "empty.tsv": b""}
+    side = dict.fromkeys(f"{names} {saved}".split(), b"{\n}") | {"stats.csv": b"document,words\na,1\n"}
+    tables = {"counts.csv": b"file,rows\n" * 999, "latin.csv": b"gr\xf6\xdfe", "empty.tsv": b""}
     data = {"state.json": b'{"text": "a"}', "hf/data-00000-of-00001.arrow": WRITERS["a.arrow"](["b"])}
     write_files(mill.input, side | tables | data)
     plan.check_paths(mill.recipe())
@@ -303,7 +303,7 @@ def test_side_files_beside_the_data_are_listed_with_the_reason(mill):
     reasons = passed_over(mill, dataset)
     assert ([row["text"] for row in dataset.rows("documents")], mill.results["plan"]["files"]) == (["b", "a"], 2)
     assert (set(reasons), {reasons[name] for name in side}) == ({*side, *tables}, {"side_file"})
-    assert "has no text column. Its columns are: file, rows" in reasons["stats.csv"]
+    assert "has no text column. Its columns are: file, rows" in reasons["counts.csv"]
 
 
 def test_a_file_that_the_recipe_names_is_read_or_refused(mill):
