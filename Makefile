@@ -45,7 +45,7 @@ token-readers: .tools/readers
 # Without their dependencies: PyTorch is large, and datatrove's tokenizers is not ours.
 .tools/readers: | setup
 	$(UV) pip install --quiet --no-config --python $(BIN)/python --no-deps --target $@ \
-		megatron-core==0.16.1 datatrove==0.10.1 loguru
+		megatron-core==0.16.1 datatrove==0.10.1 loguru humanize
 
 benchmarks: setup
 	$(BIN)/python -m benchmarks $(SECTIONS)

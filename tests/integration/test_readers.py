@@ -7,7 +7,7 @@ from decimal import Decimal
 import datasets
 import duckdb
 import pyarrow as pa
-import pyarrow.dataset
+import pyarrow.json
 import pyarrow.parquet as pq
 import pytest
 from tokenizers import Tokenizer
@@ -29,17 +29,22 @@ def test_pyarrow_duckdb_and_datasets_open_the_documents(mill, tmp_path, monkeypa
         "seen": pa.array([dt.datetime(2026, 12, 25), None], pa.timestamp("ns")),
         "price": [Decimal("1.50"), None],
         "score": [float("nan"), 0.5],
+        "grid": [[[1.5], []], None],
         "raw": [b"\xff", None],
     }
+    if form != "parquet":  # `datasets` has no type for Parquet's maps.
+        fields["counts"] = pa.array([[(1, "one")], None], pa.map_(pa.int64(), pa.string()))
     pq.write_table(
         pa.table({"id": ["en-1", "en-2"], "text": [TEXTS["en-1"], TEXTS["en-2"]], **fields}), mill.input / "b.parquet"
     )
     documents = mill.curate(language=True, toxicity=True, output_format=form).path / "documents"
-    kind, pattern = "parquet" if form == "parquet" else "json", f"{documents}/*/*.{form}"
+    files = sorted(documents.glob(f"*/*.{form}"))
+    # Over many JSON files, pyarrow would hold all to the types of the first.
+    tables = [pq.read_table(documents)] if form == "parquet" else map(pyarrow.json.read_json, files)
     read = {
-        "pyarrow": pyarrow.dataset.dataset(documents, format=kind, partitioning="hive").to_table().to_pylist(),
-        "duckdb": duckdb.sql(f"from '{pattern}'").to_arrow_table().to_pylist(),
-        "datasets": datasets.load_dataset(kind, data_files=pattern, cache_dir=tmp_path / "cache")["train"].to_list(),
+        "pyarrow": [row for table in tables for row in table.to_pylist()],
+        "duckdb": duckdb.sql(f"from '{documents}/*/*.{form}'").to_arrow_table().to_pylist(),
+        "datasets": datasets.load_dataset(str(documents.parent), cache_dir=tmp_path / "cache")["train"].to_list(),
     }
     for reader, rows in read.items():
         assert {row["id"]: row["text"] for row in rows} == TEXTS, reader

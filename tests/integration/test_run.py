@@ -12,17 +12,18 @@ from tests.support.data import DEMO_COUNTS, SAMPLE, Dataset, prose, write_jsonl
 from tests.support.waiting import processes_in, until
 
 
-def test_the_demo_through_airflow_equals_a_direct_run(state, tmp_path):
-    done = command("corpusmill", "run", "demo", "--output", tmp_path / "airflow")
+def test_the_demo_through_airflow_on_s3_equals_a_direct_run_on_disk(state, bucket, tmp_path):
+    paths = "--input", bucket.upload(SAMPLE, "in"), "--output", f"{bucket.url}/out"
+    done = command("corpusmill", "run", "demo", *paths)
     assert done.returncode == 0, done.stderr
     assert processes_in(state) == []
-    dataset = Dataset(tmp_path / "airflow")
+    dataset = Dataset(bucket.download("out"))
     assert dataset.report["documents"] == DEMO_COUNTS
     assert [line.split()[:2] for line in done.stdout.splitlines() if line[:4] in ("Read", "Kept")] == [
         ["Read", "40"],
         ["Kept", "29"],
     ]
-    assert str(dataset.path) in done.stdout
+    assert f"{bucket.url}/out/datasets/{dataset.path.name}" in done.stdout
     assert len(done.stderr.splitlines()) == 1 + len(dataset.report["stages"])
     gpt2 = Tokenizer.from_file(fetch_from_hub("openai-community/gpt2", "tokenizer.json")).compile()
     assert [gpt2.decode(ids[:-1]) == text for text, ids in dataset.texts_and_tokens()] == [True] * 29

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from corpusmill.formats import datatrove
+from corpusmill.formats import datatrove, jsonl_output
 from corpusmill.formats import index as index_format
+from corpusmill.formats.card import card
 from corpusmill.recipe.models import Recipe
 from corpusmill.report.build import Report, ShardTally, build_report
 from corpusmill.stages import annotate, filter, index, ingest, split, tokenize
@@ -49,7 +50,7 @@ class Contents:
         divided = split.load(job, plan)
         self._corpus = ingest.load(job, plan)
         self._filtered = job.require("filter", filter.pieces(job, plan, divided.shards))
-        self._drops = [*divided.drops, *(result["drops"] for result in self._filtered)]
+        self._drops = [*divided.drops, *(result["drops"] for result in (*self._corpus.results, *self._filtered))]
         tokenized = iter(job.require("tokenize", tokenize.pieces(plan, self._filtered)) if job.recipe.tokenize else [])
         self._kept: dict[str, list[KeptShard]] = defaultdict(list)
         self._tallies = []
@@ -65,7 +66,7 @@ class Contents:
         recipe, plan, results = self._job.recipe, self._plan, self._corpus.results
         read = [0] * len(recipe.input)
         for source, result in zip(plan.sources, results, strict=True):
-            read[source.input] += result["read"]
+            read[source.input] += result["read"] + ingest.count_dropped([result]).total()
         report = build_report(recipe, read, ingest.count_errors(results), self._drops, self._tallies)
         damaged = [file["file"] for file in ingest.damaged_files(results)]
         report |= {
@@ -93,6 +94,13 @@ class Contents:
         }
         return files | {index_format.MANIFEST: Text(json.dumps(manifest, indent=2) + "\n")}
 
+    def _card(self) -> Text:
+        suffix, schema = self._job.recipe.output_format, None
+        if suffix != "parquet" and self._kept:
+            stored = self._job.work.read_schema(next(iter(self._kept.values()))[0].file)
+            schema = jsonl_output.with_language(stored.empty_table(), "").schema
+        return Text(card(suffix, schema, FORMAT_VERSION))
+
     def files(self) -> Files:
         recipe, plan, kept = self._job.recipe, self._plan, dict(self._kept)
         if recipe.tokenize and recipe.tokenize.shuffle_seed is not None:
@@ -103,4 +111,4 @@ class Contents:
                 files |= _shard_files(recipe, plan, language, number, shard)
         files |= _numbered("dropped", [result["dropped_file"] for result in self._drops if result["removed"]])
         files |= _numbered("errors", [result["errors_file"] for result in self._corpus.results if result["errors"]])
-        return files | self._index_files()
+        return files | self._index_files() | {"README.md": self._card()}

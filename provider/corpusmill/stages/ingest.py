@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import xxhash
 
-from corpusmill.errors import UserError
+from corpusmill.errors import NoInputError, UserError
 from corpusmill.formats.fields import concatenate
 from corpusmill.formats.records import FIELD, NoDocument
 from corpusmill.stages import plan as planning
@@ -170,7 +170,7 @@ def _check(job: Job, plan: Plan, results: list[Result]) -> None:
     errors, dropped, inputs = count_errors(results), count_dropped(results), ", ".join(job.recipe.input)
     read = sum(result["read"] for result in results) + dropped.total()
     if read == 0:
-        raise UserError(f"The input holds no records: {inputs}")
+        raise (NoInputError if job.date else UserError)(f"The input holds no records: {inputs}")
     has_text = any(result["has_text"] for result in results)
     if not has_text and not errors:
         counts = dropped + Counter(empty=read - dropped.total())

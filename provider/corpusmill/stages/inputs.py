@@ -11,8 +11,9 @@ from corpusmill.formats.readers import ALWAYS_DATA, SUPPORTED, TABLES, reader_fo
 from corpusmill.formats.records import Extent, Layout, Reader, Source, Survey
 from corpusmill.formats.side_files import side_files
 from corpusmill.recipe.models import Columns, Recipe
-from corpusmill.store.folder import Folder, locate
+from corpusmill.store.folder import Folder
 from corpusmill.store.listing import ListedFile, list_input, stat
+from corpusmill.store.systems import locate
 
 
 @dataclass(frozen=True)

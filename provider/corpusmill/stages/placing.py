@@ -4,8 +4,6 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import pyarrow as pa
-
 from corpusmill.formats import datatrove, jsonl_output, megatron
 from corpusmill.store.folder import Folder
 
@@ -29,9 +27,7 @@ class JsonLines(Copy):
     language: str
 
     def place(self, work: Folder, dataset: Folder, name: str) -> None:
-        table = work.read_table(self.source)
-        # Few readers of JSON take a column from a folder's name.
-        table = table.add_column(2, "language", pa.repeat(self.language, len(table)))
+        table = jsonl_output.with_language(work.read_table(self.source), self.language)
         dataset.write(name, *jsonl_output.encode(table, name))
 
     def count(self, work: Folder, dataset: Folder, name: str) -> int:

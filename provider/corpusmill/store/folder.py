@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 from pyarrow import fs
 
 from corpusmill.errors import UserError
-from corpusmill.store.systems import locate as locate
+from corpusmill.store.systems import locate
 
 FORMAT_VERSION = 1
 DRAFT = ".draft"
@@ -139,3 +139,7 @@ class Folder:
     def count_rows(self, name: str) -> int:
         with self.open(name) as file:
             return int(pq.read_metadata(file).num_rows)
+
+    def read_schema(self, name: str) -> pa.Schema:
+        with self.open(name) as file:
+            return pq.read_schema(file)

@@ -9,6 +9,7 @@ from airflow.serialization.serialized_objects import DagSerialization
 
 from corpusmill.airflow import CurationDag, CurationTaskGroup, RayJobOperator
 from corpusmill.airflow.hooks.ray import client_for
+from corpusmill.airflow.hooks.storage import storage_variables
 from corpusmill.airflow.reaper_dag import reaper_dag
 from corpusmill.airflow.recipe_folder import dags_for
 from corpusmill.airflow.run_cluster import RunCluster
@@ -135,3 +136,41 @@ def test_the_reaper_looks_wherever_recipes_run_even_broken_ones(tmp_path, monkey
     dag = reaper_dag(tmp_path)
     DagSerialization.to_dict(dag)
     assert [(task.kubernetes_conn_id, task.namespace) for task in dag.tasks] == [(None, "data"), ("far", "team-b")]
+
+
+def stored_dag(**settings):
+    return DagSerialization.from_dict(DagSerialization.to_dict(CurationDag("d", recipe=RECIPE | settings)))
+
+
+def test_a_cron_schedule_keeps_its_time_zone():
+    timetable = stored_dag(schedule={"cron": "0 2 * * *", "timezone": "Asia/Tokyo"}).timetable
+    assert timetable.serialize().items() >= {"expression": "0 2 * * *", "timezone": "Asia/Tokyo"}.items()
+
+
+def test_a_recipe_can_follow_assets_by_address_or_name():
+    condition = stored_dag(schedule={"asset": ["s3://crawl/raw", "books"]}).timetable.serialize()["asset_condition"]
+    assert [(one["__type"], one["name"]) for one in condition["objects"]] == [
+        ("asset", "s3://crawl/raw"),
+        ("asset_ref", "books"),
+    ]
+
+
+def test_incremental_runs_wait_their_turn_before_they_take_a_cluster():
+    dag = stored_dag(dedup={"incremental": True})
+    assert (dag.max_active_runs, dag.get_task("create_cluster").upstream_task_ids) == (1, {"wait_for_earlier_dates"})
+
+
+def test_a_storage_connection_becomes_variables(monkeypatch):
+    monkeypatch.setenv(
+        "AIRFLOW_CONN_STORE", "aws://key:se%2Fcret@/?endpoint_url=http%3A%2F%2F127.0.0.1%3A1&region_name=r"
+    )
+    monkeypatch.setenv("AIRFLOW_CONN_ROLE", "aws:///?role_arn=arn")
+    assert storage_variables("store") == {
+        "AWS_ACCESS_KEY_ID": "key",
+        "AWS_SECRET_ACCESS_KEY": "se/cret",
+        "AWS_SESSION_TOKEN": "",
+        "AWS_ENDPOINT_URL_S3": "http://127.0.0.1:1",
+        "AWS_REGION": "r",
+    }
+    with pytest.raises(UserError, match="has role_arn"):
+        storage_variables("role")

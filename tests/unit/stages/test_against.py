@@ -103,6 +103,10 @@ def test_stored_indexes_stay_comparable(tmp_path):
     """If this fails, digests or signatures have changed, and released indexes need the old ones."""
     _, dataset = publish(tmp_path, {"a": "One two three, four fïve six 七八 nine."})
     [row] = dataset.rows("index")
-    assert (row["digest"].hex()[:16], row["signature"].hex()[:16], row["signature"].hex()[-16:]) == ("", "", "")
+    assert (row["digest"].hex()[:16], row["signature"].hex()[:16], row["signature"].hex()[-16:]) == (
+        "1fb269d567fe40ae",
+        "d77ee7047323d717",
+        "65d95f2f57d58407",
+    )
     own = [minhash.SCHEME, minhash.SEED, minhash.PERMUTATIONS, minhash.SHINGLE_WORDS]
     assert [SETTINGS[name] for name in ("scheme", "seed", "permutations", "shingle_words")] == own

@@ -339,8 +339,8 @@ def test_a_crawls_images_and_redirects_are_no_errors(mill):
     write_files(mill.input, {"a.warc": b"".join(fetched)})
     dataset = mill.curate()
     assert (len(dataset.documents), errors(dataset)) == (1, [])
-    (file,) = mill.output.glob("work/ingest/*.dropped.parquet")
-    assert [(row["id"], row["stage"], row["reason"]) for row in pq.read_table(file).to_pylist()] == [
+    assert dataset.report["documents"] == {"read": 3, "kept": 1, "dropped": 2, "errors": 0}
+    assert [(row["id"], row["stage"], row["reason"]) for row in dataset.rows("dropped")] == [
         ("<urn:n:2>", "ingest", "not_text"),
         ("<urn:n:3>", "ingest", "http_status"),
     ]

@@ -21,7 +21,7 @@ def test_a_seed_mixes_all_files_and_keeps_each_document_with_its_tokens(filled):
     assert sorted(mixed) == sorted(plain)
     assert len(list(dataset.path.glob("tokens/*/*.bin"))) > 3
     assert len({row["source_file"] for row in dataset.rows("documents")[:30]}) == 6
-    assert list(dataset.documents)[:3] == []
+    assert list(dataset.documents)[:3] == ["3.jsonl:5", "2.jsonl:15", "2.jsonl:1"]  # The same in every release.
     assert list(filled.curate(tokenize={"shuffle_seed": 1}).texts_and_tokens()) not in (mixed, plain)
 
 

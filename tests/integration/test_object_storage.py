@@ -1,0 +1,73 @@
+"""The stages on a real S3 server. They run in this process, so that each one's requests can be told apart."""
+
+import pytest
+
+from corpusmill.errors import UserError
+from corpusmill.recipe.graph import STAGES
+from corpusmill.store import cleaning, systems
+from tests.support.data import ARTICLES, Dataset, outside_data, prose, write_jsonl
+from tests.support.request_log import request_log
+
+ON = dict.fromkeys(["dedup", "language", "quality", "pii", "toxicity", "tokenize"], True)
+ALL = [stage.name for stage in STAGES]
+
+
+@pytest.fixture
+def requests(bucket, monkeypatch):
+    with request_log(bucket.server.port) as (port, seen):
+        monkeypatch.setenv("AWS_ENDPOINT_URL_S3", f"http://127.0.0.1:{port}")
+        yield seen
+
+
+def test_files_of_every_format_give_what_they_give_on_disk(mill, bucket):
+    formats = outside_data("corpus-formats")
+    on_disk = mill.curate(input=formats, dedup=True)
+    paths = {"input": bucket.upload(formats, "in [1] é+%20"), "output": f"{bucket.url}/out", "work": f"{bucket.url}/w"}
+    mill.stages(["plan", "ingest", "exact_dedup", "fuzzy_dedup", "split", "filter", "publish"], dedup=True, **paths)
+    assert Dataset(bucket.download("out")).content() == on_disk.content()
+    assert cleaning.clean(paths["output"], None, everything=False, dry_run=False, force=False) == []
+    cleaning.clean(paths["output"], None, everything=True, dry_run=False, force=False)
+    assert (bucket.files("w"), Dataset(bucket.download("out")).content()) == ({}, on_disk.content())
+
+
+def test_listings_do_not_grow_with_the_shards(mill, bucket, requests):
+    listings = []
+    for shards in (2, 10):
+        for number in range(shards):
+            write_jsonl(
+                mill.input / f"{number}.jsonl", [f"{ARTICLES[id]} {prose(number, 30)}" for id in ("en-1", "de-1")]
+            )
+        paths = {"input": bucket.upload(mill.input, f"in{shards}"), "output": f"{bucket.url}/out{shards}"}
+        requests.clear()
+        mill.stages(ALL, **ON, **paths)
+        assert mill.count("ingest") == shards
+        listings.append(sum(request.is_listing for request in requests))
+        print(shards, "shards:", len(requests), "requests,", listings[-1], "listings")
+    assert 0 < listings[0] == listings[1] < 30
+
+
+def test_no_stage_fetches_text_that_it_does_not_need(mill, bucket, requests):
+    # Long texts that no codec shrinks, beside which all else is small.
+    write_jsonl(mill.input / "a.jsonl", [f"{ARTICLES['de-1']} {prose(number, 15_000)}" for number in range(20)])
+    settings = {"input": bucket.upload(mill.input, "in"), "output": f"{bucket.url}/out", "dedup": True}
+    plan, passes = None, {}
+    for stage in ("plan", "ingest", "exact_dedup", "fuzzy_dedup", "split", "filter", "publish"):
+        requests.clear()
+        plan = mill.stages([stage], plan=plan, **settings)[stage].get("plan", plan)
+        passes[stage] = sum(request.fetched_bytes for request in requests) / (mill.input / "a.jsonl").stat().st_size
+    print(passes)
+    assert max(passes["exact_dedup"], passes["publish"]) < 0.15
+    assert 0.5 < min(passes["fuzzy_dedup"], passes["filter"]) <= max(passes["fuzzy_dedup"], passes["filter"]) < 0.9
+
+    requests.clear()
+    assert mill.stages(ALL[:6], **settings, language={"keep": "ko"})["split"]["documents"] == 0
+    assert sum(request.fetched_bytes for request in requests if "/survivors/" in request.path) < 100_000
+
+
+@pytest.mark.parametrize("variable", ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"])
+def test_a_wrong_key_is_not_retried_or_shown(mill, bucket, monkeypatch, variable):
+    monkeypatch.setenv(variable, "a-wrong-key")
+    systems._remote.cache_clear()
+    with pytest.raises(UserError, match=r"ACCESS|SIGNATURE") as raised:
+        mill.stages(["plan"], input=f"{bucket.url}/in", output=f"{bucket.url}/out")
+    assert "a-wrong-key" not in str(raised.value)

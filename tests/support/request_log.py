@@ -1,0 +1,61 @@
+"""Stands in front of a server on loopback, passes every byte on, and notes the requests."""
+
+import re
+import socket
+import threading
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from socketserver import BaseRequestHandler, ThreadingTCPServer
+from urllib.parse import unquote
+
+_REQUEST = re.compile(rb"(GET|HEAD|PUT|POST|DELETE) (/\S*) HTTP/1\.1\r\n(.*?)\r\n\r\n", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Request:
+    method: str
+    path: str
+    fetched_bytes: int
+
+    @property
+    def is_listing(self):
+        return "list-type=" in self.path
+
+
+def _pump(source, sink, note=lambda chunk: None):
+    with suppress(OSError):
+        while chunk := source.recv(1 << 20):
+            note(chunk)
+            sink.sendall(chunk)
+        sink.shutdown(socket.SHUT_WR)
+
+
+@contextmanager
+def request_log(port):
+    """The port to use in place of `port`, and the list that the requests go into."""
+    requests = []
+
+    def note(chunk):
+        for method, path, headers in _REQUEST.findall(chunk):
+            wanted = re.search(rb"(?im)^range: bytes=(\d+)-(\d+)", headers)
+            requests.append(
+                Request(method.decode(), unquote(path), int(wanted[2]) - int(wanted[1]) + 1 if wanted else 0)
+            )
+
+    class Handler(BaseRequestHandler):
+        def handle(self):
+            with socket.create_connection(("127.0.0.1", port)) as server:
+                for end in (server, self.request):
+                    end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+                threading.Thread(target=_pump, args=(server, self.request), daemon=True).start()
+                _pump(self.request, server, note)
+
+    class Server(ThreadingTCPServer):
+        daemon_threads, request_queue_size = True, 128
+
+    with Server(("127.0.0.1", 0), Handler) as proxy:
+        threading.Thread(target=proxy.serve_forever, daemon=True).start()
+        try:
+            yield proxy.server_address[1], requests
+        finally:
+            proxy.shutdown()
