@@ -42,7 +42,7 @@ class S3Server:
             access_key=self.access_key,
             secret_key=self.secret_key,
             allow_bucket_creation=True,
-            retry_strategy=fs.AwsStandardS3RetryStrategy(1),
+            request_timeout=60,
         )
 
     def _start(self, *arguments: str) -> None:

@@ -1,5 +1,6 @@
 """The cluster's handle, from outside the Kubernetes cluster."""
 
+import base64
 import os
 
 import httpx
@@ -60,9 +61,9 @@ def connect(plane):
 def start(connect):
     started = []
 
-    def start(settings, name="cm-test", api=None, owner=None):
+    def start(settings, name="cm-test", api=None, owner=None, secrets=None):
         started.append(KubeRayCluster(name, parse_cluster(settings), api or connect(), owner or Owner()))
-        started[-1].acquire("first")
+        started[-1].acquire("first", secrets)
         return started[-1]
 
     yield start
@@ -103,6 +104,18 @@ def test_every_setting_reaches_the_pods_and_the_gang_has_the_right_size(start, a
     (tmp_path / "web.yaml").write_text(EVERY_SETTING)
     printed = command("corpusmill", "manifests", tmp_path / "web.yaml").stdout
     assert plane.kubectl("create", "--dry-run=server", "--validate=strict", "-f-", input=printed).count("created") == 2
+
+
+def test_a_connections_keys_reach_the_pods_in_a_secret_that_goes_with_the_cluster(start, admin):
+    storage = {"conn_id": "store", "endpoint": "http://127.0.0.1:1"}
+    cluster = start({**UNPULLABLE, "storage": storage}, secrets={"AWS_SECRET_ACCESS_KEY": "the-key"})
+    says(cluster, "2 pods: ImagePullBackOff")
+    [secret] = [found for found in admin.list("secrets", NAMESPACE) if found["metadata"]["name"] == "cm-test-storage"]
+    assert secret["data"] == {"AWS_SECRET_ACCESS_KEY": base64.b64encode(b"the-key").decode()}
+    for pod in admin.list("pods"):
+        assert pod["spec"]["containers"][0]["envFrom"] == [{"secretRef": {"name": "cm-test-storage"}}]
+        assert {"name": "AWS_ENDPOINT_URL_S3", "value": storage["endpoint"]} in pod["spec"]["containers"][0]["env"]
+    assert "the-key" not in str([admin.list("rayclusters"), admin.list("pods")])
 
 
 @pytest.mark.parametrize(
