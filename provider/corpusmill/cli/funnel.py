@@ -4,6 +4,8 @@ from typing import Any
 
 from rich.console import Console
 
+from corpusmill.report.files import PAGE
+
 _LISTED_LANGUAGES = 8
 _UNJUDGED = {
     "toxicity_scored": "Toxicity   not scored in {:,} kept documents, whose languages the model does not know",
@@ -61,3 +63,4 @@ def print_funnel(console: Console, summary: dict[str, Any]) -> None:
     if reused := _reused(summary["stages"]):
         console.print(f"Reused     {reused}")
     console.print(f"Output     {summary['dataset']}")
+    console.print(f"Report     {summary['dataset']}/{PAGE}")

@@ -81,6 +81,7 @@ def run(
     date: Annotated[
         str | None, typer.Option(help="The run's date or time, such as 2026-12-25. The default is now.")
     ] = None,
+    limit: Annotated[int | None, typer.Option(help="Take only the first N documents, for a trial.")] = None,
 ) -> None:
     """Curate a corpus by running its DAG in an embedded Airflow."""
     if context.args or (input and recipe and recipe.suffix and recipe.suffix.lower() not in (".yaml", ".yml")):
@@ -90,6 +91,8 @@ def run(
     overrides: dict[str, Any] = {"input": list(map(_from_here, input))} if input else {}
     if output is not None:
         overrides["output"] = _from_here(output)
+    if limit is not None:
+        overrides["limit"] = limit
     loaded = with_workers(_load(recipe, overrides), workers)
     moment = parse_date(loaded, date)
     _check_paths(loaded)
@@ -123,6 +126,20 @@ def clean(
         out.print(f"{verb} {folder.files:,} files, {decimal(folder.size)}, in {folder.location}")
     if not freed:
         out.print("Nothing to delete.")
+
+
+@app.command()
+def explain(
+    output: Annotated[str, typer.Argument(help="The folder that runs publish in, or one data set in it.")],
+    id: Annotated[str, typer.Argument(help="A document's id, or any record's FILE:POSITION.")],
+) -> None:
+    """Say where a document came from, and the rule or twin that removed it."""
+    from corpusmill.cli.explain import explain
+
+    try:
+        explain(out, load_recipe({"input": output, "output": output}).output, id)
+    except OSError as error:
+        raise StorageError(str(error)) from None
 
 
 @app.command()

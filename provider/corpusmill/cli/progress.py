@@ -15,8 +15,7 @@ from rich.text import Text
 from corpusmill.clusters.watch import parse_waiting
 from corpusmill.engine.protocol import Progress, parse_result
 from corpusmill.recipe.graph import Stage
-
-_COUNTS = ("files", "read", "errors", "documents", "languages", "kept", "dropped", "tokens")
+from corpusmill.report.summary import outcome
 
 
 @dataclass
@@ -31,15 +30,6 @@ class _Row:
     @property
     def done(self) -> bool:
         return len(self.results) >= len(self.parts)
-
-    def outcome(self) -> str:
-        totals = {
-            name: sum(r[name] for r in self.results) for name in _COUNTS if isinstance(self.results[0].get(name), int)
-        }
-        counts = ", ".join(
-            f"{total:,} {name[:-1] if total == 1 and name[-1] == 's' else name}" for name, total in totals.items()
-        )
-        return " ".join(filter(None, [counts, "(reused)" if all(result["reused"] for result in self.results) else ""]))
 
     def activity(self) -> str:
         latest = self.latest
@@ -91,7 +81,7 @@ class StageProgress:
             if stage.mapped_over == name:
                 self._rows[stage.name].parts = [part["label"] for part in result["parts"]]
         if row.done and not self._live:
-            self._console.print(f"{name:<12} {row.seconds:4.0f} s  {row.outcome()}".rstrip())
+            self._console.print(f"{name:<12} {row.seconds:4.0f} s  {outcome(row.results)}".rstrip())
 
     def _table(self) -> Table | Spinner:
         if self._since is None:
@@ -101,7 +91,7 @@ class StageProgress:
             if row.failed:
                 table.add_row(Text("✗", "red"), name)
             elif row.done:
-                table.add_row(Text("✓", "green"), name, Text(f"{row.seconds:4.0f} s", "dim"), Text(row.outcome()))
+                table.add_row(Text("✓", "green"), name, Text(f"{row.seconds:4.0f} s", "dim"), Text(outcome(row.results)))
             elif row.latest or row.results:
                 share = row.latest.done / row.latest.total if row.latest and row.latest.total else 0
                 bar = ProgressBar(len(row.parts), len(row.results) + share, width=6)

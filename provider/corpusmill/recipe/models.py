@@ -181,6 +181,10 @@ class Gates(Section):
     max_removal_rate: Share = 1
 
 
+class ReportSettings(Section):
+    examples: bool = True
+
+
 class Recipe(Section):
     input: Annotated[Several[Located], Field(min_length=1)]
     output: Located
@@ -188,6 +192,7 @@ class Recipe(Section):
     preset: str = "default"
     work: Located | None = None
     columns: Columns = Columns()
+    limit: Annotated[int, Field(ge=1, strict=True)] | None = None
     max_error_rate: Share = 0.01
     dedup: Switched[Dedup] = Dedup()
     language: Switched[Language] = Language()
@@ -197,6 +202,7 @@ class Recipe(Section):
     filter: Switched[dict[str, Bound]] = Field(default_factory=dict)
     tokenize: Switched[Tokenize] = Tokenize()
     gates: Switched[Gates] = Gates()
+    report: ReportSettings = ReportSettings()
     schedule: AnySchedule = None
     cluster: AnyCluster = LocalSettings()
 
@@ -236,6 +242,8 @@ class Recipe(Section):
             raise ValueError("dedup.against names the recipe's own output. For its other dates, set incremental: true")
         if self.incremental and has_date(self.output):
             raise ValueError("dedup.incremental keeps all dates in one output, so the output's path cannot hold {date}")
+        if self.incremental and self.limit:
+            raise ValueError("limit is for trials, which must not stand for a date: set dedup.incremental to false")
         return self
 
     @model_validator(mode="after")

@@ -5,8 +5,9 @@ The published sets keep datatrove's order and reason codes, so that its users ca
 """
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
+from corpusmill.recipe.languages import UNDETERMINED
 from corpusmill.recipe.signals import REPEATED_GRAMS, TOP_GRAMS
 
 Side = Literal["min", "max"]
@@ -22,6 +23,12 @@ class Rule:
     side: Side
     limit: float
     english_only: bool = False
+
+    def holds_for(self, language: str, ascii_letter_fraction: Any = 1) -> Any:
+        """A text of unknown language is held to English rules only if it is written as English is. Takes arrays too."""
+        if not self.english_only or language == "en":
+            return True
+        return language == UNDETERMINED and ascii_letter_fraction > 0.99
 
 
 def gram_rules(top: tuple[float, ...], repeated: tuple[float, ...]) -> tuple[Rule, ...]:

@@ -1,8 +1,9 @@
 """`report.json`, from the counts that the stages left in their markers."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from corpusmill.recipe.graph import STAGES, stages_of
@@ -11,7 +12,7 @@ from corpusmill.store.events import Event
 
 Report = dict[str, Any]
 
-_SUMMARIZED_LANGUAGES = 40
+LISTED_ERROR_FILES = 20
 # Languages are dropped after dedup, although they are identified beside it.
 _FUNNEL_ORDER = [stage.name for stage in STAGES]
 
@@ -22,9 +23,20 @@ class ShardTally:
     kept: int
     tokens: int | None
     kept_by_input: Sequence[int]
+    tokens_by_input: Sequence[int]
     pii: dict[str, int]
     toxicity_scored: bool
     names_searched: bool
+
+
+def _seconds(jobs: Sequence[Event]) -> float:
+    """The time in which at least one of the jobs was running."""
+    ends = ((datetime.fromisoformat(job["time"]).timestamp(), job.get("seconds", 0)) for job in jobs)
+    total = reached = 0.0
+    for start, end in sorted((end - seconds, end) for end, seconds in ends):
+        total += max(end - max(start, reached), 0)
+        reached = max(reached, end)
+    return round(total, 2)
 
 
 def stage_usage(recipe: Recipe, job_endings: Sequence[Event]) -> list[Report]:
@@ -35,6 +47,7 @@ def stage_usage(recipe: Recipe, job_endings: Sequence[Event]) -> list[Report]:
         usage.append(
             {
                 "name": stage.name,
+                "seconds": _seconds(jobs),
                 "cpu_seconds": round(sum(job["cpu_seconds"] for job in jobs), 2),
                 "reused": all(job["reused"] for job in jobs),
                 "peak_memory_bytes": max((job["peak_memory_bytes"] for job in jobs), default=0),
@@ -62,6 +75,18 @@ def _languages(shards: Sequence[ShardTally]) -> list[Report]:
     return sorted(rows.values(), key=lambda row: (-row["documents"], row["language"]))
 
 
+def errors_by_file(rows: Iterable[Report]) -> list[Report]:
+    """The files that have the most, from the rows of each part of them in order."""
+    files: dict[str, Report] = {}
+    for row in rows:
+        first = row["first_position"]
+        file = files.setdefault(row["file"], {"file": row["file"], "first_position": first, "reasons": Counter()})
+        file["first_position"] = min(file["first_position"], first)
+        file["reasons"][row["reason"]] += row["records"]
+    worst = sorted(files.values(), key=lambda file: -file["reasons"].total())[:LISTED_ERROR_FILES]
+    return [file | {"reasons": dict(file["reasons"].most_common())} for file in worst]
+
+
 def build_report(
     recipe: Recipe,
     read_by_input: Sequence[int],
@@ -73,7 +98,9 @@ def build_report(
     inputs = []
     for index, (location, read) in enumerate(zip(recipe.input, read_by_input, strict=True)):
         kept = sum(sum(shard.kept_by_input[index : index + 1]) for shard in shards)
-        inputs.append({"input": location, "read": read, "kept": kept, "removal_rate": 1 - kept / read if read else 0})
+        tokens = sum(sum(shard.tokens_by_input[index : index + 1]) for shard in shards) if recipe.tokenize else None
+        rate = 1 - kept / read if read else 0
+        inputs.append({"input": location, "read": read, "kept": kept, "tokens": tokens, "removal_rate": rate})
     return {
         "documents": {
             "read": sum(read_by_input),
@@ -89,23 +116,4 @@ def build_report(
         "languages": _languages(shards),
         "inputs": inputs,
         "recipe": recipe.to_dict(),
-    }
-
-
-def summarize(report: Report) -> Report:
-    """The part that travels to Airflow, whose size does not follow the corpus."""
-    kept = ("documents", "tokens", "removed", "errors", "pii", "stages", "date", "duplicates_of_earlier")
-    recipe = report["recipe"]
-    asked = {"toxicity_scored": recipe["toxicity"], "names_searched": recipe["pii"] and recipe["pii"]["names"]}
-    return {key: report[key] for key in kept} | {
-        "in_other_languages": {
-            check: sum(row["documents"] for row in report["languages"] if not row[check])
-            for check in asked
-            if asked[check]
-        },
-        "languages": report["languages"][:_SUMMARIZED_LANGUAGES],
-        "missing_inputs": report["missing_inputs"][:3],
-        "language_count": len(report["languages"]),
-        "passed_over": report["passed_over"]["count"],
-        "damaged": {**report["damaged"], "files": report["damaged"]["files"][:3]},
     }

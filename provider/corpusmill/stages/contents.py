@@ -10,8 +10,9 @@ from corpusmill.formats import datatrove, jsonl_output
 from corpusmill.formats import index as index_format
 from corpusmill.formats.card import card
 from corpusmill.recipe.models import Recipe
-from corpusmill.report.build import Report, ShardTally, build_report
-from corpusmill.stages import annotate, filter, index, ingest, split, tokenize
+from corpusmill.report.build import Report, ShardTally, build_report, errors_by_file
+from corpusmill.report.files import EXAMPLES
+from corpusmill.stages import annotate, examples, filter, histograms, index, ingest, split, tokenize
 from corpusmill.stages.job import Job
 from corpusmill.stages.placing import Copy, DatatroveIndex, JsonLines, Text
 from corpusmill.stages.plan import Plan
@@ -43,11 +44,11 @@ def _shard_files(recipe: Recipe, plan: Plan, language: str, number: int, shard: 
 
 
 class Contents:
-    """The report comes from the markers alone. The files take work, which a closed gate saves."""
+    """The report needs only markers and signals. The files take more work, which a closed gate saves."""
 
     def __init__(self, job: Job, plan: Plan) -> None:
         self._job, self._plan = job, plan
-        divided = split.load(job, plan)
+        divided = self._divided = split.load(job, plan)
         self._corpus = ingest.load(job, plan)
         self._filtered = job.require("filter", filter.pieces(job, plan, divided.shards))
         self._drops = [*divided.drops, *(result["drops"] for result in (*self._corpus.results, *self._filtered))]
@@ -59,8 +60,8 @@ class Contents:
                 language, tokens = shard.language, next(tokenized, {"stem": None, "tokens": None})
                 self._kept[language].append(KeptShard(result["file"], kept, tokens["stem"], tokens["tokens"]))
                 judged = annotate.scores_toxicity(job, language), annotate.names_model(job, plan, language) is not None
-                tally = ShardTally(language, kept, tokens["tokens"], result["kept_by_input"], result["pii"], *judged)
-                self._tallies.append(tally)
+                by_input = result["kept_by_input"], tokens.get("tokens_by_input", [])
+                self._tallies.append(ShardTally(language, kept, tokens["tokens"], *by_input, result["pii"], *judged))
 
     def report(self) -> Report:
         recipe, plan, results = self._job.recipe, self._plan, self._corpus.results
@@ -70,6 +71,9 @@ class Contents:
         report = build_report(recipe, read, ingest.count_errors(results), self._drops, self._tallies)
         damaged = [file["file"] for file in ingest.damaged_files(results)]
         report |= {
+            "errors_by_file": errors_by_file(row for result in results for row in result.get("errors_by_file", ())),
+            "largest_clusters": self._divided.clusters,
+            "signals": histograms.build(self._job, self._divided.shards, self._filtered),
             "date": self._job.date and self._job.date.name,
             "against": [earlier.dataset for earlier in plan.earlier],
             "missing_inputs": plan.missing_inputs,
@@ -111,4 +115,7 @@ class Contents:
                 files |= _shard_files(recipe, plan, language, number, shard)
         files |= _numbered("dropped", [result["dropped_file"] for result in self._drops if result["removed"]])
         files |= _numbered("errors", [result["errors_file"] for result in self._corpus.results if result["errors"]])
+        files |= _numbered("signals", [result["signals_file"] for result in self._filtered])
+        if recipe.report.examples:
+            files[EXAMPLES] = Copy(examples.build(self._job, plan, self._corpus.shards, self._drops))
         return files | self._index_files() | {"README.md": self._card()}

@@ -3,6 +3,7 @@
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from corpusmill.store.folder import Folder
 from corpusmill.store.pieces import Result
@@ -16,6 +17,21 @@ DROPPED = pa.schema(
 )
 
 
+def spread(count: int) -> list[int]:
+    """Which of so many documents serve as examples."""
+    return sorted({0, count // 2, count - 1}) if count else []
+
+
+def _samples(documents: pa.Table, table: pa.Table, reason: str) -> list[list[Any]]:
+    """Each is a document's number, its twin's, and its language. A record that `ingest` drops has no number."""
+    if "document" not in documents.column_names:
+        return []
+    rows = pc.indices_nonzero(pc.equal(table["reason"], reason))
+    twins = documents["twin"] if "twin" in documents.column_names else pa.nulls(len(table))
+    columns = documents["document"], twins, table["language"]
+    return [[column[rows[index].as_py()].as_py() for column in columns] for index in spread(len(rows))]
+
+
 def write_dropped(work: Folder, key: str, documents: pa.Table, **columns: Any) -> Result:
     """`columns` are values or arrays for the columns that `documents` lacks."""
     if not len(documents):
@@ -25,10 +41,11 @@ def write_dropped(work: Folder, key: str, documents: pa.Table, **columns: Any) -
     table = pa.table([[value] * len(documents) if isinstance(value, str | None) else value for value in given], DROPPED)
     work.write_table(f"{key}.dropped.parquet", table)
     counts = table.group_by(["stage", "reason"], use_threads=False).aggregate([([], "count_all")])
+    removed = counts.rename_columns({"count_all": "documents"}).to_pylist()
     has_copies = "duplicate_count" in documents.column_names
     return {
         "dropped_file": f"{key}.dropped.parquet",
-        "removed": counts.rename_columns({"count_all": "documents"}).to_pylist(),
+        "removed": [row | {"samples": _samples(documents, table, row["reason"])} for row in removed],
         "duplicates_of_earlier": len(table) - table["duplicate_in"].null_count,
         "duplicates_of_dropped": int(documents["duplicate_count"].to_numpy().sum()) if has_copies else 0,
     }

@@ -6,13 +6,15 @@ in the input. A table of duplicates has `document`, `twin`, `twin_id` and `stage
 The index files of earlier data sets stand in as the first shards. Their documents can be twins, and are never dropped.
 """
 
-from collections.abc import Iterator, Sequence
+import heapq
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from math import ceil
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from corpusmill.stages.ingest import Shard
@@ -26,6 +28,7 @@ Numbers = NDArray[Any]
 REASONS = {"exact_dedup": "exact_duplicate", "fuzzy_dedup": "near_duplicate"}
 DOCUMENTS_PER_GROUP = 200_000
 _MOST_GROUPS = 2048
+_LISTED_CLUSTERS = 10
 
 
 @dataclass(frozen=True)
@@ -95,3 +98,14 @@ def write_pairs(work: Folder, key: str, pairs: pa.Table, groups: Groups) -> Resu
 
 def files_of(results: Sequence[Result]) -> list[str]:
     return [result["file"] for result in results]
+
+
+def largest_clusters(survivors: pa.Table) -> list[Result]:
+    named = survivors.select(["id", "source_file", "source_position", "language", "duplicate_count"])
+    with_copies = named.filter(pc.field("duplicate_count") > 0)
+    return list(with_copies.sort_by([("duplicate_count", "descending")]).slice(0, _LISTED_CLUSTERS).to_pylist())
+
+
+def largest_of(lists: Iterable[list[Result]]) -> list[Result]:
+    clusters = (cluster for listed in lists for cluster in listed)
+    return heapq.nlargest(_LISTED_CLUSTERS, clusters, key=lambda cluster: cluster["duplicate_count"])

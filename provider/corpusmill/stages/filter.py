@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from corpusmill.formats.records import FIELD
 from corpusmill.recipe.filtering import rules_for
-from corpusmill.recipe.languages import UNDETERMINED
 from corpusmill.recipe.rules import Rule
 from corpusmill.recipe.signals import PII_KINDS, SECTION_OF_SIGNAL, SIGNALS_BY_SECTION, pii_signal
 from corpusmill.stages import annotate, split
@@ -27,13 +26,11 @@ _EMPTY = "empty"
 _OUR_COLUMNS = {"id", "text", "language", "source_file", "source_position", *SECTION_OF_SIGNAL}
 
 
-def _breaks(rule: Rule, table: pa.Table, language: str) -> NDArray[np.bool_]:
+def breaks(rule: Rule, table: pa.Table, language: str) -> NDArray[np.bool_]:
     beyond = (pc.less if rule.side == "min" else pc.greater)(table[rule.signal], rule.limit)
     broken: NDArray[np.bool_] = beyond.fill_null(False).to_numpy()
-    if not rule.english_only or language == "en":
-        return broken
-    # A text of unknown language is held to English rules only if it is written as English is.
-    return np.asarray(broken & (language == UNDETERMINED) & (table["ascii_letter_fraction"].to_numpy() > 0.99))
+    ascii_letters = table["ascii_letter_fraction"].to_numpy() if rule.english_only else None
+    return np.asarray(broken & rule.holds_for(language, ascii_letters))
 
 
 def _is_blank(texts: pa.Array) -> NDArray[np.bool_]:
@@ -53,7 +50,14 @@ def _published(table: pa.Table) -> pa.Table:
     return pa.table(columns | {name: table[name] for name in ours if name in table.column_names})
 
 
-@step(version=2)
+def _judged(table: pa.Table, language: str, reasons: pa.Array, is_empty: NDArray[np.bool_]) -> pa.Table:
+    """Every document's signals and verdict, without its text."""
+    verdicts = {"language": pa.repeat(language, len(table)), "reason": reasons, "is_empty": is_empty}
+    names = "id", "source_file", "source_position", *SECTION_OF_SIGNAL
+    return pa.table({name: table[name] for name in names if name in table.column_names} | verdicts)
+
+
+@step(version=3)
 def filtered(
     work: Folder,
     key: str,
@@ -76,11 +80,13 @@ def filtered(
 
     original = table["text"].combine_chunks()
     edited = apply_edits(original, edits)
-    broken = [_is_blank(original), *(_breaks(rule, table, shard.language) for rule in rules), _is_blank(edited)]
+    broken = [_is_blank(original), *(breaks(rule, table, shard.language) for rule in rules), _is_blank(edited)]
     reasons = pa.array([_EMPTY, *(rule.reason for rule in rules), _EMPTY])
     dropped = np.any(broken, axis=0)
-    gone, first_reasons = table.drop_columns("text").filter(dropped), reasons.take(np.argmax(broken, axis=0)[dropped])
-    drops = write_dropped(work, key, gone, stage="filter", reason=first_reasons, language=shard.language)
+    first_reasons = reasons.take(pa.array(np.argmax(broken, axis=0), mask=~dropped))
+    work.write_table(f"{key}.signals.parquet", _judged(table, shard.language, first_reasons, broken[0] | broken[-1]))
+    gone = table.drop_columns("text").filter(dropped)
+    drops = write_dropped(work, key, gone, stage="filter", reason=first_reasons.drop_null(), language=shard.language)
 
     kept = table.set_column(table.column_names.index("text"), "text", edited).filter(~dropped)
     if len(kept):
@@ -92,6 +98,7 @@ def filtered(
         "kept": len(kept),
         "dropped": len(gone),
         "kept_file": f"{key}.kept.parquet",
+        "signals_file": f"{key}.signals.parquet",
         "span": list(pc.min_max(kept["document"]).as_py().values()),
         "kept_by_input": np.bincount(kept["input"].to_numpy()).tolist(),
         "pii": {entity: pc.sum(kept[pii_signal(entity)]).as_py() or 0 for entity in entities},

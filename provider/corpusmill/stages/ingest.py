@@ -14,13 +14,15 @@ import xxhash
 
 from corpusmill.errors import NoInputError, UserError
 from corpusmill.formats.fields import concatenate
-from corpusmill.formats.records import FIELD, NoDocument
+from corpusmill.formats.records import FIELD, NoDocument, Records
+from corpusmill.report.build import LISTED_ERROR_FILES
 from corpusmill.stages import plan as planning
 from corpusmill.stages.dropped import write_dropped
 from corpusmill.stages.inputs import Passage, opened
 from corpusmill.stages.job import Job, NotReadyError
 from corpusmill.stages.parts import own_share
 from corpusmill.stages.plan import OVERSIZE, Plan
+from corpusmill.stages.trial import up_to
 from corpusmill.store.folder import Folder
 from corpusmill.store.pieces import Piece, Result, step
 
@@ -92,7 +94,23 @@ def _dropped_rows(file: str, dropped: list[tuple[int, NoDocument]]) -> pa.Table:
     )
 
 
-@step(version=2)
+def _records(passage: Passage) -> Iterator[Records]:
+    with opened(passage.file) as (reader, stream):
+        for records in reader.read(stream, passage.file.name, passage.layout, passage.extent):
+            taken, is_last = up_to(records, passage.last_position) if passage.last_position else (records, False)
+            yield taken
+            if is_last:
+                return
+
+
+def _errors_by_file(errors: pa.Table) -> list[Result]:
+    totals = Counter({row["values"]: row["counts"] for row in errors["file"].value_counts().to_pylist()})
+    worst = errors.filter(pc.field("file").isin([file for file, _ in totals.most_common(LISTED_ERROR_FILES)]))
+    counts = worst.group_by(["file", "reason"], use_threads=False).aggregate([([], "count_all"), ("position", "min")])
+    return list(counts.rename_columns({"count_all": "records", "position_min": "first_position"}).to_pylist())
+
+
+@step(version=3)
 def ingest(work: Folder, key: str, passages: tuple[Passage, ...], shard_size: int) -> Result:
     read, has_text = 0, False
     errors: list[pa.Table] = []
@@ -103,23 +121,22 @@ def ingest(work: Folder, key: str, passages: tuple[Passage, ...], shard_size: in
         nonlocal read, has_text
         for passage in passages:
             name = passage.file.name
-            with opened(passage.file) as (reader, stream):
-                for records in reader.read(stream, name, passage.layout, passage.extent):
-                    read += records.read
-                    if records.errors:
-                        errors.append(
-                            pa.table([[name] * len(records.errors), *zip(*records.errors, strict=True)], ERRORS)
-                        )
-                        if (last := records.errors[-1][1]) in ("corrupt_file", "truncated_file"):
-                            damaged.append({"file": name, "reason": last, "size": passage.file.size})
-                    if records.dropped:
-                        dropped.append(_dropped_rows(name, records.dropped))
-                    if table := records.table:
-                        has_text = has_text or pc.max(pc.binary_length(table["text"])).as_py() > 0
-                        made_up = pc.binary_join_element_wise(name, table["position"].cast(pa.string()), ":")
-                        table = table.set_column(0, "id", pc.coalesce(table["id"], made_up))
-                        table = table.append_column("source_file", pa.repeat(name, len(table)))
-                        yield table.rename_columns({"position": "source_position"})
+            for records in _records(passage):
+                read += records.read
+                if records.errors:
+                    errors.append(
+                        pa.table([[name] * len(records.errors), *zip(*records.errors, strict=True)], ERRORS)
+                    )
+                    if (last := records.errors[-1][1]) in ("corrupt_file", "truncated_file"):
+                        damaged.append({"file": name, "reason": last, "size": passage.file.size})
+                if records.dropped:
+                    dropped.append(_dropped_rows(name, records.dropped))
+                if table := records.table:
+                    has_text = has_text or pc.max(pc.binary_length(table["text"])).as_py() > 0
+                    made_up = pc.binary_join_element_wise(name, table["position"].cast(pa.string()), ":")
+                    table = table.set_column(0, "id", pc.coalesce(table["id"], made_up))
+                    table = table.append_column("source_file", pa.repeat(name, len(table)))
+                    yield table.rename_columns({"position": "source_position"})
 
     shards = [
         _write_shard(work, f"{key}.{index}", table) for index, table in enumerate(_even_shards(tables(), shard_size))
@@ -134,6 +151,7 @@ def ingest(work: Folder, key: str, passages: tuple[Passage, ...], shard_size: in
         work.write_table(f"{key}.errors.parquet", table)
         result["errors"] = {row["values"]: row["counts"] for row in table["reason"].value_counts().to_pylist()}
         result["errors_file"] = f"{key}.errors.parquet"
+        result["errors_by_file"] = _errors_by_file(table)
         result["first_error"] = table.slice(0, 1).to_pylist()[0]
     return result
 

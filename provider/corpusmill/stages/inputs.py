@@ -23,6 +23,8 @@ class Passage:
     file: ListedFile
     layout: Layout
     extent: Extent
+    last_position: int | None = None
+    """Where a trial ends."""
 
 
 def _marks_an_output(file: ListedFile) -> bool:

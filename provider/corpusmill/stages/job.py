@@ -65,13 +65,15 @@ class Job:
         self.needed: set[str] = set()
         """The keys of the pieces and summaries that this job has used."""
         self._started = time.process_time()
+        self._started_at = time.monotonic()
         self._worker_seconds = 0.0
         self._peak_memory = 0
         self._pieces = {"pieces_computed": 0, "pieces_reused": 0}
 
     def usage(self) -> dict[str, Any]:
         seconds = round(self._worker_seconds + time.process_time() - self._started, 2)
-        return {"cpu_seconds": seconds, "reused": self.reused, "peak_memory_bytes": self._peak_memory, **self._pieces}
+        times = {"seconds": round(time.monotonic() - self._started_at, 2), "cpu_seconds": seconds}
+        return {**times, "reused": self.reused, "peak_memory_bytes": self._peak_memory, **self._pieces}
 
     def _record(self, name: str, done: Measured) -> None:
         self._worker_seconds += done.cpu_seconds

@@ -18,6 +18,7 @@ from corpusmill.stages.job import Job
 from corpusmill.stages.models import check_models, fetch_models, model_sources
 from corpusmill.stages.parts import Part, shard_parts
 from corpusmill.stages.sharding import pack, shard_size
+from corpusmill.stages.trial import last_document
 from corpusmill.store.folder import Folder, concurrently
 from corpusmill.store.listing import ListedFile
 from corpusmill.store.pieces import Result, fingerprint, step
@@ -102,10 +103,13 @@ def _make(job: Job, inputs: list[list[ListedFile]], passed_over: dict[str, str])
     found = dict(zip(files, (survey for batch in surveyed for survey in batch), strict=True))
     tables = {location: why for listed in inputs for location, why in side_tables(job.recipe, listed, found).items()}
     surveys = {file: survey for file, survey in found.items() if isinstance(survey, Survey)}
+    ends: dict[ListedFile, int] = {}
+    if job.recipe.limit and (last := last_document(list(surveys), surveys, job.recipe.limit)):
+        ends, surveys = dict([last]), dict(islice(surveys.items(), list(surveys).index(last[0]) + 1))
     inputs = [[file for file in listed if file in surveys] for listed in inputs]
     target = shard_size(sum(survey.size for survey in surveys.values()))
 
-    large = [file for file in surveys if surveys[file].size > OVERSIZE * target]
+    large = [file for file in surveys if surveys[file].size > OVERSIZE * target and file not in ends]
     pieces = [divide(file, surveys[file].layout, ceil(surveys[file].size / target)) for file in large]
     divided = job.compute("large files", pieces)
     extents = {file: [Extent(**e) for e in result["extents"]] for file, result in zip(large, divided, strict=True)}
@@ -116,24 +120,20 @@ def _make(job: Job, inputs: list[list[ListedFile]], passed_over: dict[str, str])
             together = listed[packed.start : packed.stop]
             parts = extents.get(together[0], [Extent()])
             size = sum(surveys[file].size for file in together) // len(parts)
-            sources += [
-                Source(index, size, tuple(Passage(file, surveys[file].layout, extent) for file in together))
-                for extent in parts
-            ]
+            for extent in parts:
+                passages = (Passage(file, surveys[file].layout, extent, ends.get(file)) for file in together)
+                sources.append(Source(index, size, tuple(passages)))
     # Tables come first, since one of them may be data that the user meant to have read.
     return {"shard_size": target, "sources": list(map(asdict, sources)), "passed_over": _listing(tables | passed_over)}
 
 
+def _parse_passage(file: Result, layout: Result, extent: Result, last_position: int | None = None) -> Passage:
+    return Passage(ListedFile(**file), Layout(**layout), Extent(**extent), last_position)
+
+
 def _parse(key: str, stored: Result) -> Plan:
     sources = [
-        Source(
-            source["input"],
-            source["size"],
-            tuple(
-                Passage(ListedFile(**passage["file"]), Layout(**passage["layout"]), Extent(**passage["extent"]))
-                for passage in source["passages"]
-            ),
-        )
+        Source(source["input"], source["size"], tuple(_parse_passage(**passage) for passage in source["passages"]))
         for source in stored["sources"]
     ]
     history = stored.get("history", {})
@@ -162,7 +162,7 @@ def _look(job: Job) -> tuple[str, list[list[ListedFile]], dict[str, str], Result
     inputs = [[] if location in missing else listed.pop(0) for location in job.recipe.input]
     models = fetch_models(job.recipe, job.work)
     findings = {"models": models, "missing_inputs": missing, "history": history_of(job, [inputs, models])}
-    given = job.recipe.input, job.recipe.columns.model_dump()
+    given = job.recipe.input, job.recipe.columns.model_dump(), job.recipe.limit
     return f"plan/{fingerprint(_VERSION, inputs, passed_over, given, findings)}", inputs, passed_over, findings
 
 

@@ -1,11 +1,15 @@
 """publish: the gates; workers place the files; then come the balance check, `report.json` and `latest.json`."""
 
 from collections import Counter
+from datetime import UTC, datetime
 from functools import partial
 
 from corpusmill.errors import UserError
 from corpusmill.recipe.models import Gates
-from corpusmill.report.build import Report, stage_usage, summarize
+from corpusmill.report.build import Report, stage_usage
+from corpusmill.report.files import EXAMPLES, PAGE, REPORT, checksum, parse_examples
+from corpusmill.report.page import Curation, render
+from corpusmill.report.summary import for_the_tab, summarize
 from corpusmill.stages import earlier, ingest
 from corpusmill.stages import plan as planning
 from corpusmill.stages.contents import Contents, Files
@@ -21,7 +25,6 @@ from corpusmill.store.needs import write_needs
 from corpusmill.store.pieces import Result, fingerprint
 
 _FILES_PER_CALL = 16
-_REPORT = "report.json"
 
 
 def _check_gates(gates: Gates, report: Report) -> None:
@@ -53,7 +56,7 @@ def _check_balance(job: Job, report: Report, written: Counter[str]) -> None:
 def _fill(job: Job, dataset: Folder, files: Files, report: Report) -> None:
     """A file appears whole or not at all, so those that an earlier try placed are only counted."""
     present = set(dataset.names(""))
-    if present >= {*files, _REPORT}:
+    if present >= {*files, REPORT}:
         return
     listed = [(name, making, name in present) for name, making in files.items()]
     calls = [
@@ -63,7 +66,7 @@ def _fill(job: Job, dataset: Folder, files: Files, report: Report) -> None:
     try:
         _check_balance(job, report, sum(job.call("file lists", calls), Counter()))
     except UserError:
-        for name in () if _REPORT in present else files:
+        for name in () if REPORT in present else files:
             dataset.delete(name)  # Or the next try would count the same files again.
         raise
     # An empty table, so that a reader's glob finds the schema.
@@ -72,7 +75,7 @@ def _fill(job: Job, dataset: Folder, files: Files, report: Report) -> None:
             dataset.write_table(f"{folder}/part-000000.parquet", schema.empty_table())
 
 
-def _announce(job: Job, plan: Plan, dataset: Folder, report: Report) -> bool:
+def _announce(job: Job, plan: Plan, dataset: Folder, report: Report, page: str) -> bool:
     """Says whether the data set is a new one."""
     name = dataset.location.removeprefix(f"{job.output.location}/")
     if earlier.other_dates(job, plan.made_of) != plan.other_dates:
@@ -80,8 +83,9 @@ def _announce(job: Job, plan: Plan, dataset: Folder, report: Report) -> bool:
             "Nothing was published: another date was published while this one ran, and they may share documents. "
             "Run this date again; in Airflow, clear the task 'plan' and all after it."
         )
-    if is_new := dataset.read_json(_REPORT) is None:
-        dataset.write_json(_REPORT, {"run": job.run, **report}, indent=2)
+    if is_new := dataset.read_json(REPORT) is None:
+        dataset.write(PAGE, page.encode())
+        dataset.write_json(REPORT, {"run": job.run, **report}, indent=2)
     if job.date:
         catalogue.enter(job.output, catalogue.Entry(job.date.name, job.date.time, name, plan.made_of, plan.other_dates))
     else:
@@ -102,8 +106,11 @@ def run(job: Job) -> Result:
     needed = {*job.needed, *planning.model_files(plan)}
     write_needs(job.work, f"published/{fingerprint(dataset.location)}", needed, dataset.location)
 
-    endings = [*last_events(job.output, job.run), {"stage": job.stage, **job.usage()}]
+    examples = dataset.read(EXAMPLES) if EXAMPLES in files else None
+    endings = [*last_events(job.output, job.run), {"stage": job.stage, "time": str(datetime.now(UTC)), **job.usage()}]
     report["stages"] = stage_usage(job.recipe, endings)
+    page = render([Curation(report=report, dataset=dataset.location, examples=parse_examples(examples))])
     with turn(job.output, "publishers", job.run):
-        is_new = _announce(job, plan, dataset, report)
-    return {"dataset": dataset.location, "new": is_new, **summarize(report)}
+        is_new = _announce(job, plan, dataset, report, page)
+    tab = {"report": for_the_tab(report), "dataset": dataset.location, "examples": examples and checksum(examples)}
+    return {"dataset": dataset.location, "new": is_new, **summarize(report), "tab": tab}

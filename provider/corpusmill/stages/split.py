@@ -25,6 +25,8 @@ from corpusmill.stages.duplicates import (
     REASONS,
     Groups,
     files_of,
+    largest_clusters,
+    largest_of,
     numbers,
     row_of,
     shard_of,
@@ -40,7 +42,7 @@ from corpusmill.store.folder import Folder, concurrently
 from corpusmill.store.pieces import Piece, Result, fingerprint, step
 from corpusmill.store.shuffle import read_metadata, read_partition, read_segments, write_partitioned
 
-_VERSION = 3
+_VERSION = 4
 SHARDS_PER_BLOCK = 2048
 
 Segment = tuple[str, int]
@@ -59,6 +61,8 @@ class Split:
     shards: list[LanguageShard]
     """The largest language first; within a language, in the input's order."""
     drops: list[Result]
+    clusters: list[Result]
+    """The survivors that have the most duplicates."""
 
     def parts(self, cpus: int) -> list[Part]:
         return language_parts([shard.language for shard in self.shards], [shard.size for shard in self.shards], cpus)
@@ -81,7 +85,7 @@ def _drop_duplicates(
     own = pairs.filter(shard_of(numbers(pairs, "document")) == index).sort_by("document")
     rows, twins = row_of(numbers(own, "document")), numbers(pairs, "twin")
     reasons = pa.array(list(REASONS.values())).take(pc.index_in(own["stage"], pa.array(list(REASONS))))
-    gone = table.drop_columns("text").take(rows)
+    gone = table.drop_columns("text").take(rows).append_column("twin", own["twin"])
     homes = np.searchsorted(np.cumsum([*earlier.values()]), shard_of(numbers(own, "twin")), "right")
     twin = {"duplicate_of": own["twin_id"], "duplicate_in": pa.array([*earlier, None], pa.string()).take(homes)}
     drops = write_dropped(work, key, gone, stage=own["stage"], reason=reasons, **twin)
@@ -113,8 +117,10 @@ def survivors(
     table = conform(table, pa.schema([*ours, *_read_schema(fields)]))
 
     drops: Result = {"removed": []}
+    clusters = []
     if duplicates:
         table, drops = _drop_duplicates(work, key, table, index, read_segments(work, [duplicates]), dict(earlier))
+        clusters = largest_clusters(table)
     codes = table["language"].combine_chunks().dictionary_encode()
     partitions, count = codes.indices.to_numpy(), len(codes.dictionary)
     # Weighed as ingested shards are, with all their columns, so that short texts do not make for huge shards.
@@ -123,7 +129,7 @@ def survivors(
     found = list(zip(codes.dictionary.to_pylist(), map(int, sizes), strict=True))
     table = table.drop_columns("language").replace_schema_metadata({"languages": json.dumps(found)})
     write_partitioned(work, f"{key}.arrow", table, partitions, count)
-    return {"file": f"{key}.arrow", "documents": len(table), "drops": drops}
+    return {"file": f"{key}.arrow", "documents": len(table), "drops": drops, "clusters": clusters}
 
 
 @step(_VERSION)
@@ -207,6 +213,7 @@ def _split(job: Job, plan: Plan) -> Result:
     return {
         "shards": [result["shard"] for result in results if "shard" in result],
         "drops": [result["drops"] for result in [*sorted_out, *results] if "drops" in result],
+        "clusters": largest_of(result["clusters"] for result in sorted_out),
     }
 
 
@@ -218,7 +225,7 @@ def _summary_key(job: Job, plan: Plan) -> str:
 
 
 def _parse(stored: Result) -> Split:
-    return Split([LanguageShard(**shard) for shard in stored["shards"]], stored["drops"])
+    return Split([LanguageShard(**shard) for shard in stored["shards"]], stored["drops"], stored["clusters"])
 
 
 def load(job: Job, plan: Plan) -> Split:

@@ -38,19 +38,22 @@ def read_tokens(work: Folder, stem: str, dtype: str) -> pa.Array:
     return pa.LargeListArray.from_arrays(np.append(0, ends), np.frombuffer(work.read(f"{stem}.bin"), dtype))
 
 
-@step(version=1)
-def tokens(work: Folder, key: str, documents: str, *, file: str, dtype: str, bos_id: int | None, eos_id: int) -> Result:
+@step(version=2)
+def tokens(work: Folder, key: str, documents: str, by_input: list[int], *, file: str, dtype: str, bos_id: int | None, eos_id: int) -> Result:
     chunks, lengths = [], []
     for texts in text_batches(work, documents):
         ids, counts = _tokenizer(work.location, file, bos_id, eos_id).encode(texts)
         chunks.append(ids.astype(dtype))
         lengths.append(counts)
     write_tokens(work, key, chunks, np.concatenate(lengths), dtype)
-    return {"stem": key, "documents": sum(map(len, lengths)), "tokens": sum(map(len, chunks))}
+    # A shard's documents are in the order of the inputs.
+    counts = [int(own.sum()) for own in np.split(np.concatenate(lengths), np.cumsum(by_input)[:-1])]
+    return {"stem": key, "documents": sum(by_input), "tokens": sum(counts), "tokens_by_input": counts}
 
 
 def pieces(plan: Plan, filtered: Sequence[Result]) -> list[Piece]:
-    return [tokens(result["file"], **plan.models["tokenizer"]) for result in filtered if result["kept"]]
+    kept = (result for result in filtered if result["kept"])
+    return [tokens(result["file"], result["kept_by_input"], **plan.models["tokenizer"]) for result in kept]
 
 
 def run(job: Job) -> Result:

@@ -3,7 +3,7 @@
 import json
 import os
 import uuid
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import islice
@@ -135,6 +135,17 @@ class Folder:
     def read_table(self, name: str, columns: Sequence[str] | None = None) -> pa.Table:
         with self.open(name) as file:
             return pq.ParquetFile(file).read(columns, use_threads=False)
+
+    def read_rows(self, name: str, rows: Sequence[int], columns: Sequence[str]) -> Iterator[tuple[int, dict[str, Any]]]:
+        """Each row's number and those of the columns that the table has. Other row groups are not fetched."""
+        with self.open(name) as source:
+            file, start = pq.ParquetFile(source), 0
+            for group in range(file.num_row_groups):
+                stop = start + file.metadata.row_group(group).num_rows
+                if own := [row for row in rows if start <= row < stop]:
+                    table = file.read_row_group(group, columns, use_threads=False)
+                    yield from ((row, table.slice(row - start, 1).to_pylist()[0]) for row in own)
+                start = stop
 
     def count_rows(self, name: str) -> int:
         with self.open(name) as file:

@@ -1,0 +1,1 @@
+"""The Curation tab of Airflow's web UI. Nothing here is public."""

@@ -1,0 +1,72 @@
+"""The parts of a report that travel to Airflow. They hold no document's text, and do not grow with the corpus."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+_LISTED = 40
+_LISTED_FILES = 10
+_LONGEST_NAME = 200
+_LONGEST_RECIPE = 20_000
+_COUNTS = ("files", "read", "errors", "documents", "languages", "kept", "dropped", "tokens")
+
+
+def unjudged(report: Mapping[str, Any]) -> dict[str, int]:
+    """For each check that the recipe asks for, the kept documents whose language it has no model for."""
+    recipe = report["recipe"]
+    asked = {"toxicity_scored": recipe["toxicity"], "names_searched": recipe["pii"] and recipe["pii"]["names"]}
+    rows = report["languages"]
+    return {check: sum(row["documents"] for row in rows if not row[check]) for check in asked if asked[check]}
+
+
+def summarize(report: Mapping[str, Any]) -> dict[str, Any]:
+    kept = ("documents", "tokens", "removed", "errors", "pii", "stages", "date", "duplicates_of_earlier")
+    return {key: report[key] for key in kept} | {
+        "in_other_languages": unjudged(report),
+        "languages": report["languages"][:_LISTED],
+        "missing_inputs": report["missing_inputs"][:3],
+        "language_count": len(report["languages"]),
+        "passed_over": report["passed_over"]["count"],
+        "damaged": {**report["damaged"], "files": report["damaged"]["files"][:3]},
+    }
+
+
+def _shortened(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {_shortened(key): _shortened(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return list(map(_shortened, value))
+    return f"{value[:40]}…{value[-140:]}" if isinstance(value, str) and len(value) > _LONGEST_NAME else value
+
+
+def _without_variables(settings: Any) -> Any:
+    """Users type secrets into these, although they are asked not to."""
+    if isinstance(settings, dict):
+        hidden = {key: "not shown" for key in ("env", "pod_template") if settings.get(key)}
+        return {key: _without_variables(inner) for key, inner in settings.items()} | hidden
+    return list(map(_without_variables, settings)) if isinstance(settings, list) else settings
+
+
+def for_the_tab(report: Mapping[str, Any]) -> dict[str, Any]:
+    """In the shape of the report, so that one page shows both."""
+    recipe = report["recipe"] | {"cluster": _without_variables(report["recipe"]["cluster"])}
+    if len(json.dumps(recipe)) > _LONGEST_RECIPE:
+        recipe |= dict.fromkeys(["input", "filter", "dedup", "cluster"], "see report.html")
+    reasons = dict(list(report["passed_over"].get("reasons", {}).items())[:_LISTED_FILES])
+    listed = {
+        "inputs": report["inputs"][:_LISTED],
+        "input_count": len(report["inputs"]),
+        "missing_inputs": report["missing_inputs"][:_LISTED_FILES],
+        "against": report["against"][-_LISTED_FILES:],
+        "passed_over": {"count": report["passed_over"]["count"], "reasons": reasons},
+        "damaged": {"count": report["damaged"]["count"], "files": report["damaged"]["files"][:_LISTED_FILES]},
+        **{key: report[key] for key in ("errors_by_file", "largest_clusters")},
+    }
+    return {**report, **_shortened(listed), "recipe": recipe}
+
+
+def outcome(results: Sequence[Mapping[str, Any]]) -> str:
+    """What the jobs of one stage did, such as `1,200 kept, 34 dropped`."""
+    totals = {name: sum(r[name] for r in results) for name in _COUNTS if isinstance(results[0].get(name), int)}
+    counts = ", ".join(f"{n:,} {name[:-1] if n == 1 and name[-1] == 's' else name}" for name, n in totals.items())
+    return " ".join(filter(None, [counts, "(reused)" if all(result["reused"] for result in results) else ""]))

@@ -1,0 +1,50 @@
+"""Numbers and reasons, as the report's page and `explain` put them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+MEANINGS = {
+    "exact_duplicate": "the same text as an earlier document",
+    "near_duplicate": "nearly the same text as an earlier document",
+    "language_not_kept": "its language is not in language.keep",
+    "empty": "no text, or none left after the cuts",
+    "http_status": "a crawl's response that was no success",
+    "not_text": "a crawl's record that holds no text",
+    "revisit": "a crawl's note that a page had not changed",
+}
+
+
+def beyond(side: str) -> str:
+    return "below" if side == "min" else "above"
+
+
+def number(value: float | None) -> str:
+    if value is None:
+        return "–"
+    return f"{int(value):,}" if value == int(value) else f"{value:,.1f}" if abs(value) >= 1000 else f"{value:.4g}"
+
+
+def short_number(value: float) -> str:
+    for size, letter in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if value >= size:
+            return f"{value / size:g}{letter}"
+    return f"{value:g}"
+
+
+def percent(part: float, whole: float) -> str:
+    share = part / whole if whole else 0
+    return "<0.1%" if 0 < share < 0.0005 else ">99.9%" if 0.9995 <= share < 1 else f"{share:.1%}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.1f} s" if seconds < 10 else f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:,.1f} h"
+
+
+def meaning(reason: str, signals: list[Mapping[str, Any]]) -> str:
+    for signal in signals:
+        if own := [bound for bound in signal["bounds"] if bound["reason"] == reason]:
+            limit = number(own[0]["limit"]) if len(own) == 1 else "its language's limit"
+            return f"{signal['signal']} {beyond(own[0]['side'])} {limit}"
+    return MEANINGS.get(reason, "")
