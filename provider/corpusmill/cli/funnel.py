@@ -49,6 +49,8 @@ def print_funnel(console: Console, summary: dict[str, Any]) -> None:
     for check, count in summary.get("in_other_languages", {}).items():
         if count:
             console.print(_UNJUDGED[check].format(count))
+    if len(formats := summary["formats"]) > 1:
+        console.print("Files      " + ", ".join(f"{count:,} .{suffix}" for suffix, count in formats.items()))
     if summary["passed_over"]:
         console.print(f"Not read   {summary['passed_over']:,} of the files, which report.json lists as passed_over")
     if count := summary["damaged"]["count"]:

@@ -82,7 +82,8 @@ def parse_result(line: str) -> dict[str, Any] | None:
         result, _ = json.JSONDecoder().raw_decode(line.partition(_RESULT)[2])
     except ValueError:
         return None
-    return result if isinstance(result, dict) and result.get("version") == VERSION else None
+    # A cluster of another version can still say that it is one.
+    return result if isinstance(result, dict) and (result.get("version") == VERSION or "retry" in result) else None
 
 
 def last_result(log: str) -> dict[str, Any] | None:
@@ -92,4 +93,4 @@ def last_result(log: str) -> dict[str, Any] | None:
 def error_of(result: dict[str, Any]) -> CorpusmillError:
     if result["retry"]:
         return ClusterError(f"{result['stage']} failed: {result['error']}")
-    return (NoInputError if result["skip"] else UserError)(result["error"])
+    return (NoInputError if result.get("skip") else UserError)(result["error"])

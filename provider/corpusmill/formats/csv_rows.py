@@ -87,6 +87,11 @@ def _are_rows(held: list[str], dialect: Dialect, width: int) -> bool:
     return (width > 1 or dialect.quotes_may_be_text) and 2 * fitting > len(sample)
 
 
+def _all_fit(held: list[str], dialect: Dialect, width: int) -> bool:
+    """Two stray quotes make one cell of all the rows between them."""
+    return width > 1 and all(line.count(str(dialect.delimiter)) == width - 1 for line in held if line != "\n")
+
+
 def _skip_row(lines: Lines, held: list[str], dialect: Dialect) -> str:
     is_quoted = len(held) > 1 or held[0].startswith('"') or f'{dialect.delimiter}"' in held[0]
     quotes, line = sum(line.count('"') for line in held), held[-1]
@@ -113,7 +118,9 @@ def split_rows(lines: Lines, dialect: Dialect, width: int) -> Iterator[tuple[lis
     while True:
         try:
             for cells in dialect.reader(feed()):
-                if not _is_blank(cells, held[0]):
+                if len(held) > 1 and dialect.quotes_may_be_text and _all_fit(held, dialect, width):
+                    yield from ((_alone(line, dialect), None) for line in held if line != "\n")
+                elif not _is_blank(cells, held[0]):
                     yield cells, lines.offset
                 held.clear()
             return

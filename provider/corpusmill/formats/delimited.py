@@ -78,7 +78,8 @@ def _survey(file: BinaryIO, name: str, size: int, text: str | None, id: str | No
     except DAMAGE:
         return Survey(Layout(text or "text", id), size)
     # In a file without a header these are a document's words, which no message may hold.
-    shown = [cell if cell in (text, id) or re.fullmatch(r"(?=.{,32}$)\S+( \S+)?", cell) else "…" for cell in names]
+    are_names = text_column(names, text) or all(re.fullmatch(r"[^\W\d]\w{,31}( [a-z]+)?", cell) for cell in names)
+    shown = names if are_names else ["…"] * len(names)
     try:
         return Survey(find_layout(name, shown, text, id), unpacked_size(name, size))
     except UserError as error:

@@ -7,14 +7,14 @@ _CODECS = {"gz": "gzip", "zst": "zstd"}
 
 
 def _plain(kind: pa.DataType) -> pa.DataType:
-    """Python has no nanoseconds, so such a time is spelt by Arrow. A map's keys need not be text."""
+    """Python has no nanoseconds and no year 10000, so Arrow spells times. A map's keys need not be text."""
     if pa.types.is_struct(kind):
         return pa.struct([field.with_type(_plain(field.type)) for field in kind])
     if pa.types.is_list(kind):
         return pa.list_(_plain(kind.value_type))
     if pa.types.is_map(kind):
         return pa.list_(pa.struct({"key": _plain(kind.key_type), "value": _plain(kind.item_type)}))
-    return pa.string() if getattr(kind, "unit", None) == "ns" else kind
+    return pa.string() if pa.types.is_temporal(kind) else kind
 
 
 def with_language(table: pa.Table, language: str) -> pa.Table:

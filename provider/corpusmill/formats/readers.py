@@ -26,3 +26,8 @@ DOCUMENTS = (documents.TEXT_READER, documents.HTML_READER)
 
 def reader_for(name: str) -> Reader | None:
     return next((reader for suffix, reader in _READERS.items() if re.search(suffix, name.lower())), None)
+
+
+def suffix_of(name: str) -> str:
+    """Without that of its compression."""
+    return re.sub(rf"{PACKED}$", "", name.lower()).rpartition(".")[2]

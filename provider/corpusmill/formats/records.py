@@ -15,6 +15,7 @@ BATCH_BYTES = 2 << 20
 FIELD = "field."
 """Leads the name of each of the input's other fields, so that none collides with a column of ours."""
 
+COLUMNS_ARE = " Its columns are: "
 _TEXT_NAMES = ("text", "contents", "content", "raw_content", "body", "document")
 _ID_NAMES = ("id", "doc_id", "document_id", "_id", "uuid")
 
@@ -99,7 +100,7 @@ def find_layout(name: str, columns: Iterable[str], text: str | None, id: str | N
         if found is None and (named or role == "text"):
             listed = ", ".join(column[:40] for column in present[:40])
             raise UserError(
-                f"{name} has no {role} column{f' {named!r}' if named else ''}. Its columns are: {listed}. "
+                f"{name} has no {role} column{f' {named!r}' if named else ''}.{COLUMNS_ARE}{listed}. "
                 f"Name the right one in the recipe, as columns: {{{role}: NAME}}."
             )
         return found

@@ -21,6 +21,12 @@ _BESIDE_RECORDS = re.compile(
 _HUGGING_FACE = ("dataset_info.json", "dataset_infos.json", "dataset_dict.json")
 
 
+def may_be_side_json(path: str) -> bool:
+    """Such a file is still read if it is JSON Lines with text."""
+    stem, _, suffix = path.rpartition("/")[2].rpartition(".")
+    return suffix.lower() == "json" and bool(_ANYWHERE.fullmatch(stem) or _BESIDE_RECORDS.fullmatch(stem))
+
+
 def side_files(names: Sequence[str]) -> set[str]:
     """Of the paths of one input's files that have a reader."""
     readers = {name: reader_for(name) for name in names}

@@ -8,6 +8,7 @@ _FIELD = re.compile(r"(?<!\{)\{date(?:([+-]\d{1,4})([hdw]))?(?::([^{}]+))?\}")
 _MEANT_AS_FIELD = re.compile(r"(?<!\{)\{ *date *(?:[:+-][^{}]*)?\}")
 _DEFAULT_FORMAT = "YYYY-MM-DD"
 _OFFSETS = {"h": "hours", "d": "days", "w": "weeks"}
+_WORD = re.compile(r"[^\W\d_YQMDdEHhmsSAZzXxT]|\w=")
 # pendulum's tokens for each unit, from the finest.
 _UNITS = {"second": "sSXx", "minute": "m", "hour": "HhA", "day": "DdE", "month": "MQ", "year": "Y"}
 
@@ -22,11 +23,19 @@ def check_dates(path: str) -> None:
             raise ValueError(
                 f"{meant} is no date; write {{date}}, {{date-1d}} or, in pendulum's tokens, {{date:YYYY/MM/DD}}"
             )
+        if _WORD.search(re.sub(r"\[.*?\]", "", meant.partition(":")[2])):
+            raise ValueError(
+                f"the letters in {meant} would all be read as tokens; put words outside, as in day={{date}}"
+            )
 
 
 def before_date(path: str) -> str:
     """The folder that is the same on every date."""
     return _FIELD.split(path)[0].rpartition("/")[0]
+
+
+def steps_after_date(path: str) -> int:
+    return _FIELD.split(path)[-1].count("/")
 
 
 def finest_unit(paths: Iterable[str]) -> str | None:

@@ -52,6 +52,6 @@ def on_date(recipe: Recipe, moment: str | None) -> tuple[Recipe, RunDate | None]
     if recipe.dedup:
         against = tuple(fill_in(path, date) for path in recipe.dedup.against)
         filled["dedup"] = recipe.dedup.model_copy(update={"against": against})
-    start = date.start_of(finest_unit(recipe.input) or "second")
+    start = date.start_of(finest_unit(recipe.input if recipe.incremental else _paths(recipe)) or "second")
     name = start.to_date_string() if start == start.start_of("day") else start.format("YYYY-MM-DD[T]HHmmssZZ")
     return recipe.model_copy(update=filled), RunDate(name, start.isoformat(), recipe.input)

@@ -17,9 +17,15 @@ def _cron(expression: str) -> str:
     return expression
 
 
+def _asset(name: str) -> str:
+    if "/" in name and "://" not in name and not name.startswith("/"):
+        raise ValueError(f"an output's asset is its absolute path or its address, not {name!r}")
+    return name.rstrip("/")
+
+
 class Schedule(Section):
     cron: Annotated[str, AfterValidator(_cron)] | None = None
-    asset: Several[Annotated[str, Field(pattern=r"\S")]] = ()
+    asset: Several[Annotated[str, Field(pattern=r"\S"), AfterValidator(_asset)]] = ()
     timezone: str | None = None
 
     @field_validator("timezone")

@@ -94,7 +94,7 @@ def build_report(
 
 def summarize(report: Report) -> Report:
     """The part that travels to Airflow, whose size does not follow the corpus."""
-    kept = ("documents", "tokens", "removed", "errors", "pii", "stages", "date", "duplicates_of_earlier")
+    kept = ("documents", "tokens", "removed", "errors", "pii", "stages", "date", "duplicates_of_earlier", "formats")
     recipe = report["recipe"]
     asked = {"toxicity_scored": recipe["toxicity"], "names_searched": recipe["pii"] and recipe["pii"]["names"]}
     return {key: report[key] for key in kept} | {

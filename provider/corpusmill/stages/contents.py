@@ -1,7 +1,7 @@
 """What a data set holds: its files, each with its making, and its report."""
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from corpusmill.formats import datatrove, jsonl_output
 from corpusmill.formats import index as index_format
 from corpusmill.formats.card import card
+from corpusmill.formats.readers import suffix_of
 from corpusmill.recipe.models import Recipe
 from corpusmill.report.build import Report, ShardTally, build_report
 from corpusmill.stages import annotate, filter, index, ingest, split, tokenize
@@ -73,6 +74,7 @@ class Contents:
             "date": self._job.date and self._job.date.name,
             "against": [earlier.dataset for earlier in plan.earlier],
             "missing_inputs": plan.missing_inputs,
+            "formats": dict(Counter(suffix_of(file.name) for file in plan.files).most_common()),
             "passed_over": plan.passed_over,
             "damaged": {"count": len(damaged), "files": damaged[:100]},
         }
@@ -85,11 +87,12 @@ class Contents:
         return report
 
     def _index_files(self) -> Files:
-        indexed = index.build(self._job, self._corpus.shards, len(self._plan.earlier_files), self._filtered)
+        indexed, checksum = index.build(self._job, self._corpus.shards, len(self._plan.earlier_files), self._filtered)
         files = _numbered(index_format.FOLDER, list(indexed))
         manifest: Result = {
             "format_version": FORMAT_VERSION,
             "settings": index_format.SETTINGS,
+            "checksum": checksum,
             "files": dict(zip(files, indexed.values(), strict=True)),
         }
         return files | {index_format.MANIFEST: Text(json.dumps(manifest, indent=2) + "\n")}

@@ -1,7 +1,7 @@
 """A date's input may be missing, which for any other input is a mistake."""
 
 from corpusmill.errors import NoInputError, UserError
-from corpusmill.recipe.date_fields import before_date, has_date
+from corpusmill.recipe.date_fields import before_date, has_date, steps_after_date
 from corpusmill.stages.job import Job
 from corpusmill.store.listing import NothingThereError, exists, is_glob, list_input
 
@@ -26,5 +26,9 @@ def missing_inputs(job: Job) -> list[str]:
     dated = [pair for pair in zip(job.date.inputs, job.recipe.input, strict=True) if has_date(pair[0])]
     missing = [location for pattern, location in dated if _is_missing(pattern, location)]
     if dated and len(missing) == len(dated):
+        for pattern, location in dated:
+            folder = location.rsplit("/", steps_after_date(pattern))[0]
+            if folder != location and not _is_missing(pattern, folder):
+                raise UserError(f"{folder} holds files, but none that the input {location} names")
         raise NoInputError(f"There is no input for {job.date.name} in {', '.join(missing)}")
     return missing

@@ -45,18 +45,35 @@ def _index_of(dataset: str) -> Earlier:
     return Earlier(dataset, manifest["files"])
 
 
+def _all_still_hold(output: Folder, then: list[str], now: list[str]) -> bool:
+    """A set may have been replaced by one of the same texts. Were that a change, two dates would undo each other."""
+    if not (replaced := set(then) - set(now)):
+        return True
+
+    def checksums(datasets: set[str]) -> set[str | None]:
+        manifests = concurrently(lambda dataset: output.read_json(f"{dataset}/{MANIFEST}"), datasets)
+        return {manifest["checksum"] if manifest else None for manifest in manifests}
+
+    return checksums(replaced) <= checksums(set(now) - set(then)) - {None}
+
+
 def other_dates(job: Job, made_of: str) -> list[str]:
     """The output's data sets that this date's must share no document with.
 
     Those are all others, so that a date that comes late or has changed repeats nothing of the later ones either.
     But a date that has not changed stays as it is: the dates after it have already made way for it.
     """
+    if not job.date and catalogue.is_kept(job.output):
+        raise UserError(
+            f"{job.output.location} holds data sets by date, and this run has no date. "
+            "Set dedup.incremental, or use another output."
+        )
     if not (job.recipe.incremental and job.date):
         return []
     entries = catalogue.entries(job.output)
     others = list(dict.fromkeys(entry.dataset for entry in entries if entry.date != job.date.name))
     for own in (entry for entry in entries if entry.date == job.date.name):
-        if own.made_of == made_of and set(own.against) <= set(others):
+        if own.made_of == made_of and _all_still_hold(job.output, own.against, others):
             return own.against
     return others
 
@@ -64,10 +81,10 @@ def other_dates(job: Job, made_of: str) -> list[str]:
 def history_of(job: Job, sources: object) -> dict[str, Any]:
     """For the plan. `sources` is what the run reads: the input's files and the models."""
     against = job.recipe.dedup.against if job.recipe.dedup else ()
-    if not (against or job.date):
-        return {}
     named = [dataset for location in against for dataset in _datasets_in(location, job.recipe.output)]
     made_of = fingerprint(sources, job.recipe.shaping_settings(), named)
     others = other_dates(job, made_of)
+    if not (against or job.date):
+        return {}
     datasets = dict.fromkeys([*named, *(f"{job.output.location}/{name}" for name in others)])
     return {"made_of": made_of, "other_dates": others, "earlier": list(map(asdict, concurrently(_index_of, datasets)))}

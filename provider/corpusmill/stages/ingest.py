@@ -170,7 +170,8 @@ def _check(job: Job, plan: Plan, results: list[Result]) -> None:
     errors, dropped, inputs = count_errors(results), count_dropped(results), ", ".join(job.recipe.input)
     read = sum(result["read"] for result in results) + dropped.total()
     if read == 0:
-        raise (NoInputError if job.date else UserError)(f"The input holds no records: {inputs}")
+        may_be_quiet = job.date and (job.recipe.incremental or job.date.inputs != job.recipe.input)
+        raise (NoInputError if may_be_quiet else UserError)(f"The input holds no records: {inputs}")
     has_text = any(result["has_text"] for result in results)
     if not has_text and not errors:
         counts = dropped + Counter(empty=read - dropped.total())
@@ -185,8 +186,7 @@ def _check(job: Job, plan: Plan, results: list[Result]) -> None:
         )
     # A corrupt file is one error row however many records it held, so it is weighed by its size too.
     corrupt = [file for file in damaged_files(results) if file["reason"] == "corrupt_file"]
-    files = {passage.file for source in plan.sources for passage in source.passages}
-    share = sum(file["size"] for file in corrupt) / sum(file.size for file in files)
+    share = sum(file["size"] for file in corrupt) / sum(file.size for file in plan.files)
     if share > job.recipe.max_error_rate:
         raise UserError(
             f"Corrupt files make up {share:.1%} of the input, and max_error_rate is {job.recipe.max_error_rate:g}. "

@@ -8,8 +8,8 @@ from typing import BinaryIO
 
 from corpusmill.errors import UserError
 from corpusmill.formats.readers import ALWAYS_DATA, SUPPORTED, TABLES, reader_for
-from corpusmill.formats.records import Extent, Layout, Reader, Source, Survey
-from corpusmill.formats.side_files import side_files
+from corpusmill.formats.records import COLUMNS_ARE, Extent, Layout, Reader, Source, Survey
+from corpusmill.formats.side_files import may_be_side_json, side_files
 from corpusmill.recipe.models import Columns, Recipe
 from corpusmill.store.folder import Folder
 from corpusmill.store.listing import ListedFile, list_input, stat
@@ -88,7 +88,7 @@ def survey(file: ListedFile, columns: Columns) -> Survey | UserError:
         try:
             return reader.survey(stream, file.location, file.size, columns.text, columns.id)
         except UserError as error:
-            if reader in ALWAYS_DATA:
+            if reader in ALWAYS_DATA and not may_be_side_json(file.name):
                 raise
             return error.with_traceback(None)
 
@@ -107,4 +107,5 @@ def side_tables(
         outweigh = not fit or sum(file.size for file in unfit) > sum(file.size for file in fit)
         if outweigh or (recipe.columns.text and readers.isdisjoint(TABLES)):
             raise unfit[max(unfit, key=lambda file: file.size)]
-    return {file.location: str(error) for file, error in unfit.items()}
+    # A first row may be data, such as a list of people, and these reasons are published.
+    return {file.location: str(error).partition(COLUMNS_ARE)[0] for file, error in unfit.items()}

@@ -55,6 +55,10 @@ class Plan:
     def earlier_files(self) -> dict[str, int]:
         return {f"{one.dataset}/{file}": count for one in self.earlier for file, count in one.files.items()}
 
+    @cached_property
+    def files(self) -> list[ListedFile]:
+        return list(dict.fromkeys(passage.file for source in self.sources for passage in source.passages))
+
     def parts(self, cpus: int) -> list[Part]:
         return shard_parts([source.size for source in self.sources], cpus)
 
@@ -178,5 +182,4 @@ def run(job: Job) -> Result:
     key, inputs, passed_over, findings = _look(job)
     check_models(job.recipe, job.work, findings["models"])
     plan = _parse(key, job.summarize(key, lambda: _make(job, inputs, passed_over) | findings))
-    files = {passage.file for source in plan.sources for passage in source.passages}
-    return {"plan": key, "files": len(files), "parts": plan.parts(job.workers.cpus())}
+    return {"plan": key, "files": len(plan.files), "parts": plan.parts(job.workers.cpus())}

@@ -73,20 +73,20 @@ def _fill(job: Job, dataset: Folder, files: Files, report: Report) -> None:
 
 
 def _announce(job: Job, plan: Plan, dataset: Folder, report: Report) -> bool:
-    """Says whether the data set is a new one."""
+    """Says whether there is something new for those who follow the output."""
     name = dataset.location.removeprefix(f"{job.output.location}/")
     if earlier.other_dates(job, plan.made_of) != plan.other_dates:
         raise UserError(
             "Nothing was published: another date was published while this one ran, and they may share documents. "
             "Run this date again; in Airflow, clear the task 'plan' and all after it."
         )
-    if is_new := dataset.read_json(_REPORT) is None:
+    if dataset.read_json(_REPORT) is None:
         dataset.write_json(_REPORT, {"run": job.run, **report}, indent=2)
-    if job.date:
-        catalogue.enter(job.output, catalogue.Entry(job.date.name, job.date.time, name, plan.made_of, plan.other_dates))
-    else:
-        catalogue.point_at(job.output, name)
-    return is_new
+    if job.date is None:
+        return catalogue.point_at(job.output, name)
+    is_empty = not report["documents"]["kept"]
+    entry = catalogue.Entry(job.date.name, job.date.time, name, plan.made_of, plan.other_dates, is_empty)
+    return catalogue.enter(job.output, entry) and not is_empty
 
 
 def run(job: Job) -> Result:

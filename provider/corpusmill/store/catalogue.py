@@ -16,10 +16,14 @@ class Entry:
     """A fingerprint of the input and the settings."""
     against: list[str]
     """The output's other data sets that this one was deduplicated against."""
+    is_empty: bool = False
 
 
-def entries(output: Folder) -> list[Entry]:
-    """Oldest first."""
+def is_kept(output: Folder) -> bool:
+    return any(name.endswith(".json") for name in output.names("catalogue"))
+
+
+def _stored(output: Folder) -> list[Entry]:
     names = [name for name in output.names("catalogue") if name.endswith(".json")]
     stored = filter(None, concurrently(output.read_json, names))
     found = [Entry(**{name: entry[name] for name in Entry.__dataclass_fields__}) for entry in stored]
@@ -31,13 +35,27 @@ def latest(output: Folder) -> str | None:
     return pointer["dataset"] if pointer else None
 
 
-def point_at(output: Folder, dataset: str) -> None:
-    if latest(output) != dataset:
+def _undated(output: Folder) -> list[Entry]:
+    dataset = latest(output)
+    return [Entry("undated", "0001-01-01T00:00:00+00:00", dataset, "", [])] if dataset else []
+
+
+def entries(output: Folder) -> list[Entry]:
+    """Oldest first. What an output published before it had dates counts as its first."""
+    return _stored(output) or _undated(output)
+
+
+def point_at(output: Folder, dataset: str) -> bool:
+    """Says whether that is a change."""
+    if moves := latest(output) != dataset:
         output.write_json("latest.json", {"dataset": dataset})
+    return moves
 
 
-def enter(output: Folder, entry: Entry) -> None:
-    """`latest.json` follows the newest date, whichever was published last."""
-    if entry not in entries(output):
-        output.write_json(f"catalogue/{entry.date}.json", asdict(entry), indent=2)
-    point_at(output, entries(output)[-1].dataset)
+def enter(output: Folder, entry: Entry) -> bool:
+    """Says whether that is a change. `latest.json` follows the newest date that has documents."""
+    stored = _stored(output)
+    for missing in [] if entry in stored else [*([] if stored else _undated(output)), entry]:
+        output.write_json(f"catalogue/{missing.date}.json", asdict(missing), indent=2)
+    newest = max(reversed(_stored(output)), key=lambda one: not one.is_empty)
+    return point_at(output, newest.dataset) or entry not in stored

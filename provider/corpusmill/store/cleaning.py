@@ -14,7 +14,14 @@ from corpusmill.store.leases import Lease
 from corpusmill.store.listing import stat
 
 # A work folder may be one that holds other things too, so nothing is touched that is not named as ours are.
-_WORK_FILE = re.compile(rf"([a-z_]+/[0-9a-f]{{32}})(\..+)?|[a-z_]+/\.[0-9a-f]{{32}}{re.escape(DRAFT)}")
+WORK_FOLDERS = (
+    "dealt|divide|duplicates|duplicates_by_shard|exact_dedup|exact_hashes|exact_matches|filtered|fuzzy_bands"
+    "|fuzzy_buckets|fuzzy_dedup|fuzzy_links|fuzzy_matches|fuzzy_members|index|ingest|language|mixed|models|pii|plan"
+    "|published|quality|shard|shard_lists|signatures|split|survivors|tokens|toxicity|unwanted"
+)
+_WORK_FILE = re.compile(
+    rf"((?:{WORK_FOLDERS})/[0-9a-f]{{32}})(\..+)?|(?:{WORK_FOLDERS})/\.[0-9a-f]{{32}}{re.escape(DRAFT)}"
+)
 _DATASET_FILE = re.compile(r"(datasets/[0-9a-f]{16})/.+")
 _SUMMARIES = ("plan/", "exact_dedup/", "fuzzy_dedup/", "split/")
 _RUN, _CLEAN = "runs", "cleaners"
@@ -29,8 +36,7 @@ class Freed:
 
 def run_leases(run: str, output: Folder, work: Folder) -> list[Lease]:
     """Outputs may share a work folder, and the runs of one output may have several."""
-    folders = [output] if work.location == f"{output.location}/work" else [output, work]
-    return [Lease(folder, _RUN, run) for folder in folders]
+    return [Lease(folder, _RUN, run) for folder in {one.location: one for one in (output, work)}.values()]
 
 
 def wait_for_cleaners(held: Iterable[Lease], on_waiting: Callable[[], None]) -> None:
@@ -99,15 +105,15 @@ def clean(location: str, work: str | None, *, everything: bool, dry_run: bool, f
     if not (output.names("events") or stat(f"{location}/latest.json")):
         raise UserError(f"{location} is not the output of a run: it holds neither latest.json nor events")
     named = {work} if work else _work_folders(output, _published(output.sizes("datasets")))
-    others = [Folder(folder) for folder in sorted(named - {usual})]
-    with _alone([output, *others], force):
+    works = [Folder(folder) for folder in sorted({usual, *named})]
+    with _alone([output, *works], force):
         files = output.sizes("datasets")
         published = _published(files)
         owners = {name: found[1] for name in files if (found := _DATASET_FILE.fullmatch(name))}
         doomed = [(output, {name: files[name] for name, dataset in owners.items() if dataset not in published})]
-        doomed += [(folder, _unneeded(folder, everything)) for folder in (Folder(usual), *others)]
+        doomed += [(folder, _unneeded(folder, everything)) for folder in works]
         if not dry_run:
-            for folder in (output, *others):
+            for folder in (output, *works):
                 leases.release_ended(folder, _RUN, by_decree=force)
             for folder, sizes in doomed:
                 _delete(folder, sizes)

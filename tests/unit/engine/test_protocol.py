@@ -28,3 +28,9 @@ def test_a_result_is_capped():
 @pytest.mark.parametrize(("error", "kind"), [(UserError("bad"), UserError), (KeyError("bad"), ClusterError)])
 def test_only_a_users_mistake_is_not_worth_a_retry(error, kind):
     assert type(error_of(last_result(f"noise\n{failure_line('plan', error)}\nmore noise"))) is kind
+
+
+def test_a_cluster_of_another_version_is_heard_only_when_it_fails():
+    error = error_of(last_result('corpusmill-result {"version": 1, "stage": "job", "error": "other", "retry": false}'))
+    assert (type(error), str(error)) == (UserError, "other")
+    assert last_result('corpusmill-result {"version": 1, "stage": "plan"}') is None

@@ -3,6 +3,7 @@ import pyarrow.compute as pc
 import pytest
 
 from corpusmill.errors import UserError
+from corpusmill.formats import jsonl_output
 from tests.unit.formats.samples import Read, as_arrow
 
 TEXTS = [f"text {n}" for n in range(40)]
@@ -47,3 +48,9 @@ def test_what_is_not_arrow_is_named():
     assert Read("a.arrow", b"version https://git-lfs.github.com/spec/v1\n", parts=2).errors == [(1, "corrupt_file")]
     with pytest.raises(UserError, match="version 1 of Feather"):
         Read("a.feather", b"FEA1\0\0\0\0FEA1")
+
+
+def test_a_time_that_python_cannot_hold_is_written_as_json():
+    table = pa.table({"seen": pa.array([0, 253_402_300_800], pa.timestamp("s"))})
+    lines = b"".join(jsonl_output.encode(table, "a.jsonl")).splitlines()
+    assert lines == [b'{"seen":"1970-01-01 00:00:00"}', b'{"seen":"10000-01-01 00:00:00"}']

@@ -87,7 +87,8 @@ def test_a_row_past_the_limit_is_not_held(monkeypatch, rest, count, reason):
         ("text,größe\n".encode("cp1252"), "header row of a.csv is not in UTF-8"),
         (b'id,"text\n1,a\n', "opens a quote that is never closed"),
         (b"\n", "is empty"),
-        (b"1,My secret diary entry\n", "Its columns are: 1, …. Name .* The first row has to hold the columns' names"),
+        (b"Ann,ann@example.org,4111111111111111\n", "Its columns are: …, …, …. Name"),
+        (b"1,My secret diary entry\n", "Its columns are: …, …. Name .* The first row has to hold the columns' names"),
     ],
 )
 def test_an_unusable_header_is_named(content, message):
@@ -105,3 +106,8 @@ def test_dividing_changes_nothing_however_bad_the_quotes(pieces, parts):
     content = ("id,text\n" + "".join(pieces)).encode()
     whole, divided = Read("a.csv", content), Read("a.csv", content, parts)
     assert (divided.rows, divided.errors) == (whole.rows, whole.errors)
+
+
+def test_two_stray_quotes_in_a_tsv_do_not_join_the_rows_between_them():
+    read = Read("a.tsv", b'id\ttext\n1\t"Hello, she said\n2\tplain\n3\tit is 12"\n4\t"two\nlines"\n')
+    assert [row["text"] for row in read.rows] == ['"Hello, she said', "plain", 'it is 12"', "two\nlines"]

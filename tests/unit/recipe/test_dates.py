@@ -32,7 +32,8 @@ def test_paths_follow_the_date_in_the_schedules_time_zone(input, path, name):
 
 def test_output_work_and_against_follow_it_too():
     given = recipe("/in", output="/out/{date}", work="/w/{date}", dedup={"against": "/out/{date-1w}"})
-    dated, _ = on_date(given, "2026-12-25")
+    dated, date = on_date(given, "2026-12-25T14:03:09")
+    assert date.name == "2026-12-25"
     assert (dated.output, dated.work, dated.dedup.against) == ("/out/2026-12-25", "/w/2026-12-25", ("/out/2026-12-18",))
 
 
@@ -57,6 +58,9 @@ def test_a_schedule_survives_the_way_to_a_job(schedule):
     [
         ({"input": "/in/{date:%Y-%m-%d}"}, "pendulum's tokens"),
         ({"input": "/in/{date:yyyy-MM-dd}"}, "pendulum's tokens"),
+        ({"input": "/in/{date:year=YYYY/month=MM}"}, "put words outside"),
+        ({"input": "/in/{date:ds=YYYY-MM-DD}"}, "put words outside"),
+        ({"schedule": {"asset": "out/web"}}, "absolute path"),
         ({"input": "/in/{date-1}"}, "is no date"),
         ({"schedule": {"cron": "@daily", "timezone": "Berlin"}}, "unknown time zone 'Berlin'"),
         ({"schedule": {"cron": "@daily", "asset": "a"}}, "either cron or asset"),

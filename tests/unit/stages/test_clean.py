@@ -3,13 +3,17 @@ import shutil
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
+from pkgutil import iter_modules
 
 import pytest
 
+from corpusmill import stages
 from corpusmill.errors import CorpusmillError, UserError
 from corpusmill.stages import measuring
 from corpusmill.store import cleaning, events, leases
 from corpusmill.store.folder import Folder
+from corpusmill.store.pieces import Step
 from tests.support.data import ARTICLES, Dataset, prose, write_jsonl
 from tests.support.inline import Mill
 
@@ -48,7 +52,9 @@ def test_what_a_published_set_was_made_of_stays_and_the_rest_goes(filled):
 
 def test_all_leaves_only_the_data_set_and_strangers_files(filled, tmp_path):
     work = tmp_path / "scratch"
-    strangers = {write_jsonl(work / name, ["x"]) for name in ("notes.jsonl", "ingest/mine.json")}
+    strangers = {
+        write_jsonl(work / name, ["x"]) for name in ("notes.jsonl", "ingest/mine.json", f"raw/{'a' * 32}.jsonl")
+    }
     content = filled.curate(**ON, work=work).content()
     clean(filled, everything=True)
     assert (files(work), Dataset(filled.output).content()) == (strangers, content)
@@ -81,6 +87,19 @@ def test_a_run_between_two_tasks_is_never_harmed(filled, monkeypatch):
     assert files(filled.output / "work") == files(filled.output / ".leases") == set()
 
 
+def test_a_run_of_another_output_in_this_ones_work_folder_is_seen(filled, tmp_path):
+    filled.curate()
+    Mill(tmp_path / "other").stages(["plan"], run="guest", input=filled.input, work=filled.output / "work")
+    with pytest.raises(CorpusmillError, match="guest may still be running"):
+        clean(filled)
+
+
+def test_every_step_is_known_by_name():
+    modules = [import_module(found.name) for found in iter_modules(stages.__path__, "corpusmill.stages.")]
+    steps = {name for module in modules for name, value in vars(module).items() if isinstance(value, Step)}
+    assert {"ingest"} <= steps <= set(cleaning.WORK_FOLDERS.split("|"))
+
+
 def test_clean_is_refused_at_every_piece_of_a_run(filled):
     run, refusals = filled.run, []
 
@@ -101,7 +120,7 @@ def test_a_run_waits_for_a_clean_that_has_begun(filled, monkeypatch):
     cleaner.take(300)
     waits = []
     monkeypatch.setattr(
-        cleaning.time, "sleep", lambda _: (waits.append(files(filled.output / "work")), cleaner.release())
+        cleaning.time, "sleep", lambda _: (waits.append(set(filled.output.glob("work/[!.]*"))), cleaner.release())
     )
     filled.curate()
     assert waits == [set()]

@@ -74,6 +74,40 @@ def test_in_any_order_of_growing_days_each_document_is_published_once(steps):
             assert sorted(id for ids in catalogue(mill).values() for id in ids) == sorted(seen)
 
 
+def test_after_a_day_has_changed_reruns_come_to_rest(filled):
+    run(filled, 1), run(filled, 2)
+    fill(filled, 1, [7], "b")
+    run(filled, 1), run(filled, 2)
+    before = published(filled)
+    run(filled, 1), run(filled, 2)
+    assert published(filled) == before
+
+
+def test_a_set_is_new_until_the_output_names_it(filled):
+    run(filled, 1)
+    for file in (filled.output / "latest.json", *filled.output.glob("catalogue/*")):
+        file.unlink()  # As if the run had died after its report.
+    run(filled, 1)
+    assert filled.results["publish"]["new"]
+
+
+def test_a_day_with_nothing_new_is_entered_but_not_followed(filled):
+    first = run(filled, 1)
+    fill(filled, 4, [0, 1])
+    run(filled, 4)
+    assert (catalogue(filled)["2026-12-04"], filled.results["publish"]["new"]) == ([], False)
+    assert Dataset(filled.output).path == first.path
+
+
+def test_an_output_can_become_incremental_but_cannot_go_back(filled):
+    undated = {"input": filled.input / "2026-12-01", "dedup": True}
+    filled.curate(**undated)
+    run(filled, 2), run(filled, 3)
+    assert catalogue(filled) == {"undated": ["0", "1", "2"], "2026-12-02": ["3", "4"], "2026-12-03": ["5"]}
+    with pytest.raises(UserError, match="holds data sets by date"):
+        filled.curate(**undated)
+
+
 def test_of_two_days_that_ran_side_by_side_the_second_to_finish_is_refused(filled):
     stages = ["plan", "ingest", "exact_dedup", "fuzzy_dedup", "split", "filter"]
     plan = filled.stages(stages, date="2026-12-02", **daily(filled))["plan"]["plan"]
@@ -115,6 +149,21 @@ def test_a_wrong_folder_is_no_quiet_day(filled):
         with pytest.raises(UserError, match="typo") as raised:
             run(filled, 1, input=input)
         assert raised.type is not NoInputError
+
+
+def test_a_glob_that_misses_the_days_files_is_no_quiet_day(filled):
+    input = filled.input / "{date:YYYY-MM-DD}" / "*.parquet"
+    with pytest.raises(UserError, match="2026-12-01 holds files, but none"):
+        run(filled, 1, input=input)
+    with pytest.raises(NoInputError):
+        run(filled, 4, input=input)
+
+
+def test_an_empty_input_without_a_date_is_no_quiet_day(mill):
+    (mill.input / "a.jsonl").write_text("\n")
+    with pytest.raises(UserError, match="holds no records") as raised:
+        mill.curate(output=mill.output / "{date}")
+    assert raised.type is not NoInputError
 
 
 def test_one_missing_input_of_two_is_reported(filled):

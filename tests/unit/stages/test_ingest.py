@@ -303,7 +303,7 @@ def test_side_files_beside_the_data_are_listed_with_the_reason(mill):
     reasons = passed_over(mill, dataset)
     assert ([row["text"] for row in dataset.rows("documents")], mill.results["plan"]["files"]) == (["b", "a"], 2)
     assert (set(reasons), {reasons[name] for name in side}) == ({*side, *tables}, {"side_file"})
-    assert "has no text column. Its columns are: file, rows" in reasons["counts.csv"]
+    assert reasons["counts.csv"].endswith("counts.csv has no text column.")
 
 
 def test_a_file_that_the_recipe_names_is_read_or_refused(mill):
@@ -357,3 +357,14 @@ def test_a_large_file_is_resumed_by_piece(mill, monkeypatch, name):
         mill.stages(["ingest"])
     mill.crash_after = None
     assert ([row["text"] for row in mill.curate().rows("documents")], mill.count("ingest")) == (texts, 3)
+
+
+def test_json_about_the_data_is_passed_over_and_the_formats_that_were_read_are_counted(mill):
+    write_jsonl(mill.input / "a.jsonl", ["one"])
+    write_jsonl(mill.input / "stats.json", ["two"])
+    (mill.input / "checksums.json").write_text('{"a.jsonl": "00ff"}')
+    (mill.input / "manifest.json").write_text('{\n "files": 1\n}')
+    (mill.input / "NOTES.TXT").write_text("three")
+    dataset = mill.curate()
+    assert set(passed_over(mill, dataset)) == {"checksums.json", "manifest.json"}
+    assert dataset.report["formats"] == {"txt": 1, "jsonl": 1, "json": 1}

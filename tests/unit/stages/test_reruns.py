@@ -72,7 +72,7 @@ def test_a_deleted_data_set_is_published_again(filled):
 
 def test_nothing_is_published_unless_the_files_balance(filled):
     filled.stages(["plan", "ingest", "split", "filter"])
-    file = next(filled.output.glob("work/filtered/*.parquet"))
+    file = next(filled.output.glob(f"work/filtered/{'?' * 32}.parquet"))
     pq.write_table(pq.read_table(file).slice(1), file)
     with pytest.raises(UserError, match="6 records were read, but the files hold 5 kept"):
         filled.stages(["publish"])
