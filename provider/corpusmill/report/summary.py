@@ -20,7 +20,7 @@ def unjudged(report: Mapping[str, Any]) -> dict[str, int]:
 
 
 def summarize(report: Mapping[str, Any]) -> dict[str, Any]:
-    kept = ("documents", "tokens", "removed", "errors", "pii", "stages", "date", "duplicates_of_earlier")
+    kept = ("documents", "tokens", "removed", "errors", "pii", "stages", "date", "duplicates_of_earlier", "formats")
     return {key: report[key] for key in kept} | {
         "in_other_languages": unjudged(report),
         "languages": report["languages"][:_LISTED],
