@@ -46,7 +46,7 @@ class Outcome:
 
 
 def _content(dataset: Folder) -> dict[str, str]:
-    names = [name for name in dataset.names("") if name != "report.json"]
+    names = [name for name in dataset.names("") if not name.startswith("report.")]
     return dict(
         zip(names, concurrently(lambda name: hashlib.sha256(dataset.read(name)).hexdigest(), names), strict=True)
     )
@@ -90,7 +90,11 @@ class Trials:
             is_last_look = ended.wait(0.05)
             with suppress(OSError):
                 if name := catalogue.latest(output):
-                    return set(Folder(f"{output.location}/{name}").names("")) != {*self._clean, "report.json"}
+                    return set(Folder(f"{output.location}/{name}").names("")) != {
+                        *self._clean,
+                        "report.json",
+                        "report.html",
+                    }
             if is_last_look:
                 return True
 

@@ -90,5 +90,5 @@ class Dataset:
             yield from zip(texts, read_megatron(self.path / "tokens" / language / file.stem), strict=True)
 
     def content(self):
-        files = (file for file in sorted(self.path.rglob("*")) if file.is_file() and file.name != "report.json")
+        files = (file for file in sorted(self.path.rglob("*")) if file.is_file() and file.stem != "report")
         return {str(file.relative_to(self.path)): file.read_bytes() for file in files}

@@ -30,7 +30,7 @@ class CurationDag(DAG):
     ) -> None:
         dag_file = sys._getframe(1).f_code.co_filename
         resolved = resolve_recipe(recipe, dag_file)
-        defaults: dict[str, Any] = {"tags": ["corpusmill"]}
+        defaults: dict[str, Any] = {"tags": ["corpusmill"], "description": "Curate a corpus"}
         if isinstance(resolved, Recipe):
             defaults |= {"schedule": dag_schedule(resolved), "description": f"Curate a corpus into {resolved.output}"}
             if resolved.incremental:

@@ -1,12 +1,15 @@
 """How our errors fail a task."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
-from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
+from airflow.sdk import get_current_context
+from airflow.sdk.exceptions import AirflowException, AirflowFailException, AirflowSkipException
 
-from corpusmill.errors import ClusterError, NoInputError, UserError
+from corpusmill.airflow.notes import key_of, leave_note
+from corpusmill.errors import ClusterError, CorpusmillError, NoInputError, UserError
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -17,10 +20,14 @@ def without_retry_for_user_errors(method: Callable[P, R]) -> Callable[P, R]:
     def wrapper(*args: P.args, **kwargs: P.kwargs) -> R:
         try:
             return method(*args, **kwargs)
-        except NoInputError as error:
-            raise AirflowSkipException(str(error)) from None
-        except UserError as error:
-            raise AirflowFailException(str(error)) from None
+        except (CorpusmillError, AirflowException) as error:
+            with suppress(RuntimeError):  # Called outside a task.
+                leave_note(key_of(get_current_context()["ti"]), error=str(error))
+            if isinstance(error, UserError):
+                raise (AirflowSkipException if isinstance(error, NoInputError) else AirflowFailException)(
+                    str(error)
+                ) from None
+            raise
 
     return wrapper
 

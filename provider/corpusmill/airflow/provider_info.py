@@ -36,6 +36,10 @@ def get_provider_info() -> dict[str, Any]:
                         "The `cluster` section of the ad-hoc DAG, as JSON. Empty for a local cluster.",
                         '{"kind": "kuberay", "image": "registry.example.com/corpusmill-worker:0.1.0"}',
                     ),
+                    "adhoc_prefixes": _option(
+                        "The only folders that the ad-hoc form may name, separated by commas. Empty for any.",
+                        "/data/corpora, s3://curated/team-a",
+                    ),
                     "deployment": _option(
                         "Marks this Airflow's RayClusters. Airflows that share a namespace need different names.",
                         "staging",

@@ -8,8 +8,8 @@ from airflow.sdk import DAG, BaseOperator, Context
 from airflow.sdk.exceptions import AirflowFailException
 
 from corpusmill.airflow.dag import CurationDag
+from corpusmill.airflow.form import ADHOC_DAG_ID
 
-ADHOC_DAG_ID = "corpusmill_adhoc"
 REAPER_DAG_ID = "corpusmill_reaper"
 
 

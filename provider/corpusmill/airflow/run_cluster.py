@@ -9,6 +9,7 @@ from typing import Any
 
 from airflow.sdk import Context, conf
 
+from corpusmill.airflow.form import ADHOC_DAG_ID, cluster_from
 from corpusmill.airflow.hooks.kubernetes import kubernetes_for
 from corpusmill.airflow.hooks.ray import RayHook, client_for
 from corpusmill.airflow.hooks.storage import storage_variables
@@ -70,6 +71,8 @@ class RunCluster:
         """The name comes from the DAG and the run, never from XCom, which a failed set-up would not have left."""
         in_one_process = is_tested_alone() or getattr(context["dag_run"], "triggering_user_name", None) == "dag_test"
         owner = Owner("" if in_one_process else deployment_name(), context["dag"].dag_id, context["run_id"])
+        if owner.dag_id == ADHOC_DAG_ID:
+            settings = cluster_from(settings, context.get("params") or {})
         # Two Airflows can have runs of the same name, and a tested task must spare a live run's cluster.
         airflow = os.environ.get("AIRFLOW_HOME") if settings["kind"] == "local" else owner.deployment
         tester = os.getpid() if is_tested_alone() else None

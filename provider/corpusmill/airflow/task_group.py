@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from airflow.sdk.definitions.xcom_arg import PlainXComArg
 
 from corpusmill.airflow.operators.cluster import CreateRayClusterOperator, DeleteRayClusterOperator
 from corpusmill.airflow.operators.date_order import EarlierDatesOperator
-from corpusmill.airflow.operators.stage import RecipeFromParams, StageOperator
+from corpusmill.airflow.operators.stage import CheckThenCreateOperator, RecipeFromParams, StageOperator
 from corpusmill.airflow.run_cluster import cluster_settings
 from corpusmill.airflow.sensors.cluster import RayClusterSensor
 from corpusmill.recipe.graph import STAGES, Stage, stages_of
@@ -64,7 +65,8 @@ def add_curation_tasks(
             **common,
         }
 
-    create = CreateRayClusterOperator(task_id="create_cluster", **common)
+    creator = partial(CheckThenCreateOperator, recipe=recipe) if callable(recipe) else CreateRayClusterOperator
+    create = creator(task_id="create_cluster", **common)
     ready = RayClusterSensor(task_id="wait_for_cluster", deferrable=deferrable, poke_interval=2, **common)
     stages = stages_of(fixed) if fixed else list(STAGES)
     per_language = [stage for stage in stages if stage.mapped_over == "split"]

@@ -91,7 +91,9 @@ class StageProgress:
             if row.failed:
                 table.add_row(Text("✗", "red"), name)
             elif row.done:
-                table.add_row(Text("✓", "green"), name, Text(f"{row.seconds:4.0f} s", "dim"), Text(outcome(row.results)))
+                table.add_row(
+                    Text("✓", "green"), name, Text(f"{row.seconds:4.0f} s", "dim"), Text(outcome(row.results))
+                )
             elif row.latest or row.results:
                 share = row.latest.done / row.latest.total if row.latest and row.latest.total else 0
                 bar = ProgressBar(len(row.parts), len(row.results) + share, width=6)

@@ -3,6 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 
+import httpx
+
 from corpusmill.clusters.jobs_api import JobsClient
 from corpusmill.errors import ClusterError, UserError
 
@@ -56,6 +58,10 @@ class Cluster(ABC):
     @abstractmethod
     def jobs(self) -> JobsClient:
         """Raises ClusterGoneError if there is no cluster. Asking shows that the run is still alive."""
+
+    def dashboard(self) -> str:
+        """Its address for a browser."""
+        return str(httpx.URL(self.jobs().address).copy_with(userinfo=b""))
 
     def holding_jobs_up(self) -> str | None:
         """Why a running job makes no progress, if the cluster knows. Raises DeadlineError past a limit of its own."""

@@ -4,7 +4,7 @@ import gc
 import sys
 import traceback
 
-from corpusmill.engine.protocol import Progress, Request, failure_line, result_line
+from corpusmill.engine.protocol import Progress, Request, failure_line, result_line, tab_line
 from corpusmill.engine.workers import RayWorkers, collect_garbage_seldom
 from corpusmill.errors import CorpusmillError
 
@@ -19,7 +19,10 @@ def main(argument: str) -> int:
         results = run_stages(request, RayWorkers)
         for stage in request.stages:
             print(Progress(stage).line())
-            print(result_line(stage, next(results)))
+            result = next(results)
+            if "tab" in result:
+                print(tab_line(result.pop("tab")))
+            print(result_line(stage, result))
     except Exception as error:
         if not isinstance(error, CorpusmillError) or error.__cause__:
             traceback.print_exc()

@@ -8,15 +8,20 @@ import base64
 import json
 import re
 import shlex
-from dataclasses import asdict, dataclass
+import zlib
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from corpusmill.errors import ClusterError, CorpusmillError, NoInputError, UserError
+from corpusmill.report.wording import duration
 
 VERSION = 2
 _RESULT = "corpusmill-result "
+TAB = "corpusmill-tab "
 _MOST_RESULT_BYTES = 48_000
-_PROGRESS = re.compile(r"corpusmill (\w+): (?:started|(\d+)/(\d+) ([a-z]+(?: [a-z]+)?) done)")
+_PROGRESS = re.compile(
+    r"corpusmill (\w+): (?:started|(\d+)/(\d+) ([a-z]+(?: [a-z]+)?) done(, [\w., ]*(?:left|minute|second))?)"
+)
 
 
 @dataclass(frozen=True)
@@ -49,16 +54,25 @@ class Progress:
     done: int = 0
     total: int = 0
     what: str = ""
+    pace: str = ""
+
+    def after(self, seconds: float) -> "Progress":
+        """With the rate so far, and the time that the rest would take at it."""
+        rate = self.done / seconds
+        pace = f", {rate:,.1f} a second" if rate >= 1 else f", {60 * rate:.3g} a minute"
+        left = f", about {duration((self.total - self.done) / rate)} left" if self.done < self.total else ""
+        return replace(self, pace=pace + left)
+
+    def words(self) -> str:
+        return f"{self.done}/{self.total} {self.what} done{self.pace}" if self.total else "started"
 
     def line(self) -> str:
-        return f"corpusmill {self.stage}: " + (
-            f"{self.done}/{self.total} {self.what} done" if self.total else "started"
-        )
+        return f"corpusmill {self.stage}: {self.words()}"
 
     @classmethod
     def parse(cls, line: str) -> "Progress | None":
         found = _PROGRESS.search(line)
-        return cls(found[1], int(found[2] or 0), int(found[3] or 0), found[4] or "") if found else None
+        return cls(found[1], int(found[2] or 0), int(found[3] or 0), found[4] or "", found[5] or "") if found else None
 
 
 def result_line(stage: str, result: dict[str, Any]) -> str:
@@ -68,6 +82,19 @@ def result_line(stage: str, result: dict[str, Any]) -> str:
             f"The result of {stage} takes {len(line):,} bytes, and {_MOST_RESULT_BYTES:,} is the limit"
         )
     return line
+
+
+def tab_line(tab: dict[str, Any]) -> str:
+    """What the Curation tab shows. It is several times the size of a result, and nobody reads it in a log."""
+    return TAB + base64.b64encode(zlib.compress(json.dumps(tab).encode())).decode()
+
+
+def packed_tab(log: str) -> str | None:
+    return next((line.removeprefix(TAB) for line in reversed(log.splitlines()) if line.startswith(TAB)), None)
+
+
+def unpack_tab(packed: str) -> Any:
+    return json.loads(zlib.decompress(base64.b64decode(packed)))
 
 
 def failure_line(stage: str, error: BaseException) -> str:

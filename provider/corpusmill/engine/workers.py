@@ -90,8 +90,8 @@ class RayWorkers:
                 submit(index, _PAUSES[lost[index] - 1] if of_storage else 0)
             # Lines grow rarer as time passes, so that days of work leave a few hundred.
             now = time.monotonic()
-            if finished and now - reported > max(1, (now - started) / 20):
-                print(Progress(self._stage, done, len(calls), what).line())
+            if done == len(calls) or (done and finished and now - reported > max(1, (now - started) / 20)):
+                print(Progress(self._stage, done, len(calls), what).after(now - started).line())
                 reported = now
 
 

@@ -134,6 +134,9 @@ class KubeRaySettings(Pods, ClusterSettings):
     conn_id: str | None = None
     namespace: Name | None = None
     access: Literal["auto", "service", "proxy"] = "auto"
+    dashboard_url: (
+        Annotated[str, _shaped(r"https?://[^\s@]+", "an address such as https://{name}.ray.example.com")] | None
+    ) = None
     scheduler: Literal["volcano", "default"] = "volcano"
     queue: Name | None = None
     priority_class: Name | None = None

@@ -22,6 +22,7 @@ from corpusmill.store.folder import FORMAT_VERSION
 from corpusmill.store.pieces import Result
 
 Files = dict[str, Copy]
+_NO_TOKENS: Result = {"stem": None, "tokens": None, "tokens_by_input": []}
 
 
 def _numbered(folder: str, sources: Sequence[str]) -> Files:
@@ -58,10 +59,10 @@ class Contents:
         self._tallies = []
         for shard, result in zip(divided.shards, self._filtered, strict=True):
             if kept := result["kept"]:
-                language, tokens = shard.language, next(tokenized, {"stem": None, "tokens": None})
+                language, tokens = shard.language, next(tokenized, _NO_TOKENS)
                 self._kept[language].append(KeptShard(result["file"], kept, tokens["stem"], tokens["tokens"]))
                 judged = annotate.scores_toxicity(job, language), annotate.names_model(job, plan, language) is not None
-                by_input = result["kept_by_input"], tokens.get("tokens_by_input", [])
+                by_input = result["kept_by_input"], tokens["tokens_by_input"]
                 self._tallies.append(ShardTally(language, kept, tokens["tokens"], *by_input, result["pii"], *judged))
 
     def report(self) -> Report:

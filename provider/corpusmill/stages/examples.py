@@ -68,7 +68,7 @@ def examples(work: Folder, key: str, wanted: list[Wanted]) -> Result:
 def build(job: Job, plan: Plan, shards: Sequence[Shard], drops: Sequence[Result]) -> str:
     """The file in the work folder."""
     files = [shard.file for shard in with_earlier(plan, shards)]
-    samples = defaultdict(list)
+    samples: dict[str, list[Any]] = defaultdict(list)
     for row in (row for result in drops for row in result["removed"]):
         samples[row["reason"]] += row["samples"]
 

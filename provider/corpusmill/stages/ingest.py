@@ -124,9 +124,7 @@ def ingest(work: Folder, key: str, passages: tuple[Passage, ...], shard_size: in
             for records in _records(passage):
                 read += records.read
                 if records.errors:
-                    errors.append(
-                        pa.table([[name] * len(records.errors), *zip(*records.errors, strict=True)], ERRORS)
-                    )
+                    errors.append(pa.table([[name] * len(records.errors), *zip(*records.errors, strict=True)], ERRORS))
                     if (last := records.errors[-1][1]) in ("corrupt_file", "truncated_file"):
                         damaged.append({"file": name, "reason": last, "size": passage.file.size})
                 if records.dropped:

@@ -39,7 +39,17 @@ def read_tokens(work: Folder, stem: str, dtype: str) -> pa.Array:
 
 
 @step(version=2)
-def tokens(work: Folder, key: str, documents: str, by_input: list[int], *, file: str, dtype: str, bos_id: int | None, eos_id: int) -> Result:
+def tokens(
+    work: Folder,
+    key: str,
+    documents: str,
+    by_input: list[int],
+    *,
+    file: str,
+    dtype: str,
+    bos_id: int | None,
+    eos_id: int,
+) -> Result:
     chunks, lengths = [], []
     for texts in text_batches(work, documents):
         ids, counts = _tokenizer(work.location, file, bos_id, eos_id).encode(texts)
@@ -47,8 +57,8 @@ def tokens(work: Folder, key: str, documents: str, by_input: list[int], *, file:
         lengths.append(counts)
     write_tokens(work, key, chunks, np.concatenate(lengths), dtype)
     # A shard's documents are in the order of the inputs.
-    counts = [int(own.sum()) for own in np.split(np.concatenate(lengths), np.cumsum(by_input)[:-1])]
-    return {"stem": key, "documents": sum(by_input), "tokens": sum(counts), "tokens_by_input": counts}
+    totals = [int(own.sum()) for own in np.split(np.concatenate(lengths), np.cumsum(by_input)[:-1])]
+    return {"stem": key, "documents": sum(by_input), "tokens": sum(totals), "tokens_by_input": totals}
 
 
 def pieces(plan: Plan, filtered: Sequence[Result]) -> list[Piece]:

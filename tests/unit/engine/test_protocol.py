@@ -34,3 +34,16 @@ def test_a_cluster_of_another_version_is_heard_only_when_it_fails():
     error = error_of(last_result('corpusmill-result {"version": 1, "stage": "job", "error": "other", "retry": false}'))
     assert (type(error), str(error)) == (UserError, "other")
     assert last_result('corpusmill-result {"version": 1, "stage": "plan"}') is None
+
+
+@pytest.mark.parametrize(
+    ("done", "seconds", "words"),
+    [
+        (10, 4, "10/100 shards done, 2.5 a second, about 36 s left"),
+        (1, 120, "1/100 shards done, 0.5 a minute, about 3.3 h left"),
+        (100, 50, "100/100 shards done, 2.0 a second"),
+    ],
+)
+def test_progress_has_the_rate_and_the_time_left(done, seconds, words):
+    line = Progress("filter", done, 100, "shards").after(seconds).line()
+    assert Progress.parse(f"[info] {line} [corpusmill.trigger]").words() == words

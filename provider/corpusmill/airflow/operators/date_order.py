@@ -25,4 +25,4 @@ class EarlierDatesOperator(BaseOperator):
             trigger = RunEndedTrigger(dag_id=self.dag_id, run_id=earlier.run_id, poll_interval=30, deadline=None)
             if self.deferrable:
                 self.defer(trigger=trigger, method_name="execute")
-            raise_if_failed(trigger.wait())
+            raise_if_failed(trigger.within(context["ti"]).wait())

@@ -7,10 +7,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from airflow.sdk import BaseOperator, Context, conf
+from airflow.sdk import BaseOperator, BaseOperatorLink, Context, conf
 
 from corpusmill.airflow.callbacks import release_cluster, stop_own_job
 from corpusmill.airflow.failures import raise_if_failed, without_retry_for_user_errors
+from corpusmill.airflow.links import RayDashboardLink
 from corpusmill.airflow.run_cluster import RunCluster, cluster_settings, task_key, user_key
 from corpusmill.airflow.triggers.cluster import RayClusterTrigger
 from corpusmill.airflow.triggers.job import RayJobTrigger
@@ -38,6 +39,7 @@ class RayJobOperator(BaseOperator):
     """
 
     template_fields: Sequence[str] = ("entrypoint", "runtime_env", "job_options")
+    operator_extra_links: Sequence[BaseOperatorLink] = (RayDashboardLink(),)
     ui_color = "#d6ecfa"
 
     def __init__(
@@ -87,7 +89,7 @@ class RayJobOperator(BaseOperator):
         self._abandon = trigger.abandon
         if self.deferrable:
             self.defer(trigger=trigger, method_name=then.__name__)
-        return then(context, trigger.wait())
+        return then(context, trigger.within(context["ti"]).wait())
 
     @without_retry_for_user_errors
     def execute(self, context: Context) -> Any:
@@ -133,6 +135,7 @@ class RayJobOperator(BaseOperator):
             metadata = {**options.pop("metadata", {}), **cluster.job_metadata, "airflow_task": task_key(context)}
             cluster.jobs().submit(job_id, command, metadata=metadata, **options)
             self.log.info("Submitted the Ray job %s to %s", job_id, cluster.jobs().address)
+        RayDashboardLink().remember(context["ti"], f"{cluster.dashboard()}/#/jobs/{job_id}")
         if not self.wait_for_completion:
             context["task_state_store"].delete(_STATE_KEY)
             return job_id

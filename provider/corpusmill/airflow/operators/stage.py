@@ -5,12 +5,15 @@ from typing import Any
 
 from airflow.sdk import Asset, Context
 
-from corpusmill.airflow.failures import raise_if_failed
+from corpusmill.airflow.failures import raise_if_failed, without_retry_for_user_errors
+from corpusmill.airflow.links import RayDashboardLink, ReportLink
+from corpusmill.airflow.notes import key_of, leave_note
+from corpusmill.airflow.operators.cluster import CreateRayClusterOperator
 from corpusmill.airflow.operators.job import RayJobOperator
 from corpusmill.airflow.run_cluster import is_tested_alone
 from corpusmill.airflow.triggers.polling import Event
 from corpusmill.clusters.base import Cluster
-from corpusmill.engine.protocol import Request, error_of, last_result
+from corpusmill.engine.protocol import Request, error_of, last_result, packed_tab
 from corpusmill.errors import ClusterError
 from corpusmill.recipe.loading import parse_recipe
 
@@ -19,11 +22,25 @@ RecipeFromParams = Callable[[Mapping[str, Any]], Mapping[str, Any]]
 RESULT_KEY = "result"
 
 
+class CheckThenCreateOperator(CreateRayClusterOperator):
+    """For a recipe that comes from the run's params, so that a mistake in them does not wait for a cluster."""
+
+    def __init__(self, *, recipe: RecipeFromParams, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.recipe = recipe
+
+    @without_retry_for_user_errors
+    def execute(self, context: Context) -> str:
+        parse_recipe(self.recipe(context["params"]))
+        return super().execute(context)
+
+
 class StageOperator(RayJobOperator):
     """Pushes the stage's result under `RESULT_KEY`. Returns its parts if others are mapped over it, else the result."""
 
     # The recipe is deliberately no template: a path that holds braces stays a path.
     template_fields: Sequence[str] = ("part",)
+    operator_extra_links = (RayDashboardLink(), ReportLink())
 
     def __init__(
         self,
@@ -56,7 +73,8 @@ class StageOperator(RayJobOperator):
         context["outlet_events"][alias].add(Asset(self._recipe(context)["output"]), extra=extra)
 
     def _outcome(self, context: Context, cluster: Cluster, event: Event) -> Any:
-        result = last_result(cluster.jobs().log(event["job_id"]))
+        log = cluster.jobs().log(event["job_id"])
+        result = last_result(log)
         if result and "error" in result:
             raise error_of(result)
         raise_if_failed(event)
@@ -64,6 +82,8 @@ class StageOperator(RayJobOperator):
             raise ClusterError("The job left no result. Does the cluster run the same version of corpusmill?")
         parts = result.pop("parts", None)
         context["ti"].xcom_push(RESULT_KEY, result)
+        counts = {name: value for name, value in result.items() if isinstance(value, int)}
+        leave_note(key_of(context["ti"]), result=counts, tab=packed_tab(log))
         if "dataset" in result:
             self._announce(context, result)
         return result if parts is None else parts

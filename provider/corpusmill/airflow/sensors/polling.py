@@ -38,7 +38,7 @@ class PollingSensor(BaseSensorOperator):
 
     @without_retry_for_user_errors
     def poke(self, context: Context) -> bool:
-        self._trigger = self._trigger or self._begin(context)
+        self._trigger = self._trigger or self._begin(context).within(context["ti"])
         event = self._trigger.step()
         if event is not None:
             self._complete(context, event)

@@ -4,11 +4,19 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
+from corpusmill.airflow.notes import key_of
 from corpusmill.airflow.triggers.polling import ClusterPollingTrigger, Event
-from corpusmill.clusters.watch import JobWatch
+from corpusmill.clusters.watch import JobWatch, parse_waiting
+from corpusmill.engine.protocol import TAB, Progress
 from corpusmill.errors import ClusterError
 
 _LOG_POSITION = "ray_log_position"
+
+
+def _doing(line: str) -> str | None:
+    """No other line of a job's log goes into XCom."""
+    progress = Progress.parse(line)
+    return progress.words() if progress else parse_waiting(line)
 
 
 class RayJobTrigger(ClusterPollingTrigger):
@@ -25,8 +33,7 @@ class RayJobTrigger(ClusterPollingTrigger):
         """Where a triggerer notes how much of the log it has copied, so that the next one repeats no line."""
         if self.trigger_id is None or self.task_instance is None:
             return None
-        task = {name: getattr(self.task_instance, name) for name in ("dag_id", "task_id", "run_id", "map_index")}
-        return {"key": _LOG_POSITION, **task}
+        return {"key": _LOG_POSITION, **key_of(self.task_instance)}
 
     @cached_property
     def _watch(self) -> JobWatch:
@@ -40,8 +47,11 @@ class RayJobTrigger(ClusterPollingTrigger):
 
         status, lines = self._watch.poll(self.cluster)
         for line in lines:
-            self.log.info("%s", line)
+            if not line.startswith(TAB):
+                self.log.info("%s", line)
         if not status.ended:
+            if words := next(filter(None, map(_doing, reversed(lines))), None):
+                self.show(words)
             if lines and self._bookmark:
                 XCom.set(value={self._job_id: self._watch.shown}, **self._bookmark)
             return None

@@ -5,10 +5,11 @@ import time
 from abc import abstractmethod
 from collections.abc import AsyncIterator
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 from airflow.triggers.base import BaseTrigger, TriggerEvent
 
+from corpusmill.airflow.notes import TaskKey, key_of, leave_note
 from corpusmill.airflow.run_cluster import RunCluster
 from corpusmill.clusters.base import Cluster, DeadlineError
 from corpusmill.clusters.http import Outage, UnreachableError
@@ -27,6 +28,7 @@ class PollingTrigger(BaseTrigger):
         self._started = time.monotonic()
         self._outage = Outage()
         self.last_words: str | None = None
+        self._waiter: TaskKey | None = None
 
     def serialize(self) -> tuple[str, dict[str, Any]]:
         return f"{type(self).__module__}.{type(self).__name__}", self._arguments
@@ -42,9 +44,22 @@ class PollingTrigger(BaseTrigger):
     def abandon(self) -> None:
         """Give up what the task holds, at a deadline or when it is killed."""
 
+    def within(self, task_instance: Any) -> Self:
+        """For a task that waits in its own process."""
+        self._waiter = key_of(task_instance)
+        return self
+
+    def show(self, words: str) -> None:
+        """In the Curation tab."""
+        if self.trigger_id is not None and self.task_instance is not None:
+            self._waiter = key_of(self.task_instance)
+        if self._waiter:
+            leave_note(self._waiter, doing=words)
+
     def say(self, words: str) -> None:
         if words != self.last_words:
             self.log.info("%s", words)
+            self.show(words)
             self.last_words = words
 
     def _check_in_time(self) -> Event | None:

@@ -89,6 +89,10 @@ class KubeRayCluster(Cluster):
             return self._note(cluster, Standing("starting", str(error)))
         return self._note(cluster, Standing("ready"))
 
+    def dashboard(self) -> str:
+        address = self._settings.dashboard_url or f"http://{{name}}-head-svc.{{namespace}}.svc:{DASHBOARD_PORT}"
+        return address.replace("{name}", self.name).replace("{namespace}", self._api.namespace).rstrip("/")
+
     def holding_jobs_up(self) -> str | None:
         return self.waiting_for()
 
