@@ -53,12 +53,15 @@ class LiveAirflow:
     def __init__(self, home, environment, running):
         self.home, self._environment, self._running = home, environment, running
         self.restart()
-        address = environment["AIRFLOW__API__BASE_URL"]
-        login = {"username": USER, "password": password(home)}
-        token = httpx.post(f"{address}/auth/token", json=login, trust_env=False, timeout=60).json()["access_token"]
+        self.address = address = environment["AIRFLOW__API__BASE_URL"]
+        token = self.token(USER, password(home))
         self.http = httpx.Client(
             base_url=f"{address}/api/v2", headers={"Authorization": f"Bearer {token}"}, trust_env=False, timeout=60
         )
+
+    def token(self, username, password):
+        login = {"username": username, "password": password}
+        return httpx.post(f"{self.address}/auth/token", json=login, trust_env=False, timeout=60).json()["access_token"]
 
     def restart(self):
         self._running.close()

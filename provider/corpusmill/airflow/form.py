@@ -28,8 +28,8 @@ def _prefixes() -> list[str]:
 def _path_pattern(prefixes: Sequence[str]) -> str:
     if not prefixes:
         return r"^(/|~|[a-z0-9]+://)"
-    # A date's format can spell `..` too. The browser checks the same pattern, and refuses a needless backslash.
-    starts = "|".join(re.sub(r"[][\\^$.*+?(){}|]", r"\\\g<0>", prefix) for prefix in prefixes)
+    # A date's format can spell `..` too.
+    starts = "|".join(map(re.escape, prefixes))
     return rf"^(?![\s\S]*(/\.\.(/|$)|\{{date))({starts})(/|$)"
 
 
@@ -38,15 +38,16 @@ def _tokenizer_pattern(prefixes: Sequence[str]) -> str:
 
 
 def _data_fields(prefixes: Sequence[str]) -> dict[str, Param]:
-    where = f"It has to be in {' or '.join(prefixes)}." if prefixes else "An absolute path, or an s3:// address."
-    path: dict[str, Any] = {"type": "string", "pattern": _path_pattern(prefixes), "section": _OPEN_SECTION}
+    must_be = f"a path in {' or '.join(prefixes)}" if prefixes else "an absolute path, or an s3:// address"
+    # Airflow refuses a value by printing the schema, so that has the reason in words too.
+    path: dict[str, Any] = {"must_be": must_be, "type": "string", "pattern": _path_pattern(prefixes)}
     # `airflow tasks test` cannot make a run of a DAG whose params lack defaults.
     input, output = str(demo_recipe().parent / "sample" / "1-articles.jsonl"), "~/corpusmill/adhoc"
     if prefixes:
         input, output = f"{prefixes[0]}/input", f"{prefixes[0]}/output"
     return {
-        "input": Param(input, f"A file, folder or glob. {where}", title="Input", **path),
-        "output": Param(output, f"The folder to publish in. {where}", title="Output", **path),
+        "input": Param(input, f"A file, folder or glob: {must_be}.", title="Input", section=_OPEN_SECTION, **path),
+        "output": Param(output, f"The folder to publish in: {must_be}.", title="Output", section=_OPEN_SECTION, **path),
         "text_column": Param(
             None,
             "Found by itself in the usual layouts.",
@@ -74,7 +75,11 @@ def _recipe_fields(prefixes: Sequence[str]) -> dict[str, Param]:
             None,
             "Codes such as en, one to a line. Empty for the preset's choice.",
             type=["null", "array"],
-            items={"type": "string", "pattern": r"^\s*(__label__)?[A-Za-z]{2,3}([-_][A-Za-z]{2,4})?\s*$"},
+            items={
+                "must_be": "a code such as en",
+                "type": "string",
+                "pattern": r"^\s*(__label__)?[A-Za-z]{2,3}([-_][A-Za-z]{2,4})?\s*$",
+            },
             title="Languages to keep",
             section="Recipe",
         ),

@@ -12,6 +12,7 @@ from airflow.sdk import BaseOperator, BaseOperatorLink, Context, conf
 from corpusmill.airflow.callbacks import release_cluster, stop_own_job
 from corpusmill.airflow.failures import raise_if_failed, without_retry_for_user_errors
 from corpusmill.airflow.links import RayDashboardLink
+from corpusmill.airflow.notes import key_of, leave_note
 from corpusmill.airflow.run_cluster import RunCluster, cluster_settings, task_key, user_key
 from corpusmill.airflow.triggers.cluster import RayClusterTrigger
 from corpusmill.airflow.triggers.job import RayJobTrigger
@@ -135,6 +136,7 @@ class RayJobOperator(BaseOperator):
             metadata = {**options.pop("metadata", {}), **cluster.job_metadata, "airflow_task": task_key(context)}
             cluster.jobs().submit(job_id, command, metadata=metadata, **options)
             self.log.info("Submitted the Ray job %s to %s", job_id, cluster.jobs().address)
+            leave_note(key_of(context["ti"]), doing="Waiting for Ray to start the job")
         RayDashboardLink().remember(context["ti"], f"{cluster.dashboard()}/#/jobs/{job_id}")
         if not self.wait_for_completion:
             context["task_state_store"].delete(_STATE_KEY)
