@@ -53,6 +53,12 @@ def test_the_adhoc_dag_curates_and_its_paths_stay_text(airflow, tmp_path):
     assert ARTICLES["en-1"][:30] not in logs
 
 
+def test_a_run_with_a_failed_stage_fails_although_its_cluster_is_deleted(airflow):
+    run = airflow.trigger("corpusmill_good")
+    assert (run.ended(), run.task("delete_cluster")["state"], airflow.local_ray()) == ("failed", "success", [])
+    assert "a.jsonl does not exist" in run.log("plan")
+
+
 def test_a_retry_attaches_to_the_job_of_a_worker_that_died(airflow, gate):
     run = started(airflow, "blocking", gate)
     os.kill(run.task("job")["pid"], signal.SIGKILL)

@@ -5,6 +5,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
+from airflow.providers.standard.operators.empty import EmptyOperator
 from airflow.sdk import AssetAlias, TaskGroup, task_group
 from airflow.sdk.definitions.xcom_arg import PlainXComArg
 
@@ -58,9 +59,7 @@ def add_curation_tasks(
             "doc_md": stage.description,
             **({"map_index_template": _PART_LABEL} if stage.mapped_over else {}),
             # An alias, because a function's recipe has no output until it runs, and another DAG may declare the asset.
-            **(
-                {"outlets": [AssetAlias(f"{group.dag_id}.{group.child_id(stage.name)}")]} if stage is STAGES[-1] else {}
-            ),
+            "outlets": [AssetAlias(f"{group.dag_id}.{group.child_id('publish')}")] if stage.name == "publish" else [],
             **common,
         }
 
@@ -94,6 +93,8 @@ def add_curation_tasks(
         EarlierDatesOperator(task_id="wait_for_earlier_dates", deferrable=deferrable, **retrying) >> create
     create >> ready >> tasks["plan"]
     tasks["publish"] >> delete.as_teardown(setups=create, on_failure_fail_dagrun=True)
+    # A run's state is that of its last tasks. Were the teardown the only one, a run with a failed stage would succeed.
+    tasks["publish"] >> EmptyOperator(task_id="published")
 
 
 class CurationTaskGroup(TaskGroup):

@@ -36,6 +36,7 @@ def test_the_graph_is_the_designed_one():
         "filter": {"annotate", "split"},
         "tokenize": {"filter", "split"},
         "publish": {"tokenize"},
+        "published": {"publish"},
         "delete_cluster": {"publish", "create_cluster"},
     }
     stored = DagSerialization.from_dict(DagSerialization.to_dict(dag))
@@ -45,6 +46,7 @@ def test_the_graph_is_the_designed_one():
     assert stored.get_task("delete_cluster").is_teardown
     assert stored.has_on_failure_callback
     assert dag.schedule == "@daily"
+    assert [(task.task_id, alias.name) for task in dag.tasks for alias in task.outlets] == [("publish", "d.publish")]
 
 
 def test_two_groups_nest_in_a_users_dag_and_join_its_callbacks():
@@ -55,8 +57,8 @@ def test_two_groups_nest_in_a_users_dag_and_join_its_callbacks():
         first, second = (CurationTaskGroup(name, recipe=RECIPE) for name in ("web", "books"))
         first >> second >> BaseOperator(task_id="train")
     DagSerialization.to_dict(dag)
-    assert len(dag.tasks) == 27
-    assert dag.get_task("books.create_cluster").upstream_task_ids == {"web.publish"}
+    assert len(dag.tasks) == 29
+    assert dag.get_task("books.create_cluster").upstream_task_ids == {"web.published"}
     assert [dag.get_task(f"{name}.filter").cluster["name"] for name in ("web", "books")] == ["web", "books"]
     assert dag.get_task("web.plan").retries == 7
     assert (len(dag.on_failure_callback), dag.on_failure_callback[-1]) == (3, own)
@@ -74,7 +76,7 @@ def test_a_broken_recipe_hides_no_other(tmp_path):
         (tmp_path / name).write_text(f"input: a\noutput: b\n{text}")
     dags = {dag.dag_id: dag for dag in dags_for(tmp_path)}
     assert {id: len(dag.tasks) for id, dag in dags.items()} == {
-        "corpusmill_good_one": 13,
+        "corpusmill_good_one": 14,
         "corpusmill_typo": 1,
         "corpusmill_adhoc_": 1,
     }
