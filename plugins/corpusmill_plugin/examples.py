@@ -30,7 +30,7 @@ def read_examples(dataset: str, expected: str) -> list[dict[str, Any]] | None:
     reading = _readers.submit(_read, dataset)
     try:
         content = reading.result(_SECONDS)
-    except (OSError, CorpusmillError):
+    except (OSError, CorpusmillError, ImportError):  # Airflow may be installed without pyarrow.
         reading.cancel()
         return None
     return parse_examples(content) if checksum(content) == expected else None

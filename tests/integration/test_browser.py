@@ -150,3 +150,18 @@ def test_a_failed_run_shows_its_cause(airflow, page):
     page.goto(tab_path(run))
     expect(page.locator(".steps .failed")).to_contain_text("{date:%Y} is no date")
     assert page.locator("meta[http-equiv=refresh]").count() == 0
+
+
+def test_a_ray_connection_is_made_and_tested_in_its_form(page, running_ray):
+    page.goto("/connections")
+    page.get_by_role("button", name="Add Connection").click()
+    form = page.get_by_role("dialog")
+    form.get_by_label("Connection ID").fill("mine")
+    form.get_by_role("combobox").first.fill("Ray")
+    page.get_by_role("option", name="Ray", exact=True).click()
+    form.get_by_label("Dashboard address").fill(running_ray["address"])
+    form.get_by_label("Token").fill(running_ray["token"])
+    form.get_by_role("button", name="Save").click()
+    with page.expect_response("**/connections/test") as tested:
+        page.get_by_role("button", name="Test Connection").click()
+    assert tested.value.json() == {"status": True, "message": "Connected to Ray 2.61.0"}

@@ -2,13 +2,12 @@
 
 import math
 import re
+from bisect import bisect
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from typing import Any
-
-import numpy as np
 
 from corpusmill.report.axes import is_count
 from corpusmill.report.wording import number, short_number
@@ -62,14 +61,23 @@ def _cut(signal: Mapping[str, Any], bound: Mapping[str, Any]) -> float:
     return float(math.ceil(bound["limit"]) if bound["side"] == "min" else math.floor(bound["limit"]) + 1)
 
 
+def _place(value: float, ends: list[float]) -> float:
+    """In bins from the left. Airflow's API server draws these too, and may lack NumPy."""
+    value = min(max(value, ends[0]), ends[-1])
+    index = min(bisect(ends, value), len(ends) - 1) - 1
+    return index + (value - ends[index]) / (ends[index + 1] - ends[index])
+
+
 def histogram(signal: Mapping[str, Any]) -> Histogram:
     """Heights are logarithmic, since limits lie in the tails. A bar's parts are in proportion."""
     edges, counted = signal["edges"], is_count(signal["signal"])
-    totals = np.sum([signal[name] for name in SERIES], axis=0).tolist()
+    totals = list(map(sum, zip(*(signal[name] for name in SERIES), strict=True)))
     ends = [*edges, 2 * edges[-1] - edges[-2]]
-    places = [float(np.interp(_cut(signal, bound), ends, range(len(ends)))) for bound in signal["bounds"]]
-    needed = max(np.flatnonzero(totals)[-1] + 2, *(int(place) + 2 for place in places), _FEWEST_BINS)
-    bins = min(int(needed), len(edges)) if counted else len(edges)
+    places = [_place(_cut(signal, bound), ends) for bound in signal["bounds"]]
+    needed = max(
+        *(index + 2 for index, total in enumerate(totals) if total), *(int(place) + 2 for place in places), _FEWEST_BINS
+    )
+    bins = min(needed, len(edges)) if counted else len(edges)
     width, decades = (RIGHT - LEFT) / bins, math.ceil(math.log10(max(*totals, 10)))
 
     def height(count: int) -> float:

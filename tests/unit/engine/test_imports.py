@@ -16,3 +16,8 @@ def test_a_job_imports_nothing_heavy_until_a_piece_needs_it():
 def test_a_warmed_up_install_derives_no_model_again():
     warm_up()
     assert heavy_imports("from corpusmill.text.warm_up import warm_up; warm_up()") == ["numba"]
+
+
+def test_the_tab_needs_no_data_library():
+    code = "import sys, corpusmill_plugin.routes; print({'numpy', 'pyarrow', 'ray', 'numba'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).endswith("set()\n")
