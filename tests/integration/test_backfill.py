@@ -68,7 +68,8 @@ def test_three_days_backfilled_publish_each_document_once(s3, state, tmp_path):
         for dag_id in ("training", "corpusmill_daily"):
             until(lambda dag_id=dag_id: airflow.http.get(f"/dags/{dag_id}").is_success)
         span = {"from_date": "2026-11-30T00:00:00Z", "to_date": "2026-12-04T00:00:00Z"}
-        airflow.call("POST", "/backfills", json={"dag_id": "corpusmill_daily", **span})
+        # On SQLite, Airflow refuses a backfill while another of its processes writes.
+        until(lambda: airflow.http.post("/backfills", json={"dag_id": "corpusmill_daily", **span}).is_success)
         for dag_id in ("training", "corpusmill_daily"):
             airflow.call("PATCH", f"/dags/{dag_id}", json={"is_paused": False})
         listed = airflow.call("GET", "/dags/corpusmill_daily/dagRuns?order_by=logical_date")["dag_runs"]
