@@ -78,7 +78,7 @@ def _recipe_fields(prefixes: Sequence[str]) -> dict[str, Param]:
             items={
                 "must_be": "a code such as en",
                 "type": "string",
-                "pattern": r"^\s*(__label__)?[A-Za-z]{2,3}([-_][A-Za-z]{2,4})?\s*$",
+                "pattern": r"^\s*((__label__)?[A-Za-z]{2,3}([-_][A-Za-z]{2,4})?)?\s*$",
             },
             title="Languages to keep",
             section="Recipe",
@@ -147,13 +147,14 @@ def recipe_from(params: Mapping[str, Any]) -> dict[str, Any]:
         for name, pattern in (patterns | {"tokenizer": _tokenizer_pattern(prefixes)}).items():
             if not re.search(pattern, params[name]):
                 raise UserError(f"The {name} has to be in {' or '.join(prefixes)}")
+    languages = " ".join(params["languages"] or ()).split()
     return {
         "input": params["input"],
         "output": params["output"],
         "preset": params["preset"],
         "limit": params["limit"],
         "columns": {"text": params["text_column"] or None},
-        "language": {"keep": [code.strip() for code in params["languages"]]} if params["languages"] else True,
+        "language": {"keep": languages} if languages else True,
         "dedup": {"fuzzy": {"threshold": params["dedup_threshold"]}},
         "pii": {"action": params["pii_action"]},
         "tokenize": {"tokenizer": params["tokenizer"]},

@@ -19,8 +19,13 @@ def get_provider_info() -> dict[str, Any]:
                 "hook-class-name": "corpusmill.airflow.hooks.ray.RayHook",
                 "ui-field-behaviour": {
                     "hidden-fields": ["schema", "login", "extra"],
-                    "relabeling": {"host": "Dashboard address", "password": "Token"},
-                    "placeholders": {"host": "http://ray-head:8265", "password": "empty if authentication is off"},
+                    # Airflow's Test button sends an empty port as 0, and then refuses that as another destination.
+                    "relabeling": {"host": "Dashboard address", "port": "Port (Test needs it)", "password": "Token"},
+                    "placeholders": {
+                        "host": "http://ray-head",
+                        "port": "8265",
+                        "password": "empty if authentication is off",
+                    },
                 },
             }
         ],
