@@ -93,12 +93,15 @@ def test_three_days_backfilled_publish_each_document_once(s3, state, tmp_path):
         assert Dataset(output).path == sets["2026-12-03"].path
 
         def published():
-            return {name: time for name, time in bucket.files("out").items() if not name.startswith("events/")}
+            # Every publish notes again, for `clean`, which work files it used.
+            return {
+                item for item in bucket.files("out").items() if not item[0].startswith(("events/", "work/published/"))
+            }
 
         before = published()
         airflow.call("POST", f"{runs[1].path}/clear", json={"dry_run": False})
         assert runs[1].ended(900) == "success"
-        assert (runs[1].task("publish")["try_number"], published()) == (2, before)
+        assert (runs[1].task("publish")["try_number"], published() ^ before) == (2, set())
 
         events = airflow.call("GET", "/assets/events?order_by=timestamp")["asset_events"]
         assert [
