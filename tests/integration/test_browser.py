@@ -10,6 +10,7 @@ import httpx
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from corpusmill.engine.protocol import unpack_tab
 from tests.support.data import ARTICLES, Dataset, need, write_jsonl
 from tests.support.live_airflow import Run, live_airflow
 from tests.support.waiting import processes_in, until
@@ -74,7 +75,7 @@ def curated(airflow, page, tmp_path_factory):
     form = open_form(page, input=folder / "in", output=folder / "out")
     form.get_by_label("Only the first N documents").fill("5")
     form.get_by_role("button", name="Recipe").click()
-    page.fill("[name=element_languages]", "en\nund\n")
+    page.fill("[name=element_languages]", "en\n")
     form.get_by_role("button", name="Cluster").click()
     form.get_by_label("Workers").fill("1")
     form.get_by_role("button", name="Trigger").click()
@@ -132,6 +133,9 @@ def test_tasks_have_names_links_and_progress(airflow, curated):
 def test_no_text_is_in_the_database_so_without_the_output_only_the_examples_are_missing(airflow, page, curated):
     stored = b"".join(file.read_bytes() for file in airflow.home.glob("airflow.db*"))
     assert b"corpusmill_note" in stored and ARTICLES["en-2"][:30].encode() not in stored
+    note = airflow.call("GET", f"{curated.run.path}/taskInstances/publish/xcomEntries/corpusmill_note")["value"]
+    tab = json.dumps(unpack_tab((json.loads(note) if isinstance(note, str) else note)["tab"]))
+    assert "largest_clusters" in tab and ARTICLES["en-2"][:30] not in tab
     (curated.dataset.path / "examples.json").rename(curated.dataset.path / "elsewhere")
     page.goto(tab_path(curated.run))
     expect(page.locator("[data-count=kept]")).to_have_text("2")

@@ -9,6 +9,7 @@ from airflow.sdk import get_current_context
 from airflow.sdk.exceptions import AirflowException, AirflowFailException, AirflowSkipException
 
 from corpusmill.airflow.notes import key_of, leave_note
+from corpusmill.clusters.jobs_api import without_log
 from corpusmill.errors import ClusterError, CorpusmillError, NoInputError, UserError
 
 P = ParamSpec("P")
@@ -22,7 +23,7 @@ def without_retry_for_user_errors(method: Callable[P, R]) -> Callable[P, R]:
             return method(*args, **kwargs)
         except (CorpusmillError, AirflowException) as error:
             with suppress(RuntimeError):  # Called outside a task.
-                leave_note(key_of(get_current_context()["ti"]), error=str(error))
+                leave_note(key_of(get_current_context()["ti"]), error=without_log(str(error)))
             if isinstance(error, UserError):
                 raise (AirflowSkipException if isinstance(error, NoInputError) else AirflowFailException)(
                     str(error)

@@ -57,7 +57,7 @@ def _data_fields(prefixes: Sequence[str]) -> dict[str, Param]:
         ),
         "limit": Param(
             None,
-            "For a trial. Empty for all.",
+            "For a trial, which is published like any run, so give it an output of its own. Empty for all.",
             type=["null", "integer"],
             minimum=1,
             title="Only the first N documents",

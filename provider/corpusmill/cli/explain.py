@@ -36,7 +36,8 @@ def _verdict(fate: Fate, rules: Sequence[Rule]) -> str:
     if fate.verdict != "dropped":
         return "kept" if fate.verdict == "kept" else f"unreadable: {row['reason']}"
     why = MEANINGS.get(row["reason"], "")
-    for rule in (rule for rule in rules if rule.reason == row["reason"]):
+    own = [rule for rule in rules if rule.reason == row["reason"]]
+    for rule in [*(rule for rule in own if _is_broken(rule, row.get(rule.signal))), *own][:1]:
         value = f" is {number(row[rule.signal])}," if rule.signal in row else " is"
         why = f"{rule.signal}{value} {beyond(rule.side)} {number(rule.limit)}"
     return f"dropped by {row['stage']} as {row['reason']}" + (f": {why}" if why else "")

@@ -81,7 +81,9 @@ def run(
     date: Annotated[
         str | None, typer.Option(help="The run's date or time, such as 2026-12-25. The default is now.")
     ] = None,
-    limit: Annotated[int | None, typer.Option(help="Take only the first N documents, for a trial.")] = None,
+    limit: Annotated[
+        int | None, typer.Option(help="Take only the first N documents, for a trial in its own output.")
+    ] = None,
 ) -> None:
     """Curate a corpus by running its DAG in an embedded Airflow."""
     if context.args or (input and recipe and recipe.suffix and recipe.suffix.lower() not in (".yaml", ".yml")):

@@ -1,5 +1,6 @@
 """A client for Ray's Jobs API. Ray's own takes seconds to import and lets environment variables redirect it."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -102,3 +103,9 @@ class JobsClient:
         for job in self._json(self._request("GET", "/api/jobs/")):
             if not JobStatus("", job["status"]).ended and metadata.items() <= (job.get("metadata") or {}).items():
                 self.stop(job["submission_id"])
+
+
+def without_log(message: str) -> str:
+    """`describe` quotes Ray, which quotes the end of the job's log."""
+    ended = re.match(r"The Ray job \S+ ended [A-Z]+", message)
+    return f"{ended[0]}. The task's log has the cause." if ended else message

@@ -242,8 +242,11 @@ class Recipe(Section):
             raise ValueError("dedup.against names the recipe's own output. For its other dates, set incremental: true")
         if self.incremental and has_date(self.output):
             raise ValueError("dedup.incremental keeps all dates in one output, so the output's path cannot hold {date}")
-        if self.incremental and self.limit:
-            raise ValueError("limit is for trials, which must not stand for a date: set dedup.incremental to false")
+        if self.limit and (self.incremental or (any(map(has_date, self.input)) and not has_date(self.output))):
+            raise ValueError(
+                "limit is for trials, which must not stand for a date in an output. "
+                "Give an input without a date field, and leave dedup.incremental off"
+            )
         return self
 
     @model_validator(mode="after")

@@ -9,7 +9,7 @@ import jinja2
 import yaml
 
 from corpusmill.report import charts, wording
-from corpusmill.report.summary import unjudged
+from corpusmill.report.summary import unjudged, without_variables
 
 POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'"
 
@@ -51,7 +51,7 @@ def _template() -> jinja2.Template:
     environment.filters |= {
         **{function.__name__: function for function in (wording.number, wording.percent, wording.duration)},
         "meaning": wording.meaning,
-        "yaml": lambda settings: yaml.safe_dump(settings, sort_keys=False, allow_unicode=True),
+        "yaml": lambda settings: yaml.safe_dump(without_variables(settings), sort_keys=False, allow_unicode=True),
     }
     environment.globals |= {"charts": charts, "unjudged": unjudged, "policy": POLICY}
     return environment.get_template("page.html")

@@ -39,17 +39,17 @@ def _shortened(value: Any) -> Any:
     return f"{value[:40]}…{value[-140:]}" if isinstance(value, str) and len(value) > _LONGEST_NAME else value
 
 
-def _without_variables(settings: Any) -> Any:
+def without_variables(settings: Any) -> Any:
     """Users type secrets into these, although they are asked not to."""
     if isinstance(settings, dict):
         hidden = {key: "not shown" for key in ("env", "pod_template") if settings.get(key)}
-        return {key: _without_variables(inner) for key, inner in settings.items()} | hidden
-    return list(map(_without_variables, settings)) if isinstance(settings, list) else settings
+        return {key: without_variables(inner) for key, inner in settings.items()} | hidden
+    return list(map(without_variables, settings)) if isinstance(settings, list) else settings
 
 
 def for_the_tab(report: Mapping[str, Any]) -> dict[str, Any]:
     """In the shape of the report, so that one page shows both."""
-    recipe = report["recipe"] | {"cluster": _without_variables(report["recipe"]["cluster"])}
+    recipe = report["recipe"] | {"cluster": without_variables(report["recipe"]["cluster"])}
     if len(json.dumps(recipe)) > _LONGEST_RECIPE:
         recipe |= dict.fromkeys(["input", "filter", "dedup", "cluster"], "see report.html")
     reasons = dict(list(report["passed_over"].get("reasons", {}).items())[:_LISTED_FILES])

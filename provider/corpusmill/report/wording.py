@@ -43,8 +43,9 @@ def duration(seconds: float) -> str:
 
 
 def meaning(reason: str, signals: list[Mapping[str, Any]]) -> str:
+    limits = []
     for signal in signals:
         if own := [bound for bound in signal["bounds"] if bound["reason"] == reason]:
             limit = number(own[0]["limit"]) if len(own) == 1 else "its language's limit"
-            return f"{signal['signal']} {beyond(own[0]['side'])} {limit}"
-    return MEANINGS.get(reason, "")
+            limits.append(f"{signal['signal']} {beyond(own[0]['side'])} {limit}")
+    return " or ".join(limits) or MEANINGS.get(reason, "")

@@ -192,7 +192,8 @@ def _check(job: Job, plan: Plan, results: list[Result]) -> None:
     if not has_text and not errors:
         counts = dropped + Counter(empty=read - dropped.total())
         raise UserError(f"No record of the input holds any text ({_spell(counts)}): {inputs}")
-    if errors.total() > job.recipe.max_error_rate * read or not has_text:
+    # A trial's few records say little about the rate.
+    if (errors.total() > job.recipe.max_error_rate * read and not job.recipe.limit) or not has_text:
         worst = max(results, key=lambda result: sum(result["errors"].values()))
         first = worst["first_error"]
         raise UserError(

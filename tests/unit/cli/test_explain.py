@@ -6,7 +6,7 @@ from typer.testing import CliRunner
 from corpusmill.cli.main import app
 from corpusmill.errors import UserError
 from corpusmill.store.folder import Folder
-from tests.support.data import ARTICLES, write_jsonl
+from tests.support.data import ARTICLES, prose, write_jsonl
 
 TEXTS = {"kept": ARTICLES["en-1"], "copy": ARTICLES["en-1"], "short": "The cat sat on the mat with the dog."}
 
@@ -24,7 +24,7 @@ def explain(location, id):
 
 
 @pytest.mark.parametrize(
-    ("id", "words"),
+    ("id", "said"),
     [
         ("kept", "Fate kept Source a.jsonl, line or row 1"),
         ("copy", "Twin kept, from a.jsonl:1, which was kept"),
@@ -34,10 +34,10 @@ def explain(location, id):
         ("[red]\x1b[2J", "Document [red]\\x1b[2J Fate kept"),
     ],
 )
-def test_each_fate_is_told_without_the_text(mill, dataset, id, words):
+def test_each_fate_is_told_without_the_text(mill, dataset, id, said):
     for folder in (dataset.path / "documents", mill.output / "work", mill.input):
         shutil.rmtree(folder)
-    assert words in explain(mill.output, id)
+    assert said in explain(mill.output, id)
 
 
 def test_a_data_set_without_signals_is_explained_from_narrow_columns(dataset, monkeypatch):
@@ -54,3 +54,10 @@ def test_a_wrong_id_or_folder_is_named(mill, dataset):
         explain(mill.output, "nobody")
     with pytest.raises(UserError, match="Nothing is published in"):
         explain(mill.input, "kept")
+
+
+def test_of_two_rules_with_one_reason_the_broken_one_is_named(mill):
+    write_jsonl(mill.input / "a.jsonl", [{"id": "list", "text": prose(1, 80)}])
+    dataset = mill.curate(preset="fineweb2", language=False, quality=True)
+    assert dataset.reasons == {"list": "gopher_enough_stop_words"}
+    assert "stop_word_count is 0, below 2" in explain(mill.output, "list")

@@ -111,3 +111,20 @@ def test_clusters_and_tokens_are_told_by_survivor_and_by_input(mill):
 def test_a_run_that_keeps_nothing_has_a_page(mill):
     write_jsonl(mill.input / "a.jsonl", ["too short"])
     assert "No document was kept" in page_of(mill.curate(**ON))
+
+
+def test_the_clusters_variables_are_not_shown(mill):
+    write_jsonl(mill.input / "a.jsonl", ["one"])
+    cluster = {"kind": "kuberay", "image": "worker", "env": {"A": "hunter2"}, "head": {"env": {"B": "hunter2"}}}
+    shown = page_of(mill.curate(cluster=cluster)) + json.dumps(mill.results["publish"])
+    assert "kuberay" in shown and "hunter2" not in shown
+
+
+def test_documents_that_were_dropped_for_personal_data_are_counted_with_it(mill):
+    write_jsonl(mill.input / "a.jsonl", ["Write to ann@example.org.", "Do not."])
+    assert "Documents that were dropped for it: 1." in page_of(mill.curate(pii={"action": "drop"}))
+
+
+def test_twins_that_look_alike_say_so(mill):
+    write_jsonl(mill.input / "a.jsonl", [prose(1, 2000), prose(1, 2000) + " more"])
+    assert "They differ further on" in page_of(mill.curate(dedup=True))

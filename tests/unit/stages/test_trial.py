@@ -19,3 +19,10 @@ def test_a_trial_is_never_taken_for_the_whole(mill):
     assert len(mill.curate().documents) == 3
     with pytest.raises(UserError, match="incremental"):
         mill.recipe(limit=2, dedup={"incremental": True})
+    with pytest.raises(UserError, match="must not stand for a date"):
+        mill.recipe(limit=2, input="/in/{date}")
+
+
+def test_one_bad_record_does_not_fail_a_trial(mill):
+    write_jsonl(mill.input / "a.jsonl", [{"text": 1}, *map(prose, range(3))])
+    assert mill.curate(limit=2).report["documents"] == {"read": 3, "kept": 2, "dropped": 0, "errors": 1}
