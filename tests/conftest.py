@@ -21,6 +21,11 @@ def pytest_configure(config):
     os.environ["CORPUSMILL_STATE_DIR"] = f"{scratch}/s"
 
 
+def pytest_make_parametrize_id(val, argname):
+    # Compressed bytes hold the time of day, and parallel workers must agree on the names of tests.
+    return argname if isinstance(val, bytes) else None
+
+
 @pytest.fixture
 def gate(tmp_path):
     return Gate(tmp_path)
