@@ -5,7 +5,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from benchmarks import many_shards, overhead, scale, speed
+from benchmarks import many_shards, overhead, placement, scale, speed
 from benchmarks.accuracy import duplicates, language, pii, rules, toxicity
 from benchmarks.bench import Bench
 from benchmarks.faults.report import faults
@@ -19,6 +19,7 @@ SECTIONS = {
     "copies": scale.copies,
     "shards": many_shards.many_shards,
     "faults": faults,
+    "placement": placement.placement,
     "duplicates": duplicates.duplicates,
     "rules": rules.rules,
     "language": language.language,

@@ -20,6 +20,10 @@ rules:
   - {apiGroups: [""], resources: [secrets], verbs: [get]}
   # Only for `cluster.storage.conn_id`, whose keys reach the pods in a Secret.
   - {apiGroups: [""], resources: [secrets], verbs: [create]}
+  # Only for `cluster.cache.fluid`.
+  - apiGroups: [data.fluid.io]
+    resources: [datasets, dataloads, alluxioruntimes, juicefsruntimes]
+    verbs: [get, list, create, delete]
   # Only for an Airflow outside the Kubernetes cluster.
   - {apiGroups: [""], resources: [services/proxy], verbs: [get, create]}
 ---

@@ -18,7 +18,14 @@ from corpusmill.report.page import Curation, Step
 from corpusmill.report.summary import outcome
 from corpusmill_plugin.examples import read_examples
 
-_STEPS = ("wait_for_earlier_dates", "create_cluster", "wait_for_cluster", *(s.name for s in STAGES), "delete_cluster")
+_STEPS = (
+    "wait_for_earlier_dates",
+    "create_cluster",
+    "wait_for_cluster",
+    "wait_for_cache",
+    *(s.name for s in STAGES),
+    "delete_cluster",
+)
 _NOTES_PER_STEP = 6
 _WAITING = dict.fromkeys(["scheduled", "queued"], "Waiting for a free slot in Airflow")
 _GOING = ("running", "deferred", "up_for_retry", "up_for_reschedule", "restarting", *_WAITING)

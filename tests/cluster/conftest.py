@@ -1,12 +1,19 @@
 import os
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 
 import pytest
 import yaml
 
+from corpusmill.clusters.kubernetes.api import RAY_CLUSTERS
+from corpusmill.clusters.kubernetes.cluster import KubeRayCluster
+from corpusmill.clusters.kubernetes.marks import Owner
+from corpusmill.recipe.cluster_kinds import parse_cluster
 from tests.cluster.support.admin import reconciling
 from tests.cluster.support.control_plane import ControlPlane, program
+from tests.cluster.support.fluid import Fluid
+from tests.cluster.support.handles import connect_to
 from tests.cluster.support.kuberay import KubeRay
 from tests.cluster.support.node import Node
 from tests.cluster.support.settings import NAMESPACE
@@ -15,6 +22,7 @@ from tests.support.data import ROOT, need, outside_data
 from tests.support.waiting import until
 
 VALUES = ROOT / "helm-values"
+_OURS = ("rayclusters", "podgroups", "datasets", "dataloads", "alluxioruntimes", "juicefsruntimes")
 
 
 def _start_controllers(plane, stack):
@@ -34,18 +42,19 @@ def _start_controllers(plane, stack):
         stack.enter_context(reconciling(Volcano(plane.admin).step))
 
 
-@pytest.fixture(scope="session")
-def plane(tmp_path_factory):
+@contextmanager
+def _running_plane(tmp_path_factory):
     need(os.environ.get("CORPUSMILL_TEST_ISOLATED"), "needs a network namespace of its own: use `make test-cluster`")
     need(program("kube-apiserver"), "needs a control plane: `make control-plane` installs one")
-    definitions = [
-        outside_data(f"crds/{name}.yaml")
-        for name in ("ray.io_rayclusters", "scheduling.volcano.sh_podgroups", "scheduling.volcano.sh_queues")
-    ]
+    definitions = [outside_data("crds")]
     more = filter(None, os.environ.get("CORPUSMILL_TEST_CRDS", "").split(os.pathsep))
     with ControlPlane(tmp_path_factory.mktemp("plane")) as plane, ExitStack() as stack:
         plane.start([*definitions, *map(Path, more)])
-        plane.kubectl("apply", "--validate=strict", "-f", VALUES / "rbac.yaml", "-f", VALUES / "queues.yaml")
+        plane.kubectl(
+            "apply",
+            "--validate=strict",
+            *(f"--filename={VALUES / name}.yaml" for name in ("rbac", "rbac-pool", "queues")),
+        )
         for name, spec in {"narrow": {"capability": {"cpu": "3", "memory": "64Gi"}}, "closed": {}}.items():
             queue = {"apiVersion": "scheduling.volcano.sh/v1beta1", "kind": "Queue", "metadata": {"name": name}}
             plane.admin.create("queues", {**queue, "spec": spec})
@@ -62,20 +71,69 @@ def plane(tmp_path_factory):
         yield plane
 
 
+@pytest.fixture(scope="session")
+def plane(tmp_path_factory):
+    with _running_plane(tmp_path_factory) as plane:
+        yield plane
+
+
+@pytest.fixture(scope="module")
+def second_plane(tmp_path_factory):
+    with _running_plane(tmp_path_factory) as plane:
+        yield plane
+
+
 @pytest.fixture(autouse=True)
 def admin(plane, monkeypatch):
-    """The product gets the shipped ServiceAccount's token, and each test must end with no object left."""
-
-    def left():
-        kinds = ("rayclusters", "podgroups", "pods", "secrets", "services")
-        return [(kind, found) for kind in kinds for found in plane.admin.list(kind, NAMESPACE)]
-
+    """The product gets the shipped ServiceAccount's token."""
     monkeypatch.setenv("KUBECONFIG", str(plane.kubeconfig("corpusmill", plane.token)))
     yield plane.admin
+    _is_left_empty(plane)
+
+
+@pytest.fixture
+def second(second_plane):
+    yield second_plane
+    _is_left_empty(second_plane)
+
+
+@pytest.fixture
+def connect(plane):
+    return partial(connect_to, plane)
+
+
+@pytest.fixture
+def start(connect):
+    started = []
+
+    def start(settings, name="cm-test", api=None, owner=None, secrets=None):
+        started.append(KubeRayCluster(name, parse_cluster(settings), api or connect(), owner or Owner()))
+        started[-1].acquire("first", secrets)
+        return started[-1]
+
+    yield start
+    for cluster in started:
+        connect().delete(RAY_CLUSTERS, cluster.name)
+
+
+@pytest.fixture
+def fluid(admin, tmp_path):
+    with reconciling((fluid := Fluid(admin, tmp_path / "cache")).step):
+        yield fluid
+
+
+def _is_left_empty(plane):
+    def left():
+        return [
+            (kind, found)
+            for kind in (*_OURS, "pods", "secrets", "services")
+            for found in plane.admin.list(kind, NAMESPACE)
+        ]
+
     try:
         until(lambda: not left(), 60)
     finally:
         for kind, found in left():
             print("left behind:", kind, found["metadata"]["name"])
-            if kind in ("rayclusters", "podgroups"):
+            if kind in _OURS:
                 plane.admin.on("DELETE", kind, found)

@@ -5,9 +5,12 @@ import json
 import pytest
 
 from corpusmill.cli.ui import ui_environment
+from corpusmill.clusters.kubernetes import sizing
+from corpusmill.engine.direct import run_direct
+from corpusmill.recipe.loading import load_recipe
 from tests.cluster.support.settings import CLUSTER
 from tests.support.commands import command
-from tests.support.data import SAMPLE
+from tests.support.data import ARTICLES, SAMPLE, write_jsonl
 
 
 def recipe(folder, **cluster):
@@ -22,6 +25,17 @@ def test_a_direct_run_says_what_it_waits_for_and_removes_its_cluster_when_a_stag
     assert done.returncode == 2
     assert "The cluster is starting. " in done.stderr
     assert "Error: 1 of 40 records are unreadable" in done.stderr
+
+
+@pytest.mark.thorough
+def test_a_direct_run_grows_once_it_knows_its_input(tmp_path, admin, monkeypatch):
+    monkeypatch.setattr(sizing, "_BYTES_PER_CORE", 1)
+    workers = CLUSTER["workers"] | {"replicas": "auto", "max_replicas": 2}
+    file = write_jsonl(tmp_path / "a.jsonl", [ARTICLES["en-1"]])
+    settings = {"input": file, "output": tmp_path / "out", "tokenize": False, "cluster": CLUSTER | {"workers": workers}}
+    pods = []
+    result = run_direct(load_recipe(settings), lambda line: pods.append(len(admin.list("pods"))))
+    assert (list(dict.fromkeys(count for count in pods if count > 1)), result["documents"]["kept"]) == ([2, 3], 1)
 
 
 @pytest.mark.parametrize("task", ["create_cluster", pytest.param("plan", marks=pytest.mark.thorough)])

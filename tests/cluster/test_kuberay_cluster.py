@@ -6,18 +6,15 @@ import os
 import httpx
 import pytest
 import yaml
-from kubernetes.config import new_client_from_config
 
 from corpusmill.clusters.base import ClusterGoneError, DeadlineError
-from corpusmill.clusters.kubernetes.api import RAY_CLUSTERS, Kubernetes
-from corpusmill.clusters.kubernetes.cluster import KubeRayCluster
 from corpusmill.clusters.kubernetes.marks import Owner
 from corpusmill.clusters.kubernetes.reaper import reap
 from corpusmill.clusters.names import stable_name
 from corpusmill.clusters.watch import follow, wait_until_ready
 from corpusmill.errors import UserError
-from corpusmill.recipe.cluster_kinds import parse_cluster
 from tests.cluster.support.flaky_proxy import flaky_proxy
+from tests.cluster.support.handles import says
 from tests.cluster.support.settings import CLUSTER, NAMESPACE, UNPULLABLE
 from tests.support.commands import command
 from tests.support.waiting import until
@@ -45,38 +42,6 @@ cluster:
       gpus: 1
       pod_template: {spec: {containers: [{name: logs, image: logs, resources: {limits: {cpu: 100m}}}]}}
 """
-
-
-@pytest.fixture
-def connect(plane):
-    def connect(token=plane.token, address=None, namespace=NAMESPACE):
-        return Kubernetes(
-            new_client_from_config(str(plane.kubeconfig("k", token, address))), namespace, in_cluster=False
-        )
-
-    return connect
-
-
-@pytest.fixture
-def start(connect):
-    started = []
-
-    def start(settings, name="cm-test", api=None, owner=None, secrets=None):
-        started.append(KubeRayCluster(name, parse_cluster(settings), api or connect(), owner or Owner()))
-        started[-1].acquire("first", secrets)
-        return started[-1]
-
-    yield start
-    for cluster in started:
-        connect().delete(RAY_CLUSTERS, cluster.name)
-
-
-def says(cluster, words):
-    reasons = {}
-    try:
-        until(lambda: words in reasons.setdefault(reason := cluster.waiting_for(), reason), 60)
-    finally:
-        print(*reasons, sep="\n")
 
 
 def test_every_setting_reaches_the_pods_and_the_gang_has_the_right_size(start, admin, plane, tmp_path):

@@ -6,7 +6,7 @@ from typing import Any
 
 from airflow.sdk import DAG
 
-from corpusmill.airflow.operators.stage import RecipeFromParams
+from corpusmill.airflow.run_recipe import RecipeFromParams
 from corpusmill.airflow.schedules import dag_schedule
 from corpusmill.airflow.task_group import add_curation_tasks, resolve_recipe
 from corpusmill.recipe.loading import RecipeSource

@@ -10,7 +10,7 @@ from airflow.sdk import Param, conf
 from corpusmill.errors import UserError
 from corpusmill.recipe.bundled import demo_recipe
 from corpusmill.recipe.cluster import ClusterSettings, LocalSettings
-from corpusmill.recipe.kuberay import KubeRaySettings
+from corpusmill.recipe.kuberay import KubeRaySettings, RaySettings
 from corpusmill.recipe.presets import PRESETS
 
 ADHOC_DAG_ID = "corpusmill_adhoc"
@@ -115,15 +115,17 @@ def _cluster_fields(cluster: ClusterSettings) -> dict[str, Param]:
     most, of_workers = 0, "This Airflow's cluster has a fixed size, so leave this empty."
     queue: dict[str, Any] = {
         "maxLength": 0,
-        "description": "This Airflow's cluster has no queues, so leave this empty.",
+        "description": "This Airflow's cluster has no choice of queues, so leave this empty.",
     }
     if isinstance(cluster, LocalSettings):
         most = cluster.workers or os.cpu_count() or 1
         of_workers = f"Cores to use, at most {most}. Empty for that many."
-    if isinstance(cluster, KubeRaySettings):
+    if isinstance(cluster, RaySettings):
         most = cluster.workers[0].max_replicas or _MOST_WORKERS
-        of_workers = f"Worker pods, at most {most}. Empty for {cluster.workers[0].counts[1]}."
-        if cluster.scheduler != "default":
+        of_workers = (
+            f"Worker pods, at most {most}. Empty for {cluster.workers[0].replicas or cluster.workers[0].counts[1]}."
+        )
+        if isinstance(cluster, KubeRaySettings) and cluster.scheduler != "default":
             queue = {
                 "pattern": r"^([a-z0-9]([a-z0-9.-]{0,61}[a-z0-9])?)?$",
                 "description": f"The scheduler's queue. Empty for {cluster.queue or 'default'}.",
@@ -166,10 +168,13 @@ def cluster_from(settings: Mapping[str, Any], params: Mapping[str, Any]) -> dict
     chosen = dict(settings)
     if (count := params.get("workers")) and settings["kind"] == "local":
         chosen["workers"] = count
-    elif count and settings["kind"] == "kuberay":
+    elif count and settings["kind"] in ("kuberay", "pool"):
         first, *others = settings["workers"]
         fewest = first["min_replicas"] and min(first["min_replicas"], count)
-        chosen["workers"] = [{**first, "replicas": count, "min_replicas": fewest}, *others]
+        bounds = (
+            {"min_replicas": None, "max_replicas": None} if first["replicas"] == "auto" else {"min_replicas": fewest}
+        )
+        chosen["workers"] = [{**first, "replicas": count, **bounds}, *others]
     if queue := (params.get("queue") or "").strip():
         chosen["queue"] = queue
     return chosen

@@ -45,6 +45,9 @@ def get_provider_info() -> dict[str, Any]:
                         "The only folders that the ad-hoc form may name, separated by commas. Empty for any.",
                         "/data/corpora, s3://curated/team-a",
                     ),
+                    "pools_file": _option(
+                        "The YAML file that lists the pools of Kubernetes clusters.", "/opt/airflow/pools/pools.yaml"
+                    ),
                     "deployment": _option(
                         "Marks this Airflow's RayClusters. Airflows that share a namespace need different names.",
                         "staging",

@@ -7,6 +7,7 @@ from pathlib import Path
 from airflow.sdk import DAG, conf
 
 from corpusmill.airflow.operators.reaper import ReapRayClustersOperator
+from corpusmill.airflow.pools import listed_pools
 from corpusmill.airflow.recipe_folder import REAPER_DAG_ID, recipe_files
 from corpusmill.airflow.run_cluster import adhoc_cluster
 from corpusmill.clusters.names import label_value
@@ -26,6 +27,10 @@ def _places(recipes: Path) -> set[tuple[str, str]]:
         for cluster in clusters
         if isinstance(cluster, dict) and cluster.get("kind") == "kuberay"
     }
+    # A broken file fails each run that uses it, with the cause, and must not hide the other DAGs.
+    with suppress(UserError):
+        members = [member for pool in listed_pools().values() for member in pool.values()]
+        places |= {(member.conn_id, team.namespace) for member in members for team in member.teams.values()}
     listed = conf.get("corpusmill", "reaper_namespaces", fallback="").replace(",", " ").split()
     return places | {(place.rpartition("/")[0], place.rpartition("/")[2]) for place in listed}
 

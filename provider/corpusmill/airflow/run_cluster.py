@@ -3,7 +3,7 @@
 import atexit
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -13,21 +13,26 @@ from corpusmill.airflow.form import ADHOC_DAG_ID, cluster_from
 from corpusmill.airflow.hooks.kubernetes import kubernetes_for
 from corpusmill.airflow.hooks.ray import RayHook, client_for
 from corpusmill.airflow.hooks.storage import storage_variables
+from corpusmill.airflow.pools import LedgerInVariables, members_of
 from corpusmill.clusters.base import Cluster
 from corpusmill.clusters.existing import ExistingCluster
 from corpusmill.clusters.kinds import cluster_for
 from corpusmill.clusters.kubernetes.cluster import KubeRayCluster
 from corpusmill.clusters.kubernetes.marks import Owner
 from corpusmill.clusters.names import stable_name
+from corpusmill.clusters.pool.cluster import PoolCluster
+from corpusmill.clusters.pool.ledger import LedgerInMemory
 from corpusmill.errors import UserError
 from corpusmill.recipe.cluster import ExistingSettings
-from corpusmill.recipe.cluster_kinds import parse_cluster
+from corpusmill.recipe.cluster_kinds import parse_cluster, with_data
 from corpusmill.recipe.kuberay import KubeRaySettings
+from corpusmill.recipe.pool import PoolSettings
 
 UNNAMED_DEPLOYMENT = "airflow"
 _REMOTE_EXECUTORS = re.compile(r"(?i)celery|kubernetes|edge|ecs|batch|lambda")
 
 _started_in_this_process: dict[str, Cluster] = {}
+_placed_in_this_process = LedgerInMemory()
 
 
 def cluster_settings(cluster: Mapping[str, Any] | None, ray_conn_id: str | None = None) -> dict[str, Any]:
@@ -78,8 +83,16 @@ class RunCluster:
         tester = os.getpid() if is_tested_alone() else None
         return cls(settings, stable_name(owner.dag_id, owner.run_id, settings["name"], airflow, tester), asdict(owner))
 
-    def open(self, owner_pid: int | None = None) -> Cluster:
-        settings = parse_cluster(self.settings)
+    def _secrets(self) -> dict[str, str] | None:
+        conn_id = parse_cluster(self.settings).storage.conn_id
+        return storage_variables(conn_id) if conn_id else None
+
+    def open(self, owner_pid: int | None = None, inputs: Sequence[str] = ()) -> Cluster:
+        settings = with_data(parse_cluster(self.settings), inputs)
+        if isinstance(settings, PoolSettings):
+            ledger = LedgerInVariables() if self.owner["deployment"] else _placed_in_this_process
+            members = members_of(self.name, settings, Owner(**self.owner))
+            return PoolCluster(self.name, settings, members, ledger, self._secrets)
         if isinstance(settings, KubeRaySettings):
             api = kubernetes_for(settings.conn_id, settings.namespace)
             return KubeRayCluster(self.name, settings, api, Owner(**self.owner))
@@ -87,7 +100,7 @@ class RunCluster:
             return ExistingCluster(self.name, settings, client_for(RayHook.get_connection(settings.conn_id)))
         return cluster_for(settings, self.name, owner_pid=owner_pid)
 
-    def acquire(self, user: str, context: Context) -> Cluster:
+    def acquire(self, user: str, context: Context, inputs: Sequence[str] = ()) -> Cluster:
         in_one_process = not self.owner["deployment"]
         executor = context["task"].executor or conf.get("core", "executor").partition(",")[0]
         if self.settings["kind"] == "local" and not in_one_process and _REMOTE_EXECUTORS.search(executor):
@@ -95,11 +108,10 @@ class RunCluster:
                 f"A local cluster needs all tasks on one host, which {executor} does not promise. "
                 "Use LocalExecutor, or another kind of cluster."
             )
-        cluster = self.open(os.getpid() if in_one_process else None)
+        cluster = self.open(os.getpid() if in_one_process else None, inputs)
         if in_one_process:
             _started_in_this_process[self.name] = cluster
-        conn_id = parse_cluster(self.settings).storage.conn_id
-        cluster.acquire(user, storage_variables(conn_id) if conn_id else None)
+        cluster.acquire(user, self._secrets())
         return cluster
 
     def delete(self) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from datetime import timedelta
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +9,13 @@ from airflow.providers.standard.operators.empty import EmptyOperator
 from airflow.sdk import AssetAlias, TaskGroup, task_group
 from airflow.sdk.definitions.xcom_arg import PlainXComArg
 
-from corpusmill.airflow.operators.cluster import CreateRayClusterOperator, DeleteRayClusterOperator
+from corpusmill.airflow.operators.cluster import DeleteRayClusterOperator
 from corpusmill.airflow.operators.date_order import EarlierDatesOperator
-from corpusmill.airflow.operators.stage import CheckThenCreateOperator, RecipeFromParams, StageOperator
+from corpusmill.airflow.operators.stage import CreateRecipeClusterOperator, StageOperator
 from corpusmill.airflow.run_cluster import cluster_settings
-from corpusmill.airflow.sensors.cluster import RayClusterSensor
+from corpusmill.airflow.run_recipe import RecipeFromParams
+from corpusmill.airflow.sensors.cache import ClusterCacheSensor
+from corpusmill.airflow.sensors.cluster import RecipeClusterSensor
 from corpusmill.recipe.graph import STAGES, Stage, stages_of
 from corpusmill.recipe.loading import RecipeSource, load_recipe
 from corpusmill.recipe.models import Recipe
@@ -64,9 +65,11 @@ def add_curation_tasks(
             **common,
         }
 
-    creator = partial(CheckThenCreateOperator, recipe=recipe) if callable(recipe) else CreateRayClusterOperator
-    create = creator(task_id="create_cluster", **common)
-    ready = RayClusterSensor(task_id="wait_for_cluster", deferrable=deferrable, poke_interval=2, **common)
+    given_recipe = recipe if callable(recipe) else recipe.to_dict()
+    create = CreateRecipeClusterOperator(task_id="create_cluster", recipe=given_recipe, **common)
+    ready = RecipeClusterSensor(
+        task_id="wait_for_cluster", recipe=given_recipe, deferrable=deferrable, poke_interval=2, **common
+    )
     stages = stages_of(fixed) if fixed else list(STAGES)
     per_language = [stage for stage in stages if stage.mapped_over == "split"]
     tasks: dict[str, Any] = {}
@@ -94,6 +97,8 @@ def add_curation_tasks(
         retrying = {key: value for key, value in common.items() if key != "cluster"}
         EarlierDatesOperator(task_id="wait_for_earlier_dates", deferrable=deferrable, **retrying) >> create
     create >> ready >> tasks["plan"]
+    if settings.get("cache") and settings["cache"]["fluid"]["prefetch"]:
+        create >> ClusterCacheSensor(task_id="wait_for_cache", deferrable=deferrable, **common) >> tasks["plan"]
     tasks["publish"] >> delete.as_teardown(setups=create, on_failure_fail_dagrun=True)
     # A run's state is that of its last tasks. Were the teardown the only one, a run with a failed stage would succeed.
     tasks["publish"] >> EmptyOperator(task_id="published")

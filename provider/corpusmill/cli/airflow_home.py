@@ -10,11 +10,12 @@ def hostname() -> str:
 
 
 def airflow_environment(home: Path, **settings: str) -> dict[str, str]:
-    """`settings` are named as in `SECTION__KEY`. Connections and variables from the environment pass through."""
+    """`settings` are named as in `SECTION__KEY`. Connections, variables and pools from the environment pass through."""
     inherited = {
         name: value
         for name, value in os.environ.items()
-        if not name.startswith("AIRFLOW") or name.startswith(("AIRFLOW_CONN_", "AIRFLOW_VAR_"))
+        if not name.startswith("AIRFLOW")
+        or name.startswith(("AIRFLOW_CONN_", "AIRFLOW_VAR_", "AIRFLOW__CORPUSMILL__POOLS_FILE"))
     }
     settings = {"CORE__LOAD_EXAMPLES": "False", "LOGGING__COLORED_CONSOLE_LOG": "False", **settings}
     return {

@@ -22,7 +22,8 @@ from corpusmill.engine.direct import run_direct, with_workers
 from corpusmill.errors import CorpusmillError, NoInputError, StorageError, UserError
 from corpusmill.recipe.bundled import demo_recipe
 from corpusmill.recipe.cluster import Storage
-from corpusmill.recipe.dates import is_dated, parse_date
+from corpusmill.recipe.cluster_kinds import with_data
+from corpusmill.recipe.dates import is_dated, on_date, parse_date
 from corpusmill.recipe.graph import stages_of
 from corpusmill.recipe.kuberay import KubeRaySettings
 from corpusmill.recipe.loading import load_recipe
@@ -158,7 +159,10 @@ def validate(recipe: Annotated[Path, typer.Argument(help="A YAML recipe.")]) -> 
 @app.command()
 def manifests(recipe: Annotated[Path, typer.Argument(help="A YAML recipe with a kuberay cluster.")]) -> None:
     """Print a recipe's Kubernetes objects as YAML. This needs no cluster."""
-    settings = _load(recipe, {}).cluster
+    loaded = _load(recipe, {})
+    settings = with_data(loaded.cluster, on_date(loaded, None)[0].input)
+    if settings.kind == "pool":
+        raise UserError(f"{recipe} is for a pool, so its objects depend on the cluster that a run is placed on.")
     if not isinstance(settings, KubeRaySettings):
         raise UserError(f"{recipe} has no Kubernetes objects: its cluster is {settings.kind}, not kuberay.")
     # Through JSON, because YAML would write a shared part as an alias.

@@ -17,6 +17,10 @@ class DeadlineError(UserError):
     """The cluster has passed one of its own time limits, so a retry would find it as late."""
 
 
+class RefusedError(UserError):
+    """The scheduler will never take the gang. That of another Kubernetes cluster may."""
+
+
 class Cluster(ABC):
     """A handle that is found again by its name alone, from any process. Every method is safe to repeat.
 
@@ -66,3 +70,15 @@ class Cluster(ABC):
     def holding_jobs_up(self) -> str | None:
         """Why a running job makes no progress, if the cluster knows. Raises DeadlineError past a limit of its own."""
         return None
+
+    def caching(self) -> tuple[bool, str]:
+        """Whether the prefetch of its data has ended, and how far it is."""
+        return True, "The cluster has no cache"
+
+    def grow(self, input_bytes: int) -> str | None:
+        """Give a cluster with `workers: auto` the size for so much input, and say which that is."""
+        return None
+
+    def times_to_start(self) -> dict[str, float]:
+        """The seconds of `queue_wait` and `startup`, for a cluster that is ready and knows them."""
+        return {}

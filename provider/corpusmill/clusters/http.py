@@ -10,6 +10,7 @@ import tenacity
 from corpusmill.errors import ClusterError
 
 TIMEOUT = httpx.Timeout(60, connect=10)
+TRIES = 6
 _LONGEST_OUTAGE = 300
 
 
@@ -28,10 +29,10 @@ def send(client: httpx.Client, server: str, method: str, path: str, **options: A
     return response
 
 
-def with_backoff(request: Callable[[], httpx.Response]) -> httpx.Response:
+def with_backoff(request: Callable[[], httpx.Response], tries: int = TRIES) -> httpx.Response:
     return tenacity.Retrying(
         retry=tenacity.retry_if_exception_type(UnreachableError),
-        stop=tenacity.stop_after_attempt(6),
+        stop=tenacity.stop_after_attempt(tries),
         wait=tenacity.wait_exponential(0.5, max=15) + tenacity.wait_random(0, 0.25),
         reraise=True,
     )(request)

@@ -12,6 +12,7 @@ from corpusmill.clusters.local.cluster import LocalCluster
 from corpusmill.errors import UserError
 from corpusmill.recipe.cluster import ClusterSettings, ExistingSettings, LocalSettings
 from corpusmill.recipe.kuberay import KubeRaySettings
+from corpusmill.recipe.pool import PoolSettings
 
 
 def cluster_for(settings: ClusterSettings, name: str, *, owner_pid: int | None = None) -> Cluster:
@@ -22,5 +23,7 @@ def cluster_for(settings: ClusterSettings, name: str, *, owner_pid: int | None =
         return ExistingCluster(name, settings, JobsClient(settings.address, os.environ.get("RAY_AUTH_TOKEN")))
     if isinstance(settings, KubeRaySettings) and not settings.conn_id:
         return KubeRayCluster(name, settings, from_kubeconfig(settings.namespace), Owner())
+    if isinstance(settings, PoolSettings):
+        raise UserError("A pool's clusters are reached through Airflow's connections, and a direct run has no Airflow.")
     instead = "Give cluster.address" if isinstance(settings, ExistingSettings) else "Leave it out to use KUBECONFIG"
     raise UserError(f"cluster.conn_id names an Airflow connection, and a direct run has no Airflow. {instead}.")

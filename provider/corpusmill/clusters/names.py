@@ -5,7 +5,7 @@ import json
 import re
 from typing import Any
 
-from corpusmill.recipe.kuberay import LABEL_VALUE
+from corpusmill.recipe.kubernetes_values import LABEL_VALUE
 
 
 def stable_name(readable: str, *identity: Any) -> str:

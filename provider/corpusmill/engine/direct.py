@@ -9,10 +9,11 @@ from typing import Any
 
 from corpusmill.clusters.kinds import cluster_for
 from corpusmill.clusters.watch import follow, wait_until_ready, waiting_line
-from corpusmill.engine.protocol import Request, error_of, last_result
+from corpusmill.engine.protocol import Request, error_of, last_result, parse_result
 from corpusmill.errors import ClusterError, UserError
 from corpusmill.recipe.cluster import LocalSettings
-from corpusmill.recipe.dates import parse_date
+from corpusmill.recipe.cluster_kinds import with_data
+from corpusmill.recipe.dates import on_date, parse_date
 from corpusmill.recipe.graph import stages_of
 from corpusmill.recipe.loading import RecipeSource, load_recipe
 from corpusmill.recipe.models import Recipe
@@ -38,13 +39,21 @@ def run_direct(recipe: Recipe, on_line: Callable[[str], None], date: datetime | 
         )
     started = datetime.now(UTC)
     name = f"direct-{started:%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:8]}"
-    cluster = cluster_for(recipe.cluster, name, owner_pid=os.getpid())
+    cluster = cluster_for(
+        with_data(recipe.cluster, on_date(recipe, str(date or started))[0].input), name, owner_pid=os.getpid()
+    )
     request = Request([stage.name for stage in stages_of(recipe)], name, recipe.to_dict(), date=str(date or started))
+
+    def on_job_line(line: str) -> None:
+        on_line(line)
+        if size := (parse_result(line) or {}).get("input_bytes"):
+            cluster.grow(size)
+
     try:
         cluster.acquire(name)
         wait_until_ready(cluster, lambda reason: on_line(waiting_line(name, reason)))
         cluster.jobs().submit(name, request.command(cluster.python), metadata=cluster.job_metadata)
-        status = follow(cluster, name, on_line)
+        status = follow(cluster, name, on_job_line)
         result = last_result(cluster.jobs().log(name)) or {}
     finally:
         cluster.delete()

@@ -32,7 +32,7 @@ def _run_stage(job: Job) -> dict[str, Any]:
         raise
     job.events.add("stage_done", **job.usage())
     job.events.save()
-    return result | job.usage()
+    return result | job.usage() | {"volume": job.volume}
 
 
 @contextmanager

@@ -55,7 +55,7 @@ class ClusterSettings(Section):
 
 class LocalSettings(ClusterSettings):
     kind: Literal["local"] = "local"
-    workers: int | None = Field(default=None, ge=1)
+    workers: Annotated[Annotated[int, Field(ge=1)] | None, BeforeValidator(lambda n: None if n == "auto" else n)] = None
     lease: Seconds = 600
 
 

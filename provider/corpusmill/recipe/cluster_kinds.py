@@ -1,19 +1,21 @@
 """From a `cluster` section to the settings of its kind."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, SerializeAsAny, ValidationError
 
 from corpusmill.errors import UserError
 from corpusmill.recipe.cluster import ClusterSettings, ExistingSettings, LocalSettings
-from corpusmill.recipe.kuberay import KubeRaySettings
+from corpusmill.recipe.kuberay import KubeRaySettings, RaySettings
+from corpusmill.recipe.pool import PoolSettings
 from corpusmill.recipe.section import Section, explain, unknown
 
 _KINDS: dict[str, type[ClusterSettings]] = {
     "local": LocalSettings,
     "existing": ExistingSettings,
     "kuberay": KubeRaySettings,
+    "pool": PoolSettings,
 }
 
 
@@ -40,3 +42,9 @@ def parse_cluster(given: Mapping[str, Any]) -> ClusterSettings:
         return _Alone.model_validate({"cluster": given}).cluster
     except ValidationError as error:
         raise UserError(explain(error)) from None
+
+
+def with_data(settings: ClusterSettings, inputs: Sequence[str]) -> ClusterSettings:
+    """For placing the cluster near them, and prefetching them."""
+    takes_them = isinstance(settings, RaySettings) and not settings.data
+    return settings.model_copy(update={"data": tuple(inputs)}) if takes_them else settings

@@ -1,38 +1,31 @@
 """The settings of a `kuberay` cluster, checked beyond what the API server checks: it accepts specs that never run."""
 
-import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from corpusmill.recipe.cluster import ClusterSettings, Seconds
+from corpusmill.recipe.fluid import Cache
+from corpusmill.recipe.kubernetes_values import (
+    AbsolutePath,
+    Count,
+    Cpu,
+    Image,
+    LabelKey,
+    LabelValue,
+    Memory,
+    Name,
+    QueueName,
+    SecretKey,
+    shaped,
+)
 from corpusmill.recipe.section import Section, Several
 
-LABEL_VALUE = r"[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?"
 _HOUR = 3600
 RAY_CONTAINER = "ray"
 HEAD_GROUP = "headgroup"
-
-
-def _shaped(pattern: str, expected: str) -> AfterValidator:
-    def check(given: str) -> str:
-        if not re.fullmatch(pattern, given, re.ASCII):
-            raise ValueError(f"expected {expected}, not {given!r}")
-        return given
-
-    return AfterValidator(check)
-
-
-Name = Annotated[str, _shaped(r"[a-z0-9]([a-z0-9.-]{0,61}[a-z0-9])?", "a name in lower case, digits, '-' and '.'")]
-Image = Annotated[str, _shaped(r"[\w][\w./:@-]*", "an image such as registry.example.com/corpusmill-worker:0.1.0")]
-Cpu = Annotated[str, _shaped(r"(?=.*[1-9])(\d+(\.\d{1,3})?|\d+m)", "cores such as 4, 0.5 or 500m")]
-# Kubernetes reads a bare 8 as bytes, and 512m as thousandths of a byte.
-Memory = Annotated[str, _shaped(r"(?=.*[1-9])\d+(\.\d+)?[MGT]i?", "a size such as 512Mi or 8Gi")]
-LabelKey = Annotated[str, _shaped(rf"([a-z0-9.-]{{1,253}}/)?{LABEL_VALUE}", "a Kubernetes label's key")]
-LabelValue = Annotated[str, _shaped(f"({LABEL_VALUE})?", "a Kubernetes label's value")]
-AbsolutePath = Annotated[str, _shaped("/.*", "an absolute path")]
-Count = Annotated[int, Field(ge=0, le=100_000)]
+_MOST_AUTO_WORKERS = 16
 
 
 class Toleration(Section):
@@ -54,11 +47,6 @@ class Volume(Section):
         if len(list(filter(None, [self.claim, self.config_map, self.secret, self.host_path]))) > 1:
             raise ValueError("give only one of claim, config_map, secret and host_path")
         return self
-
-
-class SecretKey(Section):
-    secret: Name
-    key: str
 
 
 def _variable(given: Any) -> str | SecretKey:
@@ -104,17 +92,27 @@ class Group(Pods):
     memory: Memory = "8Gi"
     gpus: Count = 0
     gpu_resource: LabelKey = "nvidia.com/gpu"
+    gpu_kind: str | None = None
+
+    @model_validator(mode="after")
+    def _has_gpus_of_its_kind(self) -> Self:
+        if self.gpu_kind and not self.gpus:
+            raise ValueError("gpu_kind needs a number of gpus")
+        return self
 
 
 class Workers(Group):
-    name: Annotated[str, _shaped("[a-z]([a-z0-9-]{0,28}[a-z0-9])?", "a short name in lower case")] = "workers"
-    replicas: Count | None = None
+    name: Annotated[str, shaped("[a-z]([a-z0-9-]{0,28}[a-z0-9])?", "a short name in lower case")] = "workers"
+    replicas: Count | Literal["auto"] | None = None
     min_replicas: Count | None = None
     max_replicas: Count | None = None
 
     @property
     def counts(self) -> tuple[int, int, int]:
         """The fewest, the first and the most."""
+        if self.replicas == "auto":
+            first = self.min_replicas or 1
+            return first, first, max(first, _MOST_AUTO_WORKERS) if self.max_replicas is None else self.max_replicas
         first = next(count for count in (self.replicas, self.min_replicas, 1) if count is not None)
         fewest, most = (first if count is None else count for count in (self.min_replicas, self.max_replicas))
         return fewest, first, most
@@ -128,25 +126,38 @@ class Workers(Group):
         return self
 
 
-class KubeRaySettings(Pods, ClusterSettings):
-    kind: Literal["kuberay"] = "kuberay"
-    image: Image
+class Site(Section):
+    """How one Kubernetes cluster is reached, and what schedules its pods."""
+
     conn_id: str | None = None
-    namespace: Name | None = None
     access: Literal["auto", "service", "proxy"] = "auto"
     dashboard_url: (
-        Annotated[str, _shaped(r"https?://[^\s@]+", "an address such as https://{name}.ray.example.com")] | None
+        Annotated[str, shaped(r"https?://[^\s@]+", "an address such as https://{name}.ray.example.com")] | None
     ) = None
-    scheduler: Literal["volcano", "default"] = "volcano"
-    queue: Name | None = None
+    scheduler: Literal["volcano", "yunikorn", "default"] = "volcano"
+
+
+class RaySettings(Pods, ClusterSettings):
+    """What a run needs, on whichever Kubernetes cluster."""
+
+    image: Image
     priority_class: Name | None = None
     head: Group = Group()
-    workers: Several[Workers] = (Workers(),)
+    workers: Several[
+        Annotated[Workers, BeforeValidator(lambda given: {"replicas": given} if given == "auto" else given)]
+    ] = (Workers(),)
+    cache: Cache | None = None
+    data: Several[str] = ()
+    """What its jobs read. A recipe's tasks fill in its input."""
     python: str = "python"
     queue_timeout: Seconds = 6 * _HOUR
     startup_timeout: Seconds = _HOUR / 4
     run_timeout: Seconds = 7 * 24 * _HOUR
     lease: Seconds = _HOUR
+
+    @property
+    def auto_group(self) -> Workers | None:
+        return next((group for group in self.workers if group.replicas == "auto"), None)
 
     @model_validator(mode="after")
     def _can_run(self) -> Self:
@@ -155,6 +166,20 @@ class KubeRaySettings(Pods, ClusterSettings):
             raise ValueError("each group of workers needs a name of its own, other than headgroup")
         if not any(group.counts[2] for group in self.workers):
             raise ValueError("the head runs no tasks, so the cluster needs at least one worker")
+        if sum(group.replicas == "auto" for group in self.workers) > 1:
+            raise ValueError("only one group of workers can be auto")
+        return self
+
+
+class KubeRaySettings(RaySettings, Site):
+    kind: Literal["kuberay"] = "kuberay"
+    namespace: Name | None = None
+    queue: QueueName | None = None
+
+    @model_validator(mode="after")
+    def _fits_its_site(self) -> Self:
         if self.queue and self.scheduler == "default":
-            raise ValueError("queue needs scheduler: volcano")
+            raise ValueError("queue needs scheduler: volcano or yunikorn")
+        if any(group.gpu_kind for group in (self.head, *self.workers)):
+            raise ValueError("gpu_kind is for a pool, which says what each kind means; here, give a node_selector")
         return self

@@ -1,54 +1,22 @@
 """From a YAML file or a mapping to a checked recipe."""
 
 import os
-import re
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import yaml
 from pydantic import ValidationError
 
 from corpusmill.errors import UserError
 from corpusmill.recipe.models import Recipe
 from corpusmill.recipe.section import explain
+from corpusmill.recipe.yaml_files import read_yaml
 
 RecipeSource = str | os.PathLike[str] | Mapping[str, Any]
 
 
-class _Loader(yaml.SafeLoader):
-    """YAML in which `no` is Norwegian, and `2026-12` or `007` a folder.
-
-    Only `true`, `false`, `null` and whole numbers have a meaning. Other numbers stay text until a model asks for one.
-    """
-
-    yaml_implicit_resolvers = {}  # noqa: RUF012 (PyYAML's own way to configure a loader)
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if str(key.value) in seen:
-                raise yaml.MarkedYAMLError(problem=f"the key {key.value!r} is given twice", problem_mark=key.start_mark)
-            seen.add(str(key.value))
-        return super().construct_mapping(node, deep)
-
-
-_MEANINGS = {"bool": "(?i)(true|false)$", "null": "(?i)(null|~|)$", "int": "(0|-?[1-9][0-9]{0,17})$", "merge": "<<$"}
-for _tag, _pattern in _MEANINGS.items():
-    _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(_pattern), None)
-
-
 def read_settings(path: Path) -> dict[str, Any]:
-    try:
-        settings = yaml.load(path.read_bytes(), _Loader)
-    except OSError as error:
-        raise UserError(f"Cannot read the recipe {path}: {error.strerror}") from None
-    except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        hint = " (indent with spaces, and quote a value that starts with * or @)"
-        raise UserError(f"{path}{line}: {error.problem}{hint if 'scanning' in (error.context or '') else ''}") from None
-    except yaml.YAMLError:
-        raise UserError(f"{path} is not a YAML file in UTF-8") from None
+    settings = read_yaml(path, "the recipe")
     if not isinstance(settings, dict):
         raise UserError(f"{path} is not a recipe: it needs at least the keys input and output")
     return settings

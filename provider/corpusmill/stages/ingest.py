@@ -214,8 +214,14 @@ def _check(job: Job, plan: Plan, results: list[Result]) -> None:
 def load(job: Job, plan: Plan) -> Corpus:
     results = job.require("ingest", pieces(plan))
     _check(job, plan, results)
+    job.volume = volume(plan, results, slice(None))
     inputs = [source.input for source, result in zip(plan.sources, results, strict=True) for _ in result["shards"]]
     return Corpus(shards_of(results), inputs, results)
+
+
+def volume(plan: Plan, results: list[Result], share: slice) -> dict[str, int]:
+    documents = sum(shard.documents for shard in shards_of(results))
+    return {"documents": documents, "bytes": sum(source.size for source in plan.sources[share])}
 
 
 def run(job: Job) -> Result:
@@ -226,4 +232,5 @@ def run(job: Job) -> Result:
     if share.stop in (None, len(plan.sources)):
         with suppress(NotReadyError):
             load(job, plan)
+    job.volume = volume(plan, results, share)
     return {"read": sum(result["read"] for result in results), "errors": count_errors(results).total()}

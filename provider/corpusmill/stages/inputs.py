@@ -11,6 +11,7 @@ from corpusmill.formats.readers import ALWAYS_DATA, SUPPORTED, TABLES, reader_fo
 from corpusmill.formats.records import COLUMNS_ARE, Extent, Layout, Reader, Source, Survey
 from corpusmill.formats.side_files import may_be_side_json, side_files
 from corpusmill.recipe.models import Columns, Recipe
+from corpusmill.store.cached import cached_copy
 from corpusmill.store.folder import Folder
 from corpusmill.store.listing import ListedFile, list_input, stat
 from corpusmill.store.systems import locate
@@ -79,7 +80,7 @@ def opened(file: ListedFile) -> Iterator[tuple[Reader, BinaryIO]]:
         raise UserError(f"{file.location} changed while the run was reading it. Start a new run.")
     reader = reader_for(file.name)
     assert reader is not None
-    system, path = locate(file.location)
+    system, path = locate(cached_copy(file) or file.location)
     with system.open_input_file(path) as native:
         yield reader, io.BufferedReader(Source(native, file.location), 1 << 20)
 

@@ -64,6 +64,8 @@ class Job:
         self.events = EventLog(self.output, self.run, self.stage)
         self.needed: set[str] = set()
         """The keys of the pieces and summaries that this job has used."""
+        self.volume: dict[str, int] = {}
+        """The documents and bytes that the stage has worked on, for Airflow's metrics."""
         self._started = time.process_time()
         self._started_at = time.monotonic()
         self._worker_seconds = 0.0

@@ -30,6 +30,7 @@ def run(job: Job) -> Result:
         return {}
     plan = planning.load(job)
     share = own_share(job, lambda: plan.parts(job.workers.cpus()))
-    shards = ingest.shards_of(job.require("ingest", ingest.pieces(plan)[share]))
+    ingested = job.require("ingest", ingest.pieces(plan)[share])
+    shards, job.volume = ingest.shards_of(ingested), ingest.volume(plan, ingested, share)
     job.compute("shards", pieces(plan, shards))
     return {"documents": sum(shard.documents for shard in shards)}

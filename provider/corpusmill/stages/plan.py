@@ -60,6 +60,11 @@ class Plan:
     def files(self) -> list[ListedFile]:
         return list(dict.fromkeys(passage.file for source in self.sources for passage in source.passages))
 
+    @property
+    def size(self) -> int:
+        """Unpacked, by estimate."""
+        return sum(source.size for source in self.sources)
+
     def parts(self, cpus: int) -> list[Part]:
         return shard_parts([source.size for source in self.sources], cpus)
 
@@ -182,4 +187,4 @@ def run(job: Job) -> Result:
     key, inputs, passed_over, findings = _look(job)
     check_models(job.recipe, job.work, findings["models"])
     plan = _parse(key, job.summarize(key, lambda: _make(job, inputs, passed_over) | findings))
-    return {"plan": key, "files": len(plan.files), "parts": plan.parts(job.workers.cpus())}
+    return {"plan": key, "files": len(plan.files), "input_bytes": plan.size, "parts": plan.parts(job.workers.cpus())}

@@ -243,7 +243,9 @@ def load(job: Job, plan: Plan) -> Split:
 def own_shards(job: Job, plan: Plan) -> list[LanguageShard]:
     """The shards of a task that is mapped over this stage's parts."""
     split = load(job, plan)
-    return split.shards[own_share(job, lambda: split.parts(job.workers.cpus()))]
+    own = split.shards[own_share(job, lambda: split.parts(job.workers.cpus()))]
+    job.volume = {"documents": sum(shard.documents for shard in own), "bytes": sum(shard.size for shard in own)}
+    return own
 
 
 def run(job: Job) -> Result:

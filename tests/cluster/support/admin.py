@@ -11,6 +11,7 @@ _ROOTS = {
     "rayclusters": "/apis/ray.io/v1",
     "podgroups": "/apis/scheduling.volcano.sh/v1beta1",
     "queues": "/apis/scheduling.volcano.sh/v1beta1",
+    **dict.fromkeys(["datasets", "dataloads", "alluxioruntimes", "juicefsruntimes"], "/apis/data.fluid.io/v1alpha1"),
 }
 
 
@@ -60,6 +61,10 @@ def holds(subject, condition):
     return any((one["type"], one["status"]) == (condition, "True") for one in subject["status"].get("conditions") or ())
 
 
+def claims_of(pod):
+    return {v["persistentVolumeClaim"]["claimName"] for v in pod["spec"]["volumes"] if "persistentVolumeClaim" in v}
+
+
 @contextmanager
 def reconciling(step):
     """Calls `step` over and over in a thread, as a controller would."""
@@ -72,6 +77,8 @@ def reconciling(step):
             except httpx.HTTPStatusError as error:
                 if error.response.status_code not in (404, 409):
                     print(error.response.text)
+            except httpx.TransportError:
+                pass  # A test has taken the API server down.
             except Exception:
                 traceback.print_exc()
 

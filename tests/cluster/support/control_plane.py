@@ -5,7 +5,7 @@ import os
 import secrets
 import shutil
 import subprocess
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
 import httpx
 
@@ -14,7 +14,7 @@ from tests.cluster.support.admin import Admin, holds
 from tests.support.data import ROOT
 from tests.support.waiting import until
 
-_CONTROLLERS = "garbagecollector,resourcequota,namespace,serviceaccount,endpoint,endpointslice"
+_CONTROLLERS = "garbagecollector,pvc-protection,resourcequota,namespace,serviceaccount,endpoint,endpointslice"
 
 
 def program(name):
@@ -25,6 +25,7 @@ class ControlPlane(ExitStack):
     def __init__(self, folder):
         super().__init__()
         self.folder = folder
+        self._processes = {}
         self.certificate = folder / "certs" / "apiserver.crt"
 
     def spawn(self, name, *arguments):
@@ -32,6 +33,18 @@ class ControlPlane(ExitStack):
             process = subprocess.Popen([program(name), *arguments], cwd=self.folder, stdout=log, stderr=log)
         self.callback(process.wait)
         self.callback(process.kill)
+        self._processes[name] = process, arguments
+
+    @contextmanager
+    def down(self):
+        process, arguments = self._processes["kube-apiserver"]
+        process.kill()
+        process.wait()
+        try:
+            yield
+        finally:
+            self.spawn("kube-apiserver", *arguments)
+            until(lambda: self._is_ready(self._token))
 
     def kubeconfig(self, name, token, address=None):
         cluster = {"server": address or self.address, "certificate-authority": str(self.certificate)}
@@ -63,7 +76,7 @@ class ControlPlane(ExitStack):
             f"https://127.0.0.1:{self.port}",
             *(f"http://127.0.0.1:{p}" for p in (client, peer)),
         )
-        token = secrets.token_hex()
+        token = self._token = secrets.token_hex()
         (self.folder / "tokens.csv").write_text(f"{token},admin,1,system:masters\n")
         subprocess.run(["openssl", "genrsa", "-out", self.folder / "sa.key", "2048"], check=True, capture_output=True)
         self.spawn(

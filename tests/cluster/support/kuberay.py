@@ -97,5 +97,8 @@ class KubeRay:
 
     def step(self):
         for cluster in self._admin.list("rayclusters"):
-            if not cluster["spec"].get("suspend") and "deletionTimestamp" not in cluster["metadata"]:
+            if cluster["spec"].get("suspend"):
+                selector = {"labelSelector": f"ray.io/cluster={cluster['metadata']['name']}"}
+                self._admin.call("DELETE", "pods", cluster["metadata"]["namespace"], params=selector)
+            elif "deletionTimestamp" not in cluster["metadata"]:
                 self._reconcile(cluster)

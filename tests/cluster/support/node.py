@@ -1,7 +1,7 @@
 """Stands in for a kubelet and the cluster's DNS. Each bound pod is a real process, with its own network address.
 
 It runs a pod's init containers and its first container in the tests' own environment and file system, so it pulls no
-image, mounts no volume and enforces no limit.
+image and enforces no limit. Of volumes it mounts only the claims of the stand-in for Fluid.
 """
 
 import base64
@@ -18,6 +18,7 @@ from tests.support.commands import BIN
 NAME = "node"
 IMAGE = "corpusmill-worker:test"
 _AGENT_PORT = 52365
+_numbers = count(2)  # The nodes of all control planes share one pod network.
 _SANDBOX = """
 echo; read wired
 echo {name} >/proc/sys/kernel/hostname
@@ -37,7 +38,7 @@ def _listens(address, port):
 class Node:
     def __init__(self, admin, logs):
         self._admin, self._logs = admin, logs
-        self._sandboxes, self._reported, self._numbers = {}, {}, count(2)
+        self._sandboxes, self._reported = {}, {}
         self._own_hosts = Path("/etc/hosts").read_text().splitlines()[0]
         room = {"cpu": "256", "memory": "1024Gi", "nvidia.com/gpu": "8", "pods": "110"}
         status = {"capacity": room, "allocatable": room, "conditions": [{"type": "Ready", "status": "True"}]}
@@ -59,10 +60,19 @@ class Node:
         words = [*container["command"], *container.get("args", ())]
         return shlex.join(["env", *map("=".join, variables.items()), *words])
 
+    def _mounts(self, pod):
+        for volume in (volume for volume in pod["spec"]["volumes"] if "persistentVolumeClaim" in volume):
+            name = volume["persistentVolumeClaim"]["claimName"]
+            folder = self._admin.call("GET", "persistentvolumeclaims", pod["metadata"]["namespace"], name)
+            mounts = pod["spec"]["containers"][0]["volumeMounts"]
+            [path] = [Path(mount["mountPath"]) for mount in mounts if mount["name"] == volume["name"]]
+            source = folder["metadata"]["annotations"]["folder"]
+            yield f"mount -t tmpfs none {path.parent} && mkdir {path} && mount --bind {source} {path}"
+
     def _start(self, pod):
         containers = [*pod["spec"].get("initContainers", ()), pod["spec"]["containers"][0]]
-        command = " && ".join(self._command(pod, container) for container in containers)
-        name, number = pod["metadata"]["name"], next(self._numbers)
+        command = " && ".join([*self._mounts(pod), *(self._command(pod, container) for container in containers)])
+        name, number = pod["metadata"]["name"], next(_numbers)
         address = f"10.200.{number // 250}.{number % 250 + 2}"
         models = os.environ.get("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
         with (self._logs / f"{name}.log").open("w") as log:

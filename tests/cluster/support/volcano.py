@@ -3,6 +3,7 @@
 from kubernetes.utils import parse_quantity
 
 from tests.cluster.support import node
+from tests.cluster.support.admin import claims_of
 
 
 def _phase(group):
@@ -41,8 +42,8 @@ class Volcano:
     def step(self):
         groups = sorted(self._admin.list("podgroups"), key=lambda group: group["metadata"]["creationTimestamp"])
         pods = [pod for pod in self._admin.list("pods") if pod["spec"]["schedulerName"] == "volcano"] if groups else []
-        # No test has a claim that exists.
-        pods = [pod for pod in pods if not any("persistentVolumeClaim" in v for v in pod["spec"]["volumes"])]
+        claims = {claim["metadata"]["name"] for claim in self._admin.list("persistentvolumeclaims")} if pods else set()
+        pods = [pod for pod in pods if claims_of(pod) <= claims]
         for group in groups:
             if _phase(group) == "Pending":
                 self._admit(group, groups)

@@ -40,6 +40,14 @@ def objects(**settings):
         ({"pod_template": {"spec": {"containers": [{"name": "ray-worker"}]}}}, "'ray-worker' has no image"),
         ({"volumes": [{"mount_path": "/a"}] * 2}, "the same mount_path"),
         ({"env": {"A": {"secret": "s"}}}, "cluster.env.A.key: is required"),
+        ({"workers": [{"name": name, "replicas": "auto"} for name in "ab"]}, "only one group"),
+        ({"workers": {"gpus": 1, "gpu_kind": "a100"}}, "gpu_kind is for a pool"),
+        ({"cache": {"fluid": {}}}, "give the sources to mount"),
+        ({"cache": {"fluid": {"mount": "crawl"}}}, "expected an absolute path"),
+        ({"cache": {"fluid": {"mount": "s3://crawl/{date}"}}}, "the folder above"),
+        ({"cache": {"fluid": {"mount": ["/a", "/a/"]}}}, "of its own"),
+        ({"cache": {"fluid": {"mount": "/a", "runtime": "juicefs"}}}, "JuiceFS takes one mount"),
+        ({"cache": {"fluid": {"mount": "/a", "dataset": "theirs"}}}, "path in that dataset"),
     ],
 )
 def test_what_could_never_run_is_refused_by_name(settings, message):
@@ -73,14 +81,14 @@ def test_a_groups_settings_and_templates_go_over_the_clusters():
 
 
 def test_the_documented_recipes_load_and_survive_the_trip_to_a_job(tmp_path):
-    pages = "".join((ROOT / "docs" / page).read_text() for page in ("kubernetes.md", "clusters.md"))
+    pages = "".join((ROOT / "docs" / page).read_text() for page in ("kubernetes.md", "clusters.md", "fluid.md"))
     blocks = [block.partition("```")[0] for block in pages.split("```yaml\n")[1:]]
     assert len(blocks) >= 2
     for block in blocks:
         (tmp_path / "r.yaml").write_text(block)
-        recipe = load_recipe(tmp_path / "r.yaml", {"input": "/in", "output": "/out"})
+        recipe = load_recipe(tmp_path / "r.yaml", {"input": "s3://crawl/a", "output": "/out"})
         assert parse_recipe(recipe.to_dict()) == recipe
-        assert len(manifests("name", recipe.cluster)) == 2
+        assert len(manifests("name", recipe.cluster)) == (5 if recipe.cluster.cache else 2)
 
 
 @given(st.text(min_size=1, max_size=250), st.text(min_size=1))
@@ -104,7 +112,7 @@ def keys(values, path=()):
             yield from keys(value, (*path, key))
 
 
-@pytest.mark.parametrize("chart", ["kuberay-operator", "volcano"])
+@pytest.mark.parametrize("chart", ["kuberay-operator", "volcano", "fluid"])
 def test_the_charts_know_our_values(chart):
     ours = yaml.safe_load((ROOT / "helm-values" / f"{chart}.yaml").read_text())
     assert set(keys(ours)) <= set(keys(yaml.safe_load(outside_data(f"chart-values/{chart}.values.yaml").read_text())))

@@ -1,5 +1,7 @@
 """Reaching Kubernetes through the cncf-kubernetes provider's connections."""
 
+from airflow.sdk.exceptions import AirflowNotFoundException
+
 from corpusmill.clusters.kubernetes.api import Kubernetes
 from corpusmill.errors import UserError
 
@@ -11,9 +13,13 @@ def kubernetes_for(conn_id: str | None, namespace: str | None) -> Kubernetes:
     from kubernetes.config import ConfigException
 
     hook = KubernetesHook(conn_id)
+    try:
+        extras = hook.conn_extras
+    except AirflowNotFoundException:
+        raise UserError(f"There is no connection {hook.conn_id}") from None
     # Left to itself, the hook loads each kubeconfig into one global, where a triggerer's clusters would overwrite
     # each other. With `in_cluster` it fills in nothing but that global.
-    if not any(value for key, value in hook.conn_extras.items() if key.endswith("in_cluster")):
+    if not any(value for key, value in extras.items() if key.endswith("in_cluster")):
         hook.client_configuration = Configuration()
     try:
         api_client = hook.api_client

@@ -1,6 +1,6 @@
 """Operators that create and delete the Ray cluster of a DAG run."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -24,11 +24,14 @@ class CreateRayClusterOperator(BaseOperator):
         if self.has_dag() and not kwargs.get("_airflow_from_mapped"):
             delete_cluster_on_failure(self.dag, self.cluster)
 
+    def _inputs(self, context: Context) -> Sequence[str]:
+        return ()
+
     @without_retry_for_user_errors
     def execute(self, context: Context) -> str:
         cluster = RunCluster.of(self.cluster, context)
         try:
-            cluster.acquire("set-up", context)
+            cluster.acquire("set-up", context, self._inputs(context))
         except Exception:
             # No teardown task follows a failed set-up. If this fails too, the first failure is the one to report.
             with suppress(CorpusmillError):
@@ -50,3 +53,23 @@ class DeleteRayClusterOperator(BaseOperator):
     @without_retry_for_user_errors
     def execute(self, context: Context) -> None:
         RunCluster.of(self.cluster, context).delete()
+
+
+class GrowRayClusterOperator(BaseOperator):
+    """Grows the run's cluster, if it has a group with ``replicas: auto``, to the size for an input. It does not wait.
+
+    :param cluster: the settings that the cluster was created with.
+    :param input_bytes: templated.
+    """
+
+    template_fields: Sequence[str] = ("input_bytes",)
+
+    def __init__(self, *, cluster: Mapping[str, Any], input_bytes: Any, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.cluster = cluster_settings(cluster)
+        self.input_bytes = input_bytes
+
+    @without_retry_for_user_errors
+    def execute(self, context: Context) -> None:
+        size = RunCluster.of(self.cluster, context).open().grow(int(self.input_bytes))
+        self.log.info("%s", size or "The cluster has no group with replicas: auto")

@@ -71,6 +71,9 @@ class RayJobOperator(BaseOperator):
     def _command(self, context: Context, cluster: Cluster) -> str:
         return self.entrypoint if isinstance(self.entrypoint, str) else shlex.join(map(str, self.entrypoint))
 
+    def _inputs(self, context: Context) -> Sequence[str]:
+        return ()
+
     def _outcome(self, context: Context, cluster: Cluster, event: Event) -> Any:
         raise_if_failed(event)
         return event["job_id"]
@@ -95,7 +98,7 @@ class RayJobOperator(BaseOperator):
     @without_retry_for_user_errors
     def execute(self, context: Context) -> Any:
         self._abandon = lambda: release_cluster(context)
-        cluster = RunCluster.of(self.cluster, context).acquire(user_key(context), context)
+        cluster = RunCluster.of(self.cluster, context).acquire(user_key(context), context, self._inputs(context))
         cluster.release(user_key(context, tries_ago=1))
         if cluster.waiting_for() is None:
             return self._submit(context, {})

@@ -7,6 +7,7 @@ from airflow.sdk import BaseOperator, Context
 
 from corpusmill.airflow.failures import without_retry_for_user_errors
 from corpusmill.airflow.hooks.kubernetes import kubernetes_for
+from corpusmill.airflow.pools import LedgerInVariables
 from corpusmill.airflow.run_cluster import UNNAMED_DEPLOYMENT, deployment_name
 from corpusmill.clusters.kubernetes.marks import Owner
 from corpusmill.clusters.kubernetes.reaper import reap
@@ -35,5 +36,7 @@ class ReapRayClustersOperator(BaseOperator):
             return count(states=["queued", "running"]) > 0 and not context["ti"].get_dag(owner.dag_id).is_paused
 
         reaped = reap(kubernetes_for(self.kubernetes_conn_id, self.namespace), deployment_name(), is_live)
+        for name in reaped:
+            LedgerInVariables().write(name, None)
         self.log.info("Deleted: %s", ", ".join(reaped) or "nothing")
         return reaped

@@ -1,38 +1,35 @@
 """The operator that runs one stage of a recipe."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from airflow.sdk import Asset, Context
 
-from corpusmill.airflow.failures import raise_if_failed, without_retry_for_user_errors
+from corpusmill.airflow.failures import raise_if_failed
 from corpusmill.airflow.links import RayDashboardLink, ReportLink
+from corpusmill.airflow.metrics import export_volume
 from corpusmill.airflow.notes import key_of, leave_note
 from corpusmill.airflow.operators.cluster import CreateRayClusterOperator
 from corpusmill.airflow.operators.job import RayJobOperator
 from corpusmill.airflow.run_cluster import is_tested_alone
+from corpusmill.airflow.run_recipe import RecipeFromParams, date_of, inputs_of, recipe_of
 from corpusmill.airflow.triggers.polling import Event
 from corpusmill.clusters.base import Cluster
 from corpusmill.engine.protocol import Request, error_of, last_result, packed_tab
 from corpusmill.errors import ClusterError
-from corpusmill.recipe.loading import parse_recipe
-
-RecipeFromParams = Callable[[Mapping[str, Any]], Mapping[str, Any]]
 
 RESULT_KEY = "result"
 
 
-class CheckThenCreateOperator(CreateRayClusterOperator):
-    """For a recipe that comes from the run's params, so that a mistake in them does not wait for a cluster."""
+class CreateRecipeClusterOperator(CreateRayClusterOperator):
+    """Knows the run's input. A mistake in a recipe from the run's params so shows before there is a cluster."""
 
-    def __init__(self, *, recipe: RecipeFromParams, **kwargs: Any) -> None:
+    def __init__(self, *, recipe: dict[str, Any] | RecipeFromParams, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.recipe = recipe
 
-    @without_retry_for_user_errors
-    def execute(self, context: Context) -> str:
-        parse_recipe(self.recipe(context["params"]))
-        return super().execute(context)
+    def _inputs(self, context: Context) -> Sequence[str]:
+        return inputs_of(self.recipe, context)
 
 
 class StageOperator(RayJobOperator):
@@ -57,20 +54,23 @@ class StageOperator(RayJobOperator):
         self.plan_task_id = plan_task_id
         self.part = part
 
-    def _recipe(self, context: Context) -> dict[str, Any]:
-        return parse_recipe(self.recipe(context["params"])).to_dict() if callable(self.recipe) else self.recipe
+    def _inputs(self, context: Context) -> Sequence[str]:
+        return inputs_of(self.recipe, context)
 
     def _command(self, context: Context, cluster: Cluster) -> str:
         follows_plan = self.stage != "plan" and not is_tested_alone()
         planned = follows_plan and context["ti"].xcom_pull(self.plan_task_id, key=RESULT_KEY, map_indexes=-1)
         plan = planned["plan"] if planned else None
-        date = (context["dag_run"].logical_date or context["dag_run"].run_after).isoformat()
-        return Request([self.stage], cluster.name, self._recipe(context), plan, self.part, date).command(cluster.python)
+        # By every stage, since one that is cleared after the teardown starts on a new, small cluster.
+        if planned and (size := cluster.grow(planned.get("input_bytes", 0))):
+            self.log.info("%s", size)
+        recipe, date = recipe_of(self.recipe, context), date_of(context)
+        return Request([self.stage], cluster.name, recipe, plan, self.part, date).command(cluster.python)
 
     def _announce(self, context: Context, result: dict[str, Any]) -> None:
         extra = {key: result[key] for key in ("dataset", "documents", "tokens", "date", "new")}
         alias = self.outlets[0]
-        context["outlet_events"][alias].add(Asset(self._recipe(context)["output"]), extra=extra)
+        context["outlet_events"][alias].add(Asset(recipe_of(self.recipe, context)["output"]), extra=extra)
 
     def _outcome(self, context: Context, cluster: Cluster, event: Event) -> Any:
         log = cluster.jobs().log(event["job_id"])
@@ -80,6 +80,7 @@ class StageOperator(RayJobOperator):
         raise_if_failed(event)
         if result is None:
             raise ClusterError("The job left no result. Does the cluster run the same version of corpusmill?")
+        export_volume(context, self.stage, result.get("volume", {}))
         parts = result.pop("parts", None)
         context["ti"].xcom_push(RESULT_KEY, result)
         counts = {name: value for name, value in result.items() if isinstance(value, int)}

@@ -30,7 +30,7 @@ class PollingSensor(BaseSensorOperator):
     @abstractmethod
     def _begin(self, context: Context) -> PollingTrigger: ...
 
-    def _end(self, context: Context) -> None:
+    def _end(self, context: Context, event: Event) -> None:
         pass
 
     def _timing(self, limit: float | None = None) -> dict[str, Any]:
@@ -52,7 +52,7 @@ class PollingSensor(BaseSensorOperator):
 
     @without_retry_for_user_errors
     def _complete(self, context: Context, event: Event) -> None:
-        self._end(context)
+        self._end(context, event)
         # Airflow's `soft_fail` and `never_fail` know only its own exceptions.
         if event.get("timed_out"):
             raise AirflowSensorTimeout(event["error"])

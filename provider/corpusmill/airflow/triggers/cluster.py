@@ -14,7 +14,7 @@ class RayClusterTrigger(ClusterPollingTrigger):
     def check(self) -> Event | None:
         reason = self.cluster.waiting_for()
         self.say(waiting_line(self.cluster.name, reason or "ready"))
-        return None if reason else {"ready": True}
+        return None if reason else {"ready": True, "seconds": self.cluster.times_to_start()}
 
     def missed(self) -> str:
         return f"The cluster was not ready in time. {self.last_words}"

@@ -1,13 +1,15 @@
 """The few calls that we make to Kubernetes, on plain dictionaries. Each is safe to repeat."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from copy import copy
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 from urllib.parse import quote
 
 import httpx
 
-from corpusmill.clusters.http import send, with_backoff
+from corpusmill.clusters.http import TRIES, send, with_backoff
 from corpusmill.clusters.jobs_api import DASHBOARD_PORT, JobsClient
 from corpusmill.clusters.kubernetes.transport import KubernetesTransport, ServiceProxyTransport, message_of
 from corpusmill.errors import UserError
@@ -27,6 +29,7 @@ RAY_CLUSTERS = Resource("ray.io/v1", "rayclusters", provider="the KubeRay operat
 POD_GROUPS = Resource("scheduling.volcano.sh/v1beta1", "podgroups", provider="Volcano")
 QUEUES = Resource("scheduling.volcano.sh/v1beta1", "queues", namespaced=False, provider="Volcano")
 PODS, SECRETS, SERVICES, EVENTS = (Resource("v1", plural) for plural in ("pods", "secrets", "services", "events"))
+NODES = Resource("v1", "nodes", namespaced=False)
 CLAIMS = Resource("v1", "persistentvolumeclaims")
 
 # Without this, a misspelt field is dropped in silence.
@@ -42,6 +45,13 @@ class Kubernetes:
         self._api_client = api_client
         self._address = api_client.configuration.host.rstrip("/")
         self._http = httpx.Client(base_url=self._address, transport=KubernetesTransport(api_client))
+        self._tries = TRIES
+
+    def hasty(self) -> "Kubernetes":
+        """For a look at a cluster that the run can do without."""
+        hasty = copy(self)
+        hasty._tries = 2
+        return hasty
 
     def _path(self, resource: Resource, name: str = "") -> str:
         root = "/apis" if "/" in resource.api_version else "/api"
@@ -52,7 +62,9 @@ class Kubernetes:
         self, method: str, resource: Resource, name: str, *, none_for: tuple[int, ...], **options: Any
     ) -> Object | None:
         server = f"Kubernetes at {self._address}"
-        response = with_backoff(partial(send, self._http, server, method, self._path(resource, name), **options))
+        response = with_backoff(
+            partial(send, self._http, server, method, self._path(resource, name), **options), self._tries
+        )
         message = message_of(response)
         if response.is_success:
             return dict(response.json())
@@ -69,6 +81,15 @@ class Kubernetes:
         found = self._call("GET", resource, "", none_for=(), params={"labelSelector": labels, "fieldSelector": fields})
         return list(found["items"]) if found else []
 
+    def everywhere(self, resource: Resource, *, fields: str = "") -> Iterator[Object]:
+        """In all namespaces, a page at a time."""
+        params = {"fieldSelector": fields, "limit": "500", "continue": ""}
+        while page := self._call("GET", replace(resource, namespaced=False), "", none_for=(), params=params):
+            yield from page["items"]
+            if not page["metadata"].get("continue"):
+                return
+            params["continue"] = page["metadata"]["continue"]
+
     def events_of(self, subject: Object) -> list[Object]:
         """Oldest first."""
         events = self.find(EVENTS, fields=f"involvedObject.uid={subject['metadata']['uid']}")
@@ -79,14 +100,16 @@ class Kubernetes:
         return self._call("POST", resource, "", none_for=(409,), params=_STRICT, json=body)
 
     def patch(self, resource: Resource, name: str, changes: Object) -> Object | None:
-        """None if it is gone. A merge, because the autoscaler edits the same object."""
+        """None if it is gone, or is past the version in `changes`. A merge, because the autoscaler edits it too."""
         headers = {"content-type": "application/merge-patch+json"}
-        return self._call("PATCH", resource, name, none_for=(404,), params=_STRICT, json=changes, headers=headers)
+        return self._call("PATCH", resource, name, none_for=(404, 409), params=_STRICT, json=changes, headers=headers)
 
-    def delete(self, resource: Resource, name: str, *, if_unchanged: Object | None = None) -> bool:
+    def delete(
+        self, resource: Resource, name: str, *, if_unchanged: Object | None = None, propagation: str = "Foreground"
+    ) -> bool:
         """False if it was gone, or has changed since `if_unchanged` was read."""
         # In the foreground, a name is free only once the pods and the Secret that went with it are gone too.
-        options: Object = {"propagationPolicy": "Foreground"}
+        options: Object = {"propagationPolicy": propagation}
         if if_unchanged:
             options["preconditions"] = {key: if_unchanged["metadata"][key] for key in ("uid", "resourceVersion")}
         return self._call("DELETE", resource, name, none_for=(404, 409), json=options) is not None
@@ -102,3 +125,10 @@ def condition(subject: Object, kind: str) -> Object:
 
 def is_ending(subject: Object) -> bool:
     return "deletionTimestamp" in subject["metadata"]
+
+
+def unless_changed(subject: Object, changes: Object) -> Object:
+    """For a patch that replaces a list."""
+    return changes | {
+        "metadata": changes.get("metadata", {}) | {"resourceVersion": subject["metadata"]["resourceVersion"]}
+    }

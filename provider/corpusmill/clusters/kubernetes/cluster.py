@@ -5,13 +5,15 @@ import time
 from collections.abc import Mapping
 
 from corpusmill.clusters.base import Cluster, ClusterGoneError
+from corpusmill.clusters.fluid.cache import DATASETS, FluidCache
 from corpusmill.clusters.http import UnreachableError
 from corpusmill.clusters.jobs_api import DASHBOARD_PORT, JobsClient
 from corpusmill.clusters.kubernetes import marks
 from corpusmill.clusters.kubernetes.api import RAY_CLUSTERS, SECRETS, Kubernetes, Object, is_ending
-from corpusmill.clusters.kubernetes.deadlines import check_deadlines, phase_change
+from corpusmill.clusters.kubernetes.deadlines import check_deadlines, phase_change, times_to_start
 from corpusmill.clusters.kubernetes.manifests import scheduler_for
 from corpusmill.clusters.kubernetes.ray_cluster import ray_cluster
+from corpusmill.clusters.kubernetes.sizing import grown, workers_for
 from corpusmill.clusters.kubernetes.standing import Standing, is_up, standing_of
 from corpusmill.clusters.kubernetes.storage_secret import secret_name, storage_secret
 from corpusmill.errors import ClusterError
@@ -27,6 +29,8 @@ class KubeRayCluster(Cluster):
         self._api = api
         self._owner = owner
         self._scheduler = scheduler_for(settings)
+        self._cache = settings.cache and FluidCache(api, name, settings.cache.fluid)
+        self._cache_labels = owner.labels | {marks.CACHE_OF: name}
         self._clients: dict[str, JobsClient] = {}
 
     def _annotate(self, annotations: Object) -> Object | None:
@@ -39,7 +43,8 @@ class KubeRayCluster(Cluster):
         use = {marks.user_key(user): user, **self._lease()}
         if found := self._annotate(use):
             return found
-        cluster = self._scheduler.enrol(ray_cluster(self.name, self._settings, self._owner))
+        cluster = ray_cluster(self.name, self._settings, self._owner)
+        cluster = self._scheduler.enrol(self._cache.dataset.mounted_in(cluster) if self._cache else cluster)
         longest = self._settings.queue_timeout + self._settings.startup_timeout + self._settings.run_timeout
         cluster["metadata"]["annotations"] |= {**use, marks.ENDS_BY: marks.stamp(longest)}
         self._scheduler.check(self._api, cluster)
@@ -53,21 +58,66 @@ class KubeRayCluster(Cluster):
             time.sleep(1)
         if self._settings.storage.conn_id and self._api.get(SECRETS, secret_name(self.name)) is None:
             self._api.create(SECRETS, storage_secret(cluster, secrets or {}))
+        if self._cache:
+            # After the RayCluster, so that the reaper can tell that a cache without one is left over.
+            self._cache.create(self._cache_labels, self._settings.data)
         self._scheduler.submit(self._api, cluster)
 
     def release(self, user: str) -> None:
         cluster = self._annotate({marks.user_key(user): None})
         # The delete fails if a new user has joined meanwhile, but also after any other change.
-        while cluster and not marks.has_users(cluster) and not is_ending(cluster):
+        while cluster and not marks.users_of(cluster) and not is_ending(cluster):
             deleted = self._api.delete(RAY_CLUSTERS, self.name, if_unchanged=cluster)
             cluster = None if deleted else self._api.get(RAY_CLUSTERS, self.name)
+        if cluster is None or is_ending(cluster):
+            self._delete_cache()
 
     def delete(self) -> None:
         self._api.delete(RAY_CLUSTERS, self.name)
+        self._delete_cache()
+
+    def found(self) -> Object | None:
+        cluster = self._api.get(RAY_CLUSTERS, self.name)
+        return None if cluster is None or is_ending(cluster) else cluster
+
+    def wait_until_gone(self) -> bool:
+        """With its pods. False if somebody has started it again."""
+        deadline = time.monotonic() + _SECONDS_FOR_A_NAME_TO_BE_FREED
+        while (cluster := self._api.get(RAY_CLUSTERS, self.name)) and is_ending(cluster):
+            if time.monotonic() > deadline:
+                raise ClusterError(f"The RayCluster {self.name} is still being deleted")
+            time.sleep(0.5)
+        return cluster is None
+
+    def _delete_cache(self) -> None:
+        """Only after the pods, which would hang on a mount that has lost its runtime."""
+        if self._cache and self.wait_until_gone():
+            self._cache.delete()
+
+    def check_cache(self) -> None:
+        """Raises if Fluid, or the Dataset to be used, is not there."""
+        if self._cache:
+            self._api.get(DATASETS, self._cache.dataset.name)
+
+    def caching(self) -> tuple[bool, str]:
+        self._current()
+        return self._cache.standing() if self._cache else super().caching()
+
+    def grow(self, input_bytes: int) -> str | None:
+        if (group := self._settings.auto_group) is None:
+            return None
+        count = workers_for(self._settings, input_bytes)
+        while (changes := grown(self._current(), group.name, count)) and not self._api.patch(
+            RAY_CLUSTERS, self.name, changes
+        ):
+            pass
+        return f"For {input_bytes / 1e9:,.1f} GB of input, the size of the group {group.name} is {count}"
+
+    def times_to_start(self) -> dict[str, float]:
+        return times_to_start(self._current())
 
     def _current(self) -> Object:
-        cluster = self._api.get(RAY_CLUSTERS, self.name)
-        if cluster is None or is_ending(cluster):
+        if (cluster := self.found()) is None:
             raise ClusterGoneError(f"There is no RayCluster {self.name} in the namespace {self._api.namespace}")
         if -marks.seconds_since(cluster, marks.EXPIRES) < 0.9 * self._settings.lease:
             self._annotate(self._lease())
@@ -79,10 +129,22 @@ class KubeRayCluster(Cluster):
         check_deadlines(cluster, standing, self._settings)
         return standing.reason and f"{standing.phase}. {standing.reason}"
 
+    def _with_cache(self, standing: Standing) -> Standing:
+        if not self._cache or not (unbound := self._cache.why_unbound()):
+            return standing
+        # The last user of an earlier RayCluster may have deleted the cache after this one had adopted it.
+        self._cache.restore(self._cache_labels)
+        if standing.phase == "queued":
+            return Standing("queued", f"{standing.reason}; {unbound}")
+        if self._cache.lacks_nodes():
+            return Standing("queued", f"{unbound}; its pods have no nodes yet")
+        return Standing("starting", unbound)
+
     def waiting_for(self) -> str | None:
         cluster = self._current()
         if not is_up(cluster):
-            return self._note(cluster, standing_of(self._api, cluster, self._scheduler))
+            standing = standing_of(self._api, cluster, self._scheduler)
+            return self._note(cluster, self._with_cache(standing))
         try:
             self._jobs_of(cluster).version()
         except UnreachableError as error:

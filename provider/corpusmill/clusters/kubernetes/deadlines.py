@@ -1,5 +1,7 @@
 """The time that a RayCluster has spent in each phase, kept in its annotations."""
 
+from datetime import datetime
+
 from corpusmill.clusters.base import DeadlineError
 from corpusmill.clusters.kubernetes.api import Object
 from corpusmill.clusters.kubernetes.marks import READY_AT, annotations_of, seconds_since, stamp
@@ -7,6 +9,7 @@ from corpusmill.clusters.kubernetes.standing import Standing
 from corpusmill.recipe.kuberay import KubeRaySettings
 
 _PHASE, _SINCE = "corpusmill/phase", "corpusmill/phase-since"
+_FIRST_QUEUED = "corpusmill/seconds-queued-at-first"
 _LIMITS = {"queued": "queue_timeout", "starting": "startup_timeout"}
 
 
@@ -27,7 +30,8 @@ def phase_change(cluster: Object, standing: Standing) -> Object | None:
         return None
     changes = {_PHASE: standing.phase, _SINCE: stamp()}
     if standing.phase == "ready":
-        return changes | dict.fromkeys(map(_earlier, _LIMITS)) | {READY_AT: known.get(READY_AT, stamp())}
+        first = {} if READY_AT in known else {READY_AT: stamp(), _FIRST_QUEUED: f"{_seconds_in(cluster, 'queued'):.3f}"}
+        return changes | dict.fromkeys(map(_earlier, _LIMITS)) | first
     return changes | {_earlier(phase): f"{_seconds_in(cluster, phase):.3f}" for phase in _LIMITS}
 
 
@@ -40,3 +44,18 @@ def check_deadlines(cluster: Object, standing: Standing, settings: KubeRaySettin
             f"{name} is still {standing.phase} after its {setting} of {getattr(settings, setting):g} s. "
             f"{standing.reason}"
         )
+
+
+def starving_seconds(cluster: Object) -> float:
+    """How long it has been queued, if it is now and has never run a job."""
+    known = annotations_of(cluster)
+    return _seconds_in(cluster, "queued") if known.get(_PHASE) == "queued" and READY_AT not in known else 0
+
+
+def times_to_start(cluster: Object) -> dict[str, float]:
+    known = annotations_of(cluster)
+    if _FIRST_QUEUED not in known:
+        return {}
+    created, ready = map(datetime.fromisoformat, (cluster["metadata"]["creationTimestamp"], known[READY_AT]))
+    queued = float(known[_FIRST_QUEUED])
+    return {"queue_wait": queued, "startup": max((ready - created).total_seconds() - queued, 0)}

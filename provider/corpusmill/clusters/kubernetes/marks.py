@@ -11,6 +11,8 @@ EXPIRES = "corpusmill/expires-at"
 ENDS_BY = "corpusmill/ends-by"
 """When all of its deadlines together have passed."""
 READY_AT = "corpusmill/first-ready-at"
+CACHE_OF = "corpusmill/cache-of"
+"""On a Fluid object: the RayCluster that it goes with."""
 _USER = "corpusmill/user."
 
 
@@ -46,8 +48,8 @@ def user_key(user: str) -> str:
     return _USER + stable_name(user)
 
 
-def has_users(cluster: Object) -> bool:
-    return any(key.startswith(_USER) for key in annotations_of(cluster))
+def users_of(cluster: Object) -> list[str]:
+    return [user for key, user in annotations_of(cluster).items() if key.startswith(_USER)]
 
 
 def stamp(seconds_ahead: float = 0) -> str:

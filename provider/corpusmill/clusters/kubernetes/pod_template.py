@@ -5,7 +5,8 @@ from typing import Any
 
 from corpusmill.clusters.kubernetes.api import Object
 from corpusmill.clusters.names import stable_name
-from corpusmill.recipe.kuberay import RAY_CONTAINER, Group, KubeRaySettings, Pods, SecretKey, Toleration, Volume
+from corpusmill.recipe.kuberay import RAY_CONTAINER, Group, KubeRaySettings, Pods, Toleration, Volume
+from corpusmill.recipe.kubernetes_values import SecretKey
 
 _LISTS_BY_KEY = {
     **dict.fromkeys(["containers", "initContainers", "env", "volumes", "imagePullSecrets"], "name"),

@@ -21,6 +21,7 @@ _NOT_TO_BE_MOVED = {
 }
 # KubeRay's defaults for the head's Service hold only until a template declares a port of its own.
 _PORTS = {"gcs-server": 6379, "dashboard": DASHBOARD_PORT}
+_AUTOSCALER = {"cpu": "500m", "memory": "512Mi"}
 
 Amounts = dict[str, Decimal]
 
@@ -49,7 +50,7 @@ def ray_cluster(name: str, settings: KubeRaySettings, owner: Owner) -> Object:
         "spec": {
             "rayVersion": RAY_VERSION,
             "authOptions": {"mode": "token"},
-            "enableInTreeAutoscaling": any(len(set(group.counts)) > 1 for group in settings.workers),
+            "enableInTreeAutoscaling": any(len(set(g.counts)) > 1 and g.replicas != "auto" for g in settings.workers),
             # The head runs the jobs' drivers and no tasks, so that a task's memory cannot take it down.
             "headGroupSpec": {"rayStartParams": {"num-cpus": "0"}, "template": head},
             "workerGroupSpecs": groups,
@@ -99,3 +100,24 @@ def resources_of(cluster: Object, counts: dict[str, int]) -> Amounts:
             asked = amounts((resources.get("limits") or {}) | (resources.get("requests") or {}))
             total.update({resource: amount * count for resource, amount in asked.items()})
     return dict(total)
+
+
+def autoscaler_of(cluster: Object) -> Amounts:
+    """What the sidecar requests that KubeRay adds to the head."""
+    if not cluster["spec"].get("enableInTreeAutoscaling"):
+        return {}
+    return amounts(cluster["spec"].get("autoscalerOptions", {}).get("resources", {}).get("requests", _AUTOSCALER))
+
+
+def pod_resources(cluster: Object, group: str) -> Amounts:
+    own, sidecar = resources_of(cluster, {group: 1}), autoscaler_of(cluster) if group == HEAD_GROUP else {}
+    return own | {name: own.get(name, 0) + amount for name, amount in sidecar.items()}
+
+
+def smallest_useful(cluster: Object) -> dict[str, int]:
+    """The gang, and a worker if it has none: a head alone would fit, and then wait for ever for its first."""
+    counts = gang_counts(cluster)
+    if sum(counts.values()) == 1 and len(counts) > 1:
+        workers = [name for name in counts if name != HEAD_GROUP]
+        counts[min(workers, key=lambda name: resources_of(cluster, {name: 1}).get("cpu", 0))] = 1
+    return counts

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from corpusmill.clusters.fluid.cache import delete_left_over
 from corpusmill.clusters.kubernetes import marks
 from corpusmill.clusters.kubernetes.api import RAY_CLUSTERS, Kubernetes, is_ending
 
@@ -20,4 +21,5 @@ def reap(api: Kubernetes, deployment: str, is_live: Callable[[marks.Owner], bool
             continue
         if api.delete(RAY_CLUSTERS, name, if_unchanged=cluster):
             reaped.append(name)
+    delete_left_over(api)
     return reaped

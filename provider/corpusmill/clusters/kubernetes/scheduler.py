@@ -23,3 +23,7 @@ class Scheduler:
     def holding_back(self, api: Kubernetes, cluster: Object, *, has_unplaced_pods: bool) -> str | None:
         """Why the scheduler keeps the cluster waiting, if it does. Raises if it always will."""
         return None
+
+    def trying_again(self, api: Kubernetes, cluster: Object, pods: list[Object]) -> str | None:
+        """Where the scheduler has given the gang up, takes the next step of submitting it anew, and says so."""
+        return None

@@ -75,6 +75,8 @@ def standing_of(api: Kubernetes, cluster: Object, scheduler: Scheduler) -> Stand
     """For a cluster that is not up. Raises if it never will be."""
     name = cluster["metadata"]["name"]
     pods = api.find(PODS, labels=f"ray.io/cluster={name}")
+    if renewal := scheduler.trying_again(api, cluster, pods):
+        return Standing("queued", renewal)
     warnings = [] if pods else [event for event in api.events_of(cluster) if event["type"] == "Warning"]
     for event in warnings:
         if event["reason"] in _HOPELESS_EVENTS:
@@ -88,7 +90,9 @@ def standing_of(api: Kubernetes, cluster: Object, scheduler: Scheduler) -> Stand
 
     unplaced = [pod for pod in pods if not pod["spec"].get("nodeName")]
     if claim := _missing_claim(api, unplaced):
-        return Standing("starting", f"the PersistentVolumeClaim {claim} does not exist")
+        missing = f"the PersistentVolumeClaim {claim} does not exist"
+        held = scheduler.holding_back(api, cluster, has_unplaced_pods=False)
+        return Standing("queued", f"{held}; {missing}") if held else Standing("starting", missing)
     unready = _pods_in_words(api, [pod for pod in pods if condition(pod, "Ready").get("status") != "True"])
     lacks_room = bool(unplaced) and len(pods) - len(unplaced) <= _workers_needed(cluster)
     held = scheduler.holding_back(api, cluster, has_unplaced_pods=lacks_room)

@@ -7,22 +7,23 @@ is suspended. So it is ours and owned by the cluster, whether that plugin is on 
 from copy import deepcopy
 from dataclasses import dataclass
 
+from corpusmill.clusters.base import RefusedError
 from corpusmill.clusters.kubernetes.api import POD_GROUPS, QUEUES, RAY_CLUSTERS, Kubernetes, Object, condition
 from corpusmill.clusters.kubernetes.pod_template import overlay
 from corpusmill.clusters.kubernetes.ray_cluster import (
     Amounts,
     amounts,
+    autoscaler_of,
     gang_counts,
     groups_of,
     quantity,
     resources_of,
+    smallest_useful,
 )
 from corpusmill.clusters.kubernetes.scheduler import Scheduler
-from corpusmill.errors import ClusterError, UserError
-from corpusmill.recipe.kuberay import HEAD_GROUP
+from corpusmill.errors import ClusterError
 
 _QUEUE, _PRIORITY = "volcano.sh/queue-name", "ray.io/priority-class-name"
-_AUTOSCALER = {"cpu": "500m", "memory": "512Mi"}
 
 
 def pod_group_name(ray_cluster: str) -> str:
@@ -37,12 +38,12 @@ def check_queue(api: Kubernetes, name: str, needed: Amounts) -> None:
     """Raises unless the queue, and each one above it, is open and could hold the gang if it were empty."""
     queue = api.get(QUEUES, name)
     if queue is None:
-        raise UserError(f"The Volcano queue {name} does not exist")
+        raise RefusedError(f"The Volcano queue {name} does not exist")
     if (state := queue.get("status", {}).get("state")) in ("Closed", "Closing"):
-        raise UserError(f"The Volcano queue {name} is {state}")
+        raise RefusedError(f"The Volcano queue {name} is {state}")
     for resource, most in amounts(queue.get("spec", {}).get("capability", {})).items():
         if needed.get(resource, 0) > most:
-            raise UserError(
+            raise RefusedError(
                 f"The gang needs {quantity(resource, needed[resource])} of {resource}, and the capability of the "
                 f"Volcano queue {name} is {quantity(resource, most)}. Ask for less, or use another queue."
             )
@@ -107,16 +108,9 @@ class Volcano(Scheduler):
         return [pod_group]
 
     def check(self, api: Kubernetes, cluster: Object) -> None:
-        counts = gang_counts(cluster)
-        if sum(counts.values()) == 1 and len(counts) > 1:
-            # A head alone would fit, and then wait for ever for its first worker.
-            workers = [name for name in counts if name != HEAD_GROUP]
-            counts[min(workers, key=lambda name: resources_of(cluster, {name: 1}).get("cpu", 0))] = 1
-        needed = resources_of(cluster, counts)
-        if cluster["spec"].get("enableInTreeAutoscaling"):
-            # KubeRay leaves its sidecar out of minResources, but the queue is charged for it.
-            sidecar = cluster["spec"].get("autoscalerOptions", {}).get("resources", {}).get("requests", _AUTOSCALER)
-            needed |= {name: needed.get(name, 0) + amount for name, amount in amounts(sidecar).items()}
+        needed = resources_of(cluster, smallest_useful(cluster))
+        # KubeRay leaves its sidecar out of minResources, but the queue is charged for it.
+        needed |= {name: needed.get(name, 0) + amount for name, amount in autoscaler_of(cluster).items()}
         check_queue(api, self._labels(cluster)[_QUEUE], needed)
 
     def submit(self, api: Kubernetes, cluster: Object) -> None:

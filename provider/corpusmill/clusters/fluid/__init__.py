@@ -1,0 +1,1 @@
+"""Caching the input near the pods, with Fluid."""

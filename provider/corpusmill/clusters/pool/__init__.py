@@ -1,0 +1,1 @@
+"""Many Kubernetes clusters as one."""

@@ -1,0 +1,87 @@
+"""`cluster.cache.fluid`: which sources a Fluid Dataset holds, and where."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from corpusmill.recipe.cluster import Seconds
+from corpusmill.recipe.kubernetes_values import AbsolutePath, Memory, Name, SecretKey
+from corpusmill.recipe.section import Section, Several
+
+_Options = dict[str, Annotated[str, BeforeValidator(lambda v: str(v).lower() if isinstance(v, bool) else v)]]
+
+
+def _source(location: str) -> str:
+    if "://" not in location and not location.startswith("/"):
+        raise ValueError(f"expected an absolute path or an address such as s3://crawl/2026, not {location!r}")
+    if "{date" in location or "*" in location:
+        raise ValueError("give the folder above any date field or glob; only the run's own input is prefetched")
+    return location.rstrip("/")
+
+
+def below(folder: str, location: str) -> str | None:
+    """The rest of the location, with its leading slash, if it is the folder or lies in it."""
+    folder = folder.rstrip("/")
+    return location.removeprefix(folder) if f"{location}/".startswith(f"{folder}/") else None
+
+
+class Mount(Section):
+    source: Annotated[str, AfterValidator(_source)]
+    """As the recipe's `input` spells it."""
+    mount_point: str | None = None
+    name: Name | None = None
+    path: AbsolutePath | None = None
+    options: _Options = Field(default_factory=dict)
+    secret_options: dict[str, SecretKey] = Field(default_factory=dict)
+
+
+_AnyMount = Annotated[
+    Mount, BeforeValidator(lambda given: given if isinstance(given, Mapping | Mount) else {"source": given})
+]
+
+
+class Fluid(Section):
+    mount: Several[_AnyMount] = ()
+    dataset: Name | None = None
+    """One that exists, which is never changed or deleted."""
+    runtime: Literal["alluxio", "juicefs"] = "alluxio"
+    replicas: int = Field(default=1, ge=1, le=10_000)
+    size: Memory = "20Gi"
+    medium: Literal["MEM", "SSD", "HDD"] = "SSD"
+    runtime_spec: dict[str, Any] = Field(default_factory=dict)
+    options: _Options = Field(default_factory=dict)
+    secret_options: dict[str, SecretKey] = Field(default_factory=dict)
+    prefetch: bool = True
+    prefetch_timeout: Seconds = 1800
+
+    def name_of(self, mount: Mount) -> str:
+        return mount.name or f"source-{self.mount.index(mount) + 1}"
+
+    @property
+    def folders(self) -> dict[str, str]:
+        """Each source's folder in the Dataset, without a last slash."""
+        usual = "/{}" if self.runtime == "alluxio" else "/"
+        return {one.source: (one.path or usual.format(self.name_of(one))).rstrip("/") for one in self.mount}
+
+    @model_validator(mode="after")
+    def _can_be_mounted(self) -> Self:
+        if not (self.mount or self.dataset):
+            raise ValueError("give the sources to mount, or the name of a dataset that exists")
+        if len(set(self.folders.values())) < len(self.mount) and self.runtime == "alluxio":
+            raise ValueError("each mount needs a source, a name and a path of its own")
+        if self.dataset and any(not (one.path or one.name) for one in self.mount):
+            raise ValueError("with dataset, leave mount out, or give each source's path in that dataset")
+        if self.runtime == "juicefs" and not self.dataset:
+            points = [one.name and (one.mount_point or "").startswith("juicefs://") for one in self.mount]
+            if points != [True]:
+                raise ValueError("JuiceFS takes one mount, with its file system's name and a juicefs:// mount_point")
+        return self
+
+
+class Cache(Section):
+    fluid: Fluid
+
+
+CACHED_VARIABLE = "CORPUSMILL_CACHED"
+"""Tells a pod, as JSON, in which of its folders each source is."""
