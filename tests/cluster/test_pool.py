@@ -303,7 +303,7 @@ def test_a_scheduled_run_moves_reads_through_its_cache_and_leaves_nothing(pool, 
         assert "GB of input, the size of the group workers is" in run.log("publish")
         assert airflow.call("GET", "/variables")["variables"] == []
 
-        pool.handle(data="s3://eu/a", lease=0.001).acquire("dead")
+        pool.handle(data="s3://eu/a", team="wide", lease=0.001).acquire("dead")
         note = json.dumps(asdict(pool.ledger.read("cm-test")))
         airflow.call("POST", "/variables", json={"key": "corpusmill.placement.cm-test", "value": note})
         assert (pool.holders(), airflow.trigger("corpusmill_reaper").ended()) == (["near"], "success")
