@@ -37,7 +37,7 @@ def main() -> None:
         parser.error(f"unknown section {strangers.pop()}; choose from {', '.join(SECTIONS)}")
     if not 0 < arguments.share <= 1:
         parser.error("--share must be above 0 and at most 1")
-    if not (DATA / "corpus").is_dir():
+    if arguments.sections != ["placement"] and not (DATA / "corpus").is_dir():
         parser.error(f"{DATA} holds no corpus; set CORPUSMILL_TEST_DATA to the folder of outside data")
     for section in arguments.sections or SECTIONS:
         # After a failure the folder stays, for its logs.

@@ -24,6 +24,9 @@ config:
     recipes_folder: /opt/airflow/recipes
     deployment: "{{ .Release.Namespace }}-{{ .Release.Name }}"
     reaper_namespaces: team-a, team-b
+  dag_processor:
+    # A failed run's callback waits there for its pods and its Fluid cache to go.
+    dag_file_processor_timeout: 600
   workers:
     min_heartbeat_interval: 1
 

@@ -50,6 +50,8 @@ def test_a_dataset_that_was_there_is_used_and_stays(start, admin, connect, fluid
     theirs = {"apiVersion": "data.fluid.io/v1alpha1", "metadata": {"name": "cm-test", "namespace": NAMESPACE}}
     mounts = [{"name": "crawl", "mountPoint": f"local://{tmp_path}/"}]
     dataset = admin.create("datasets", {**theirs, "kind": "Dataset", "spec": {"mounts": mounts}})
+    with pytest.raises(UserError, match="No input lies in a mount of the Fluid Dataset cm-test"):
+        FluidCache(connect(), "other", Fluid(dataset="cm-test")).create({}, ["s3://crawl/2026"])
     cluster = start(cached([f"{tmp_path}/day"], dataset="cm-test"))
     says(cluster, "starting. Dataset cm-test is NotBound")
     runtime = admin.create("alluxioruntimes", {**theirs, "kind": "AlluxioRuntime"})

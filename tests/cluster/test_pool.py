@@ -137,6 +137,20 @@ def test_what_a_cluster_lacks_rules_it_out(pool):
         pool.choice(regions="us", workers={"cpu": 4})
 
 
+def test_a_cluster_that_has_not_granted_the_teams_namespace_is_passed_over(pool):
+    pool.listed = POOL | {"cheap": POOL["cheap"] | {"teams": {"search": {"namespace": "default", "queue": "narrow"}}}}
+    assert pool.choice()[1].startswith("cheap: passed over, because of this")
+    pool.handle().acquire("first")
+    assert pool.holders() == ["near"]
+
+
+def test_auto_workers_go_where_they_can_grow(pool):
+    auto = {"replicas": "auto", "max_replicas": 3, "cpu": 2}
+    with taking_cores(pool.planes["cheap"], "252"):
+        assert pool.choice(team="wide", workers={"cpu": 2})[0].startswith("cheap: chosen")
+        assert pool.choice(team="wide", workers=auto)[1].startswith("cheap: lost, because it has less room to grow")
+
+
 def test_a_retry_returns_even_without_the_note_and_tasks_that_start_together_agree(pool):
     with never_on_both(pool):
         with ThreadPoolExecutor(2) as threads:
@@ -219,6 +233,14 @@ def test_a_starved_gang_moves_once_there_is_room_elsewhere(pool):
     assert (pool.holders(), users_of(pool.planes["near"].admin.list("rayclusters")[0])) == (["near"], ["set-up"])
     cluster.release("set-up")
     assert pool.ledger.read("cm-test") is None
+
+
+def test_a_gang_moves_before_a_queue_timeout_that_is_shorter_than_move_after(pool):
+    cluster = pool.handle(queue_timeout=20)
+    with gang_without_pods(pool.planes["cheap"]):
+        with gang_without_pods(pool.planes["near"]):
+            cluster.acquire("set-up")
+        says(cluster, "It has moved from cheap to near")
 
 
 def test_a_server_that_is_down_is_passed_over_unless_it_holds_the_run(pool, monkeypatch):

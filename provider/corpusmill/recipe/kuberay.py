@@ -1,12 +1,13 @@
 """The settings of a `kuberay` cluster, checked beyond what the API server checks: it accepts specs that never run."""
 
 from collections.abc import Mapping
+from itertools import product
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from corpusmill.recipe.cluster import ClusterSettings, Seconds
-from corpusmill.recipe.fluid import Cache
+from corpusmill.recipe.fluid import Cache, below
 from corpusmill.recipe.kubernetes_values import (
     AbsolutePath,
     Count,
@@ -168,6 +169,21 @@ class RaySettings(Pods, ClusterSettings):
             raise ValueError("the head runs no tasks, so the cluster needs at least one worker")
         if sum(group.replicas == "auto" for group in self.workers) > 1:
             raise ValueError("only one group of workers can be auto")
+        return self
+
+    @model_validator(mode="after")
+    def _caches_what_the_pods_see(self) -> Self:
+        """Fluid takes a plain path for one on the node's own disk."""
+        mounts = self.cache.fluid.mount if self.cache and not self.cache.fluid.dataset else ()
+        volumes = [*self.volumes, *(volume for group in self.workers for volume in group.volumes)]
+        for mount, volume in product(mounts, volumes):
+            rest = None if mount.mount_point else below(volume.mount_path, mount.source)
+            if rest is not None and volume.host_path != volume.mount_path:
+                point = f"pvc://{volume.claim or 'CLAIM'}" if not volume.host_path else f"local://{volume.host_path}"
+                raise ValueError(
+                    f"the cache's source {mount.source} lies in a volume, so Fluid has to be told where that is: "
+                    f"mount: {{source: {mount.source}, mount_point: '{point}{rest}'}}"
+                )
         return self
 
 

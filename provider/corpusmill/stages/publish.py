@@ -112,5 +112,6 @@ def run(job: Job) -> Result:
     page = render([Curation(report=report, dataset=dataset.location, examples=parse_examples(examples))])
     with turn(job.output, "publishers", job.run):
         is_new = _announce(job, plan, dataset, report, page)
+    job.volume = {"documents": report["documents"]["kept"]}
     tab = {"report": for_the_tab(report), "dataset": dataset.location, "examples": examples and checksum(examples)}
     return {"dataset": dataset.location, "new": is_new, **summarize(report), "tab": tab}

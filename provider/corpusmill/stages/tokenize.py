@@ -71,4 +71,5 @@ def run(job: Job) -> Result:
         return {}
     plan = planning.load(job)
     filtered = job.require("filter", filter.pieces(job, plan, split.own_shards(job, plan)))
+    job.volume = {"documents": sum(result["kept"] for result in filtered)}
     return {"tokens": sum(result["tokens"] for result in job.compute("shards", pieces(plan, filtered)))}

@@ -48,6 +48,8 @@ def objects(**settings):
         ({"cache": {"fluid": {"mount": ["/a", "/a/"]}}}, "of its own"),
         ({"cache": {"fluid": {"mount": "/a", "runtime": "juicefs"}}}, "JuiceFS takes one mount"),
         ({"cache": {"fluid": {"mount": "/a", "dataset": "theirs"}}}, "path in that dataset"),
+        ({"cache": {"fluid": {"mount": "/a/b"}}, "volumes": {"mount_path": "/a", "claim": "c"}}, "'pvc://c/b'"),
+        ({"cache": {"fluid": {"mount": "/a"}}, "volumes": {"mount_path": "/a", "host_path": "/n"}}, "'local:///n'"),
     ],
 )
 def test_what_could_never_run_is_refused_by_name(settings, message):

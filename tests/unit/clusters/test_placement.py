@@ -66,6 +66,13 @@ def test_packing_invents_no_fit_and_misses_none_for_pods_of_one_kind(gang, nodes
         assert min(node.free[name] for node in packed) >= 0
 
 
+def test_room_to_grow_counts_after_room_to_start_and_before_nearness():
+    small = Candidate("small", [Pods(1, SIZE)], near=["s3://eu"], nodes=[Node(SIZE, SIZE)], largest=[Pods(3, SIZE)])
+    large = replace(small, name="large", near=(), nodes=[Node(SIZE, SIZE)] * 3)
+    assert in_words(rank([small, large], DATA))[1].startswith("small: lost, because it has less room to grow")
+    assert rank([small, replace(large, queue_room={"cpu": 0})], DATA)[0].name == "small"
+
+
 def test_free_cores_that_are_spread_over_nodes_do_not_hold_a_large_pod():
     [standing] = rank([Candidate("a", [Pods(1, {"cpu": 6})], nodes=[Node(SIZE, {"cpu": 4})] * 9)], [])
     assert standing.fit is Fit.LATER

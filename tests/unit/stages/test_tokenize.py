@@ -56,3 +56,9 @@ def test_a_model_that_can_spell_its_end_token_forges_no_boundary(mill):
 def test_a_missing_end_token_is_named(mill, settings, message):
     with pytest.raises(UserError, match=message):
         tokens(mill, ["w1"], word_tokenizer(3), **settings)
+
+
+def test_the_metrics_of_the_stages_after_the_filter_count_only_kept_documents(mill):
+    write_jsonl(mill.input / "a.jsonl", [ARTICLES["en-1"], "Too short."])
+    mill.curate(quality=True, tokenize=True)
+    assert [mill.results[stage]["volume"]["documents"] for stage in ("filter", "tokenize", "publish")] == [2, 1, 1]

@@ -8,7 +8,7 @@ from corpusmill.clusters.fluid.dataset import API_VERSION, RUNTIME_KINDS, Datase
 from corpusmill.clusters.kubernetes import marks
 from corpusmill.clusters.kubernetes.api import PODS, RAY_CLUSTERS, Kubernetes, Object, Resource, is_ending
 from corpusmill.errors import ClusterError, UserError
-from corpusmill.recipe.fluid import Fluid, Mount
+from corpusmill.recipe.fluid import Fluid, Mount, below
 
 _SECONDS_FOR_A_NAME_TO_BE_FREED = 180
 
@@ -111,6 +111,12 @@ class FluidCache:
         return Dataset(self._name, settings, self._api.namespace)
 
     def create(self, labels: Mapping[str, str], data: Sequence[str]) -> None:
+        sources = self.dataset.settings.folders
+        if data and not self._settings.mount and all(below(source, one) is None for source in sources for one in data):
+            raise UserError(
+                f"No input lies in a mount of the Fluid Dataset {self.dataset.name}, as that spells them. "
+                "Beside dataset, give mount: {source: SOURCE, path: ITS_PATH_IN_THE_DATASET}"
+            )
         for wanted in self.dataset.objects(marks.MANAGED | dict(labels), data):
             resource = _resource(wanted["kind"])
             _wait_until_gone(self._api, resource, self._name)

@@ -94,8 +94,9 @@ class KubeRayCluster(Cluster):
         if self._cache and self.wait_until_gone():
             self._cache.delete()
 
-    def check_cache(self) -> None:
-        """Raises if Fluid, or the Dataset to be used, is not there."""
+    def check_access(self) -> None:
+        """Raises if KubeRay, Fluid or the Dataset to be used is not there, or not ours to see in this namespace."""
+        self._api.get(RAY_CLUSTERS, self.name)
         if self._cache:
             self._api.get(DATASETS, self._cache.dataset.name)
 

@@ -153,9 +153,10 @@ class PoolCluster(Cluster):
             raise DeadlineError(
                 f"{self.name} is still queued after its queue_timeout of {self._settings.queue_timeout:g} s"
             )
-        if starving_seconds(cluster) < self._settings.move_after or time.monotonic() < self._next_look:
+        patience = min(self._settings.move_after, self._settings.queue_timeout / 2)
+        if starving_seconds(cluster) < patience or time.monotonic() < self._next_look:
             return placement
-        self._next_look = time.monotonic() + min(_SECONDS_BETWEEN_LOOKS, self._settings.move_after)
+        self._next_look = time.monotonic() + min(_SECONDS_BETWEEN_LOOKS, patience)
         try:
             ranked = self._members.choose(placement.data, placement.starved, but=[*placement.refused, placement.member])
         except CorpusmillError:

@@ -74,7 +74,7 @@ class Members:
         }
 
         def look_at(member: str) -> Candidate:
-            self.cluster(member, hasty=True).check_cache()
+            self.cluster(member, hasty=True).check_access()
             return survey(self._api(member).hasty(), self._name, self._settings.at(self._pool[member]), known[member])
 
         found = self._ask([name for name in known if not known[name].refusal], look_at)

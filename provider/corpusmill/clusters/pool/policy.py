@@ -27,6 +27,8 @@ class Candidate:
     queue_room: Room = field(default_factory=dict)
     """What is left after the gangs that run, are admitted or wait in it. A missing resource is unlimited."""
     refusal: str | None = None
+    largest: Gang = ()
+    """The pods with every group at its `max_replicas`."""
 
 
 @dataclass(frozen=True)
@@ -38,13 +40,21 @@ class Standing:
     """The share of the inputs that are near."""
     cost: float = 0
     starved: bool = False
+    fit_when_grown: Fit = Fit.NOW
 
     @property
-    def rank(self) -> tuple[Fit, bool, float, float, str]:
-        return self.fit, self.starved, -self.nearness, self.cost, self.name
+    def rank(self) -> tuple[Fit, bool, Fit, float, float, str]:
+        return self.fit, self.starved, self.fit_when_grown, -self.nearness, self.cost, self.name
 
 
-_LOSSES = ("it has less room", "the run has starved there", "its data is further", "it costs more", "it is a tie")
+_LOSSES = (
+    "it has less room",
+    "the run has starved there",
+    "it has less room to grow",
+    "its data is further",
+    "it costs more",
+    "it is a tie",
+)
 
 
 def _fit(candidate: Candidate) -> tuple[Fit, str]:
@@ -65,11 +75,12 @@ def _fit(candidate: Candidate) -> tuple[Fit, str]:
 
 
 def rank(candidates: Sequence[Candidate], data: Sequence[str], starved: Collection[str] = ()) -> list[Standing]:
-    """The best first: by fit, then by nearness, then by cost."""
+    """The best first: by the gang's fit, then by its fit when grown, then by nearness, then by cost."""
     standings = []
     for one in candidates:
         near = sum(any(below(folder, location) is not None for folder in one.near) for location in data)
-        standings.append(Standing(one.name, *_fit(one), near / max(len(data), 1), one.cost, one.name in starved))
+        grown = _fit(replace(one, gang=one.largest))[0] if one.largest else Fit.NOW
+        standings.append(Standing(one.name, *_fit(one), near / max(len(data), 1), one.cost, one.name in starved, grown))
     return sorted(standings, key=lambda standing: standing.rank)
 
 

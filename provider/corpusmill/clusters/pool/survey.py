@@ -49,6 +49,17 @@ def _pods(count: int, requests: Room, spec: Object) -> Pods:
     return Pods(count, requests, spec.get("nodeSelector", {}), spec.get("tolerations", ()))
 
 
+def _gang(cluster: Object, counts: Mapping[str, int]) -> Gang:
+    return [
+        _pods(
+            count,
+            _thousandths(pod_resources(cluster, group)) + Counter(_ONE_POD),
+            groups_of(cluster)[group]["template"]["spec"],
+        )
+        for group, count in counts.items()
+    ]
+
+
 def _nodes(api: Kubernetes, used: Mapping[str, Counter[str]]) -> list[Node]:
     nodes = []
     for node in api.everywhere(NODES):
@@ -97,14 +108,8 @@ def survey(api: Kubernetes, name: str, settings: KubeRaySettings, candidate: Can
     scheduler = scheduler_for(settings)
     cluster = scheduler.enrol(ray_cluster(name, settings, Owner()))
     scheduler.check(api, cluster)
-    gang = [
-        _pods(
-            count,
-            _thousandths(pod_resources(cluster, group)) + Counter(_ONE_POD),
-            groups_of(cluster)[group]["template"]["spec"],
-        )
-        for group, count in smallest_useful(cluster).items()
-    ]
+    gang = _gang(cluster, smallest_useful(cluster))
+    largest = _gang(cluster, {name: group.get("maxReplicas", 1) for name, group in groups_of(cluster).items()})
     has_queues = settings.scheduler == "volcano"
     groups = (
         {(g["metadata"]["namespace"], g["metadata"]["name"]): g for g in api.everywhere(POD_GROUPS)}
@@ -132,4 +137,4 @@ def survey(api: Kubernetes, name: str, settings: KubeRaySettings, candidate: Can
         _without_pods(group) for key, group in groups.items() if phase_of(group) == "Inqueue" and key not in unplaced
     ]
     queue_room = _queue_room(api, settings.queue or "default", groups.values()) if has_queues else {}
-    return replace(candidate, gang=gang, nodes=_nodes(api, used), ahead=ahead, queue_room=queue_room)
+    return replace(candidate, gang=gang, largest=largest, nodes=_nodes(api, used), ahead=ahead, queue_room=queue_room)
