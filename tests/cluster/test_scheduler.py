@@ -55,7 +55,7 @@ def test_the_curation_dag_gives_the_data_set_of_a_local_run_and_paths_stay_text(
     mirror = [json.loads(line) for line in (SAMPLE / "2-mirror.jsonl").read_text().splitlines() if line.endswith("}")]
     write_jsonl(folder / "in" / "a.jsonl", [*(text for id, text in ARTICLES.items() if id.startswith("en")), *mirror])
     run = airflow.trigger("corpusmill_adhoc", input=str(folder / "in"), output=str(folder / "out"))
-    until(lambda: [group.get("status", {}).get("phase") for group in admin.list("podgroups")] == ["Running"])
+    until(lambda: [group.get("status", {}).get("phase") for group in admin.list("podgroups")] == ["Running"], 600)
     token = until(lambda: admin.list("secrets", NAMESPACE))[0]["data"]["auth_token"]
     assert run.ended(900) == "success"
     assert f"-head-svc.{NAMESPACE}.svc:8265" in run.log("plan")
