@@ -52,9 +52,10 @@ class Pool:
 
     def members(self, **needs):
         members = {name: Member(**member) for name, member in self.listed.items()}
-        return Members(
-            "cm-test", parse_cluster(NEEDS | needs), members, lambda id, _: connect_to(self.planes[id]), Owner()
-        )
+        return Members("cm-test", parse_cluster(NEEDS | needs), members, self._connect, Owner())
+
+    def _connect(self, conn_id, namespace):
+        return connect_to(self.planes[conn_id], namespace=namespace)
 
     def handle(self, **needs):
         """As a new process would have it."""
