@@ -52,10 +52,12 @@ def add_curation_tasks(
         **{key: value for key, value in _DEFAULT_ARGS.items() if key not in given},
     }
 
+    given_recipe = recipe if callable(recipe) else recipe.to_dict()
+
     def arguments(stage: Stage) -> dict[str, Any]:
         return {
             "stage": stage.name,
-            "recipe": fixed.to_dict() if fixed else recipe,
+            "recipe": given_recipe,
             "plan_task_id": group.child_id("plan"),
             "deferrable": deferrable,
             "doc_md": stage.description,
@@ -65,7 +67,6 @@ def add_curation_tasks(
             **common,
         }
 
-    given_recipe = recipe if callable(recipe) else recipe.to_dict()
     create = CreateRecipeClusterOperator(task_id="create_cluster", recipe=given_recipe, **common)
     ready = RecipeClusterSensor(
         task_id="wait_for_cluster", recipe=given_recipe, deferrable=deferrable, poke_interval=2, **common

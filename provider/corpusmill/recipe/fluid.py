@@ -1,6 +1,6 @@
 """`cluster.cache.fluid`: which sources a Fluid Dataset holds, and where."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -63,6 +63,9 @@ class Fluid(Section):
         """Each source's folder in the Dataset, without a last slash."""
         usual = "/{}" if self.runtime == "alluxio" else "/"
         return {one.source: (one.path or usual.format(self.name_of(one))).rstrip("/") for one in self.mount}
+
+    def holds_any(self, locations: Sequence[str]) -> bool:
+        return any(below(mount.source, location) is not None for mount in self.mount for location in locations)
 
     @model_validator(mode="after")
     def _can_be_mounted(self) -> Self:

@@ -23,7 +23,6 @@ from corpusmill.recipe.bounds import Bound
 from corpusmill.recipe.cluster import LocalSettings
 from corpusmill.recipe.cluster_kinds import AnyCluster
 from corpusmill.recipe.date_fields import check_dates, has_date
-from corpusmill.recipe.fluid import below
 from corpusmill.recipe.kuberay import RaySettings
 from corpusmill.recipe.languages import language_code
 from corpusmill.recipe.presets import PRESETS, merge
@@ -254,11 +253,7 @@ class Recipe(Section):
     @model_validator(mode="after")
     def _reads_its_cache(self) -> Self:
         cache = self.cluster.cache if isinstance(self.cluster, RaySettings) else None
-        if (
-            cache
-            and cache.fluid.mount
-            and all(below(s, one) is None for s in cache.fluid.folders for one in self.input)
-        ):
+        if cache and cache.fluid.mount and not cache.fluid.holds_any(self.input):
             raise ValueError("no input lies in a mount of cluster.cache.fluid, so nothing would be read through it")
         return self
 

@@ -12,7 +12,7 @@ from corpusmill.airflow.notes import key_of, leave_note
 from corpusmill.airflow.operators.cluster import CreateRayClusterOperator
 from corpusmill.airflow.operators.job import RayJobOperator
 from corpusmill.airflow.run_cluster import is_tested_alone
-from corpusmill.airflow.run_recipe import RecipeFromParams, date_of, inputs_of, recipe_of
+from corpusmill.airflow.run_recipe import RecipeTask, date_of, recipe_of
 from corpusmill.airflow.triggers.polling import Event
 from corpusmill.clusters.base import Cluster
 from corpusmill.engine.protocol import Request, error_of, last_result, packed_tab
@@ -21,18 +21,11 @@ from corpusmill.errors import ClusterError
 RESULT_KEY = "result"
 
 
-class CreateRecipeClusterOperator(CreateRayClusterOperator):
+class CreateRecipeClusterOperator(RecipeTask, CreateRayClusterOperator):
     """Knows the run's input. A mistake in a recipe from the run's params so shows before there is a cluster."""
 
-    def __init__(self, *, recipe: dict[str, Any] | RecipeFromParams, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        self.recipe = recipe
 
-    def _inputs(self, context: Context) -> Sequence[str]:
-        return inputs_of(self.recipe, context)
-
-
-class StageOperator(RayJobOperator):
+class StageOperator(RecipeTask, RayJobOperator):
     """Pushes the stage's result under `RESULT_KEY`. Returns its parts if others are mapped over it, else the result."""
 
     # The recipe is deliberately no template: a path that holds braces stays a path.
@@ -43,19 +36,14 @@ class StageOperator(RayJobOperator):
         self,
         *,
         stage: str,
-        recipe: dict[str, Any] | RecipeFromParams,
         plan_task_id: str,
         part: Any = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(entrypoint="", **kwargs)
         self.stage = stage
-        self.recipe = recipe
         self.plan_task_id = plan_task_id
         self.part = part
-
-    def _inputs(self, context: Context) -> Sequence[str]:
-        return inputs_of(self.recipe, context)
 
     def _command(self, context: Context, cluster: Cluster) -> str:
         follows_plan = self.stage != "plan" and not is_tested_alone()

@@ -8,7 +8,7 @@ from airflow.sdk import Context
 from corpusmill.airflow.callbacks import release_cluster
 from corpusmill.airflow.metrics import export_times
 from corpusmill.airflow.run_cluster import RunCluster, user_key
-from corpusmill.airflow.run_recipe import RecipeFromParams, inputs_of
+from corpusmill.airflow.run_recipe import RecipeTask
 from corpusmill.airflow.sensors.polling import ClusterPollingSensor
 from corpusmill.airflow.triggers.cluster import RayClusterTrigger
 from corpusmill.airflow.triggers.polling import Event, PollingTrigger
@@ -39,12 +39,5 @@ class RayClusterSensor(ClusterPollingSensor):
         release_cluster(context)
 
 
-class RecipeClusterSensor(RayClusterSensor):
+class RecipeClusterSensor(RecipeTask, RayClusterSensor):
     """Knows the run's input, so that a cluster that it starts is near that, and prefetches no more."""
-
-    def __init__(self, *, recipe: dict[str, Any] | RecipeFromParams, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        self.recipe = recipe
-
-    def _inputs(self, context: Context) -> Sequence[str]:
-        return inputs_of(self.recipe, context)

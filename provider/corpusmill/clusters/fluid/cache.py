@@ -1,16 +1,15 @@
 """Creating, following and deleting a Fluid cache."""
 
-import time
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from corpusmill.clusters.fluid.dataset import API_VERSION, RUNTIME_KINDS, Dataset
 from corpusmill.clusters.kubernetes import marks
-from corpusmill.clusters.kubernetes.api import PODS, RAY_CLUSTERS, Kubernetes, Object, Resource, is_ending
-from corpusmill.errors import ClusterError, UserError
-from corpusmill.recipe.fluid import Fluid, Mount, below
+from corpusmill.clusters.kubernetes.api import PODS, RAY_CLUSTERS, Kubernetes, Object, Resource
+from corpusmill.errors import UserError
+from corpusmill.recipe.fluid import Fluid, Mount
 
-_SECONDS_FOR_A_NAME_TO_BE_FREED = 180
+_WHY_IT_STAYS = ". Does a pod still use it?"
 
 
 def _resource(kind: str) -> Resource:
@@ -31,14 +30,6 @@ def _is_ours(subject: Object) -> bool:
     return bool(marks.MANAGED.items() <= subject["metadata"].get("labels", {}).items())
 
 
-def _wait_until_gone(api: Kubernetes, resource: Resource, name: str) -> None:
-    deadline = time.monotonic() + _SECONDS_FOR_A_NAME_TO_BE_FREED
-    while (found := api.get(resource, name)) and is_ending(found):
-        if time.monotonic() > deadline:
-            raise ClusterError(f"The {found['kind']} {name} is still being deleted. Does a pod still use it?")
-        time.sleep(0.5)
-
-
 def delete_cache(api: Kubernetes, name: str) -> None:
     """Only what we have created, so a Dataset that was there before is safe even under the same name."""
     for resource in _IN_ORDER_OF_DELETION:
@@ -46,7 +37,7 @@ def delete_cache(api: Kubernetes, name: str) -> None:
             # In the foreground, a Dataset's runtime would go while the Dataset is still in use.
             api.delete(resource, name, propagation="Background")
             if resource is DATASETS:
-                _wait_until_gone(api, resource, name)
+                api.wait_until_gone(resource, name, _WHY_IT_STAYS)
 
 
 def delete_left_over(api: Kubernetes) -> None:
@@ -60,13 +51,14 @@ def delete_left_over(api: Kubernetes) -> None:
             delete_cache(api, name)
 
 
-def standing_of(api: Kubernetes, name: str) -> tuple[bool, str]:
+def standing_of(api: Kubernetes, name: str, dataset_without_load: str | None = None) -> tuple[bool, str]:
     """Whether the prefetch has ended, and how much is cached. One that failed leaves the reads to fill the cache."""
     load = api.get(LOADS, name)
-    dataset_name = load["spec"]["dataset"]["name"] if load else name
-    if unbound := why_unbound(api, dataset_name):
+    dataset_name = load["spec"]["dataset"]["name"] if load else dataset_without_load or name
+    dataset = api.get(DATASETS, dataset_name)
+    if unbound := _why_unbound(api, dataset_name, dataset):
         return False, unbound
-    states = (api.get(DATASETS, dataset_name) or {}).get("status", {}).get("cacheStates", {})
+    states = (dataset or {}).get("status", {}).get("cacheStates", {})
     cached = f"Dataset {dataset_name} is {states.get('cachedPercentage') or '0%'} cached"
     if load is None:
         return True, f"{cached}, and nothing is prefetched"
@@ -75,8 +67,7 @@ def standing_of(api: Kubernetes, name: str) -> tuple[bool, str]:
     return phase in ("Complete", "Failed"), f"{cached}, and its DataLoad is {phase}{why}"
 
 
-def why_unbound(api: Kubernetes, name: str) -> str | None:
-    dataset = api.get(DATASETS, name)
+def _why_unbound(api: Kubernetes, name: str, dataset: Object | None) -> str | None:
     if dataset is None:
         return f"Dataset {name} does not exist"
     phase = dataset.get("status", {}).get("phase") or "NotBound"
@@ -111,15 +102,14 @@ class FluidCache:
         return Dataset(self._name, settings, self._api.namespace)
 
     def create(self, labels: Mapping[str, str], data: Sequence[str]) -> None:
-        sources = self.dataset.settings.folders
-        if data and not self._settings.mount and all(below(source, one) is None for source in sources for one in data):
+        if data and not self._settings.mount and not self.dataset.settings.holds_any(data):
             raise UserError(
                 f"No input lies in a mount of the Fluid Dataset {self.dataset.name}, as that spells them. "
                 "Beside dataset, give mount: {source: SOURCE, path: ITS_PATH_IN_THE_DATASET}"
             )
         for wanted in self.dataset.objects(marks.MANAGED | dict(labels), data):
             resource = _resource(wanted["kind"])
-            _wait_until_gone(self._api, resource, self._name)
+            self._api.wait_until_gone(resource, self._name, _WHY_IT_STAYS)
             found = self._api.create(resource, wanted) or self._api.get(resource, self._name)
             if found and not _is_ours(found):
                 raise UserError(f"A {wanted['kind']} {self._name} exists that corpusmill did not create")
@@ -141,11 +131,11 @@ class FluidCache:
         )
 
     def why_unbound(self) -> str | None:
-        return why_unbound(self._api, self._settings.dataset or self._name)
+        name = self._settings.dataset or self._name
+        return _why_unbound(self._api, name, self._api.get(DATASETS, name))
 
     def standing(self) -> tuple[bool, str]:
-        has_load = self._api.get(LOADS, self._name) is not None
-        return standing_of(self._api, self._name if has_load else self._settings.dataset or self._name)
+        return standing_of(self._api, self._name, self._settings.dataset)
 
     def delete(self) -> None:
         delete_cache(self._api, self._name)

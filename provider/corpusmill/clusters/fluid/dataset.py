@@ -7,23 +7,15 @@ from copy import deepcopy
 from dataclasses import dataclass
 
 from corpusmill.clusters.kubernetes.api import Object
-from corpusmill.clusters.kubernetes.pod_template import overlay
+from corpusmill.clusters.kubernetes.pod_template import overlay, variable
 from corpusmill.clusters.kubernetes.ray_cluster import groups_of
 from corpusmill.recipe.fluid import CACHED_VARIABLE, Fluid, Mount, below
 from corpusmill.recipe.kuberay import RAY_CONTAINER
-from corpusmill.recipe.kubernetes_values import SecretKey
 
 API_VERSION = "data.fluid.io/v1alpha1"
 RUNTIME_KINDS = {"alluxio": "AlluxioRuntime", "juicefs": "JuiceFSRuntime"}
 _MOUNT_PATH = "/mnt/fluid"
 _LONGEST_LABEL = 63
-
-
-def _secrets(options: Mapping[str, SecretKey]) -> list[Object]:
-    return [
-        {"name": name, "valueFrom": {"secretKeyRef": {"name": found.secret, "key": found.key}}}
-        for name, found in options.items()
-    ]
 
 
 @dataclass(frozen=True)
@@ -45,7 +37,7 @@ class Dataset:
             **({"path": mount.path} if mount.path else {}),
             "readOnly": True,
             "options": fluid.options | mount.options,
-            "encryptOptions": _secrets(fluid.secret_options | mount.secret_options),
+            "encryptOptions": [variable(*option) for option in (fluid.secret_options | mount.secret_options).items()],
         }
 
     def _runtime(self) -> Object:
@@ -99,7 +91,7 @@ class Dataset:
         folders = json.dumps({source: _MOUNT_PATH + folder for source, folder in self.settings.folders.items()})
         container = {
             "name": RAY_CONTAINER,
-            "env": [{"name": CACHED_VARIABLE, "value": folders.replace("$", "$$")}],
+            "env": [variable(CACHED_VARIABLE, folders)],
             # The propagation lets a mount come back after its FUSE pod has restarted.
             "volumeMounts": [
                 {"name": "fluid", "mountPath": _MOUNT_PATH, "readOnly": True, "mountPropagation": "HostToContainer"}

@@ -1,5 +1,6 @@
 """The few calls that we make to Kubernetes, on plain dictionaries. Each is safe to repeat."""
 
+import time
 from collections.abc import Iterator
 from copy import copy
 from dataclasses import dataclass, replace
@@ -12,7 +13,7 @@ import httpx
 from corpusmill.clusters.http import TRIES, send, with_backoff
 from corpusmill.clusters.jobs_api import DASHBOARD_PORT, JobsClient
 from corpusmill.clusters.kubernetes.transport import KubernetesTransport, ServiceProxyTransport, message_of
-from corpusmill.errors import UserError
+from corpusmill.errors import ClusterError, UserError
 
 Object = dict[str, Any]
 
@@ -31,6 +32,8 @@ QUEUES = Resource("scheduling.volcano.sh/v1beta1", "queues", namespaced=False, p
 PODS, SECRETS, SERVICES, EVENTS = (Resource("v1", plural) for plural in ("pods", "secrets", "services", "events"))
 NODES = Resource("v1", "nodes", namespaced=False)
 CLAIMS = Resource("v1", "persistentvolumeclaims")
+
+SECONDS_FOR_A_NAME_TO_BE_FREED = 180
 
 # Without this, a misspelt field is dropped in silence.
 _STRICT = {"fieldValidation": "Strict"}
@@ -113,6 +116,15 @@ class Kubernetes:
         if if_unchanged:
             options["preconditions"] = {key: if_unchanged["metadata"][key] for key in ("uid", "resourceVersion")}
         return self._call("DELETE", resource, name, none_for=(404, 409), json=options) is not None
+
+    def wait_until_gone(self, resource: Resource, name: str, hint: str = "") -> bool:
+        """For an object that is being deleted. False if the name belongs to one that is not."""
+        deadline = time.monotonic() + SECONDS_FOR_A_NAME_TO_BE_FREED
+        while (found := self.get(resource, name)) and is_ending(found):
+            if time.monotonic() > deadline:
+                raise ClusterError(f"The {found['kind']} {name} is still being deleted{hint}")
+            time.sleep(0.5)
+        return found is None
 
     def jobs_by_proxy(self, service: str, token: str) -> JobsClient:
         address = f"{self._address}{self._path(SERVICES, service)}:{DASHBOARD_PORT}/proxy"

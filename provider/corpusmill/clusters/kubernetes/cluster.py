@@ -9,7 +9,14 @@ from corpusmill.clusters.fluid.cache import DATASETS, FluidCache
 from corpusmill.clusters.http import UnreachableError
 from corpusmill.clusters.jobs_api import DASHBOARD_PORT, JobsClient
 from corpusmill.clusters.kubernetes import marks
-from corpusmill.clusters.kubernetes.api import RAY_CLUSTERS, SECRETS, Kubernetes, Object, is_ending
+from corpusmill.clusters.kubernetes.api import (
+    RAY_CLUSTERS,
+    SECONDS_FOR_A_NAME_TO_BE_FREED,
+    SECRETS,
+    Kubernetes,
+    Object,
+    is_ending,
+)
 from corpusmill.clusters.kubernetes.deadlines import check_deadlines, phase_change, times_to_start
 from corpusmill.clusters.kubernetes.manifests import scheduler_for
 from corpusmill.clusters.kubernetes.ray_cluster import ray_cluster
@@ -18,8 +25,6 @@ from corpusmill.clusters.kubernetes.standing import Standing, is_up, standing_of
 from corpusmill.clusters.kubernetes.storage_secret import secret_name, storage_secret
 from corpusmill.errors import ClusterError
 from corpusmill.recipe.kuberay import KubeRaySettings
-
-_SECONDS_FOR_A_NAME_TO_BE_FREED = 180
 
 
 class KubeRayCluster(Cluster):
@@ -51,7 +56,7 @@ class KubeRayCluster(Cluster):
         return self._api.create(RAY_CLUSTERS, cluster)
 
     def acquire(self, user: str, secrets: Mapping[str, str] | None = None) -> None:
-        deadline = time.monotonic() + _SECONDS_FOR_A_NAME_TO_BE_FREED
+        deadline = time.monotonic() + SECONDS_FOR_A_NAME_TO_BE_FREED
         while (cluster := self._join_or_create(user)) is None or is_ending(cluster):
             if time.monotonic() > deadline:
                 raise ClusterError(f"An earlier RayCluster {self.name} is still being deleted")
@@ -82,12 +87,7 @@ class KubeRayCluster(Cluster):
 
     def wait_until_gone(self) -> bool:
         """With its pods. False if somebody has started it again."""
-        deadline = time.monotonic() + _SECONDS_FOR_A_NAME_TO_BE_FREED
-        while (cluster := self._api.get(RAY_CLUSTERS, self.name)) and is_ending(cluster):
-            if time.monotonic() > deadline:
-                raise ClusterError(f"The RayCluster {self.name} is still being deleted")
-            time.sleep(0.5)
-        return cluster is None
+        return self._api.wait_until_gone(RAY_CLUSTERS, self.name)
 
     def _delete_cache(self) -> None:
         """Only after the pods, which would hang on a mount that has lost its runtime."""

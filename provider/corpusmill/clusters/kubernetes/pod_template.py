@@ -48,7 +48,7 @@ def _source(volume: Volume) -> Object:
     ) or {"emptyDir": {}}
 
 
-def _variable(name: str, value: str | SecretKey) -> Object:
+def variable(name: str, value: str | SecretKey) -> Object:
     if isinstance(value, SecretKey):
         return {"name": name, "valueFrom": {"secretKeyRef": {"name": value.secret, "key": value.key}}}
     return {"name": name, "value": value.replace("$", "$$")}  # The kubelet would expand $(NAME).
@@ -59,7 +59,7 @@ def _layer(pods: Pods) -> Object:
     container = _given(
         name=RAY_CONTAINER,
         image=pods.image,
-        env=[_variable(name, value) for name, value in pods.env.items()],
+        env=[variable(name, value) for name, value in pods.env.items()],
         envFrom=[{"secretRef": {"name": name}} for name in pods.env_from_secrets],
         volumeMounts=[_given(name=name, mountPath=v.mount_path, readOnly=v.read_only) for name, v in volumes.items()],
     )
@@ -80,7 +80,7 @@ def pod_template(settings: KubeRaySettings, group: Group, metadata: Object, port
     container = {
         "name": RAY_CONTAINER,
         "resources": {"requests": size, "limits": size},
-        "env": [_variable("RAY_USAGE_STATS_ENABLED", "0")],
+        "env": [variable("RAY_USAGE_STATS_ENABLED", "0")],
         **_given(ports=[{"name": name, "containerPort": port} for name, port in ports.items()]),
     }
     base = {"metadata": metadata, "spec": _given(containers=[container], priorityClassName=settings.priority_class)}

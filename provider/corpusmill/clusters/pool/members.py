@@ -43,9 +43,9 @@ class Members:
     def _ask(self, members: Iterable[str], question: Callable[[str], T]) -> dict[str, T | CorpusmillError]:
         """All at once, so that those that are down cost their timeout once."""
 
-        def caught(call: Callable[[str], T], member: str) -> T | CorpusmillError:
+        def caught(member: str) -> T | CorpusmillError:
             try:
-                return call(member)
+                return question(member)
             except CorpusmillError as error:
                 return error
 
@@ -55,7 +55,7 @@ class Members:
             for member in members:
                 try:
                     self._api(member)  # In this thread, since Airflow is asked for the connection.
-                    asked[member] = threads.submit(caught, question, member)
+                    asked[member] = threads.submit(caught, member)
                 except CorpusmillError as error:
                     answers[member] = error
         return answers | {member: answer.result() for member, answer in asked.items()}

@@ -57,12 +57,16 @@ _LOSSES = (
 )
 
 
-def _fit(candidate: Candidate) -> tuple[Fit, str]:
-    if candidate.refusal:
-        return Fit.NEVER, candidate.refusal
-    gang, nodes = candidate.gang, candidate.nodes
+def _nodes_after_those_ahead(candidate: Candidate) -> Sequence[Node]:
+    nodes = candidate.nodes
     for other in candidate.ahead:
         nodes = pack(other, nodes) or nodes
+    return nodes
+
+
+def _fit(candidate: Candidate, gang: Gang, nodes: Sequence[Node]) -> tuple[Fit, str]:
+    if candidate.refusal:
+        return Fit.NEVER, candidate.refusal
     has_nodes = pack(gang, nodes) is not None
     if not has_nodes and pack(gang, [replace(node, free=node.size) for node in nodes]) is None:
         return Fit.WITH_MORE_NODES, f"the gang would not fit even if its {len(nodes)} nodes were empty"
@@ -79,8 +83,10 @@ def rank(candidates: Sequence[Candidate], data: Sequence[str], starved: Collecti
     standings = []
     for one in candidates:
         near = sum(any(below(folder, location) is not None for folder in one.near) for location in data)
-        grown = _fit(replace(one, gang=one.largest))[0] if one.largest else Fit.NOW
-        standings.append(Standing(one.name, *_fit(one), near / max(len(data), 1), one.cost, one.name in starved, grown))
+        nodes = _nodes_after_those_ahead(one)
+        fit, why = _fit(one, one.gang, nodes)
+        grown = _fit(one, one.largest, nodes)[0] if one.largest else Fit.NOW
+        standings.append(Standing(one.name, fit, why, near / max(len(data), 1), one.cost, one.name in starved, grown))
     return sorted(standings, key=lambda standing: standing.rank)
 
 
