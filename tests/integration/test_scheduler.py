@@ -39,6 +39,16 @@ def test_a_broken_recipe_hides_no_other(airflow):
     assert airflow.call("GET", "/importErrors")["import_errors"] == []
 
 
+def test_the_ui_can_write_while_a_task_does(airflow, tmp_path):
+    run = airflow.trigger("chatter", until=str(tmp_path / "enough"))
+    try:
+        until(lambda: airflow.http.get(f"{run.path}/taskInstances/chatter/xcomEntries/0").is_success)
+        answers = {airflow.http.patch(run.path, json={"note": str(number)}).status_code for number in range(60)}
+    finally:
+        (tmp_path / "enough").touch()
+    assert (answers, run.ended()) == ({200}, "success")
+
+
 @pytest.mark.thorough
 def test_the_adhoc_dag_curates_and_its_paths_stay_text(airflow, tmp_path):
     folder = tmp_path / "a b; touch hit $(touch hit) {{ ds }} 'q\""

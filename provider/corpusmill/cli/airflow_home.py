@@ -4,6 +4,9 @@ import os
 import sys
 from pathlib import Path
 
+# On a busy laptop, a writer can hold the lock for longer than the usual five seconds.
+SQLITE_OPTIONS = {"timeout": 30}
+
 
 def hostname() -> str:
     return "localhost"

@@ -16,7 +16,7 @@ import httpx
 from rich.console import Console
 
 from corpusmill.cli.airflow_home import airflow_environment
-from corpusmill.clusters.local.launch import LOOPBACK
+from corpusmill.clusters.local.launch import LOOPBACK, free_ports
 from corpusmill.clusters.names import stable_name
 from corpusmill.errors import CorpusmillError, UserError
 
@@ -33,6 +33,7 @@ def password(home: Path) -> str:
 
 
 def ui_environment(home: Path, recipes: Path | None, port: int) -> dict[str, str]:
+    tasks_port = next(free for free in free_ports(2) if free != port)
     return airflow_environment(
         home,
         API__HOST=LOOPBACK,
@@ -41,6 +42,7 @@ def ui_environment(home: Path, recipes: Path | None, port: int) -> dict[str, str
         # Components that start together would each make up their own.
         API_AUTH__JWT_SECRET=secrets.token_hex(64),
         CORE__DAGS_ARE_PAUSED_AT_CREATION="False",
+        CORE__EXECUTION_API_SERVER_URL=f"http://{LOOPBACK}:{tasks_port}/execution/",
         # The API server asks this host for a running task's log.
         CORE__HOSTNAME_CALLABLE="corpusmill.cli.airflow_home.hostname",
         CORE__PARALLELISM="4",
@@ -50,6 +52,10 @@ def ui_environment(home: Path, recipes: Path | None, port: int) -> dict[str, str
         CORPUSMILL__DEPLOYMENT=stable_name(socket.gethostname(), str(home)),
         CORPUSMILL__RECIPES_FOLDER=str(recipes or ""),
         DAG_PROCESSOR__DAG_BUNDLE_CONFIG_LIST=json.dumps([_BUNDLE]),
+        DATABASE__SQL_ALCHEMY_CONNECT_ARGS="corpusmill.cli.airflow_home.SQLITE_OPTIONS",
+        # The first tasks start before their API server has, and its first answer takes seconds.
+        WORKERS__EXECUTION_API_RETRIES="8",
+        WORKERS__EXECUTION_API_TIMEOUT="60",
         # A worker can report a deferral this much too late, and Airflow fails a task that is queued again by then.
         WORKERS__MIN_HEARTBEAT_INTERVAL="1",
     )
