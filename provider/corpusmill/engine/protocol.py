@@ -32,6 +32,9 @@ class Request:
     plan: str | None = None
     part: dict[str, Any] | None = None
     date: str | None = None
+    has_pods: bool = False
+    """Whether the submitter runs the containers that have an image. Otherwise `annotate` runs their commands."""
+    has_gpus: bool = False
     version: int = VERSION
 
     def command(self, python: str) -> str:

@@ -3,9 +3,9 @@
 import math
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, PlainSerializer, PlainValidator, model_validator
+from pydantic import PlainSerializer, PlainValidator, model_validator
 
-from corpusmill.recipe.languages import language_code
+from corpusmill.recipe.languages import LanguageCode
 from corpusmill.recipe.rules import Side
 from corpusmill.recipe.section import Section
 
@@ -37,7 +37,7 @@ class Range(Section):
 
 
 class Bound(Range):
-    languages: dict[Annotated[str, AfterValidator(language_code)], Range] = {}  # noqa: RUF012 (pydantic copies it)
+    languages: dict[LanguageCode, Range] = {}  # noqa: RUF012 (pydantic copies it)
 
     def limit(self, side: Side, language: str) -> float | Literal[False] | None:
         """The limit for one language: None where the recipe is silent, False where it lifts the bound."""

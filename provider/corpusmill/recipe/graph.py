@@ -25,12 +25,13 @@ STAGES = (
     Stage("split", "Gather the survivors of dedup into shards of one language.", ("fuzzy_dedup", "language")),
     Stage(
         "annotate",
-        "Measure quality, PII and toxicity.",
+        "Measure quality, PII, toxicity and the recipe's own signals.",
         ("split",),
         "split",
-        lambda r: r.quality or r.pii or r.toxicity,
+        lambda r: r.quality or r.pii or r.toxicity or r.decontaminate or r.stages or r.containers,
     ),
-    Stage("filter", "Drop and redact.", ("annotate",), "split"),
+    Stage("classify", "Score the documents that the rules keep.", ("annotate",), "split", lambda r: r.classifiers),
+    Stage("filter", "Drop and redact.", ("classify",), "split"),
     Stage("tokenize", "Write token files.", ("filter",), "split", lambda r: r.tokenize),
     Stage("publish", "Check the counts and publish the data set.", ("tokenize",)),
 )

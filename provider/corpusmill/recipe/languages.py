@@ -2,6 +2,9 @@
 
 import re
 from functools import cache
+from typing import Annotated
+
+from pydantic import AfterValidator
 
 UNDETERMINED = "und"
 
@@ -37,3 +40,6 @@ def language_code(label: str) -> str:
 
         code = get_global("language_aliases").get(code, code).partition("_")[0]
     return re.sub(r"[^a-z0-9]+", "-", _RENAMED.get(code, code)).strip("-") or UNDETERMINED
+
+
+LanguageCode = Annotated[str, AfterValidator(language_code)]

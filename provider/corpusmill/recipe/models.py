@@ -1,14 +1,11 @@
 """The recipe, checked and with its preset merged in."""
 
-import os
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
-    BeforeValidator,
     Field,
     PlainSerializer,
     PlainValidator,
@@ -19,17 +16,20 @@ from pydantic import (
     model_validator,
 )
 
+from corpusmill.recipe.added_signals import check_signals
 from corpusmill.recipe.bounds import Bound
 from corpusmill.recipe.cluster import LocalSettings
 from corpusmill.recipe.cluster_kinds import AnyCluster
-from corpusmill.recipe.date_fields import check_dates, has_date
+from corpusmill.recipe.date_fields import has_date
+from corpusmill.recipe.extensions import Classifier, Container, Entries, Named, OwnStage
 from corpusmill.recipe.kuberay import RaySettings
-from corpusmill.recipe.languages import language_code
+from corpusmill.recipe.languages import LanguageCode
+from corpusmill.recipe.locations import Located, Location, locate, locate_unless_named
 from corpusmill.recipe.presets import PRESETS, merge
 from corpusmill.recipe.rules import RuleSet
 from corpusmill.recipe.schedule import AnySchedule, Schedule
 from corpusmill.recipe.section import Section, Several, Switched, unknown
-from corpusmill.recipe.signals import PERSON, PII_ENTITIES, SECTION_OF_SIGNAL
+from corpusmill.recipe.signals import PERSON, PII_ENTITIES
 
 CLD2 = "cld2"
 PROFANITY_CHECK = "profanity-check"
@@ -39,40 +39,15 @@ NAMED_FASTTEXT_MODELS = {
 }
 
 
-def _locate(location: str, info: ValidationInfo) -> str:
-    """Make a path absolute, from the recipe's folder: a Ray job runs somewhere else."""
-    if not location.strip():
-        raise ValueError("is empty")
-    check_dates(location)
-    if re.match(r"\w+://[^/]*:[^/]*@|https?://.*\?", location):
-        raise ValueError("a password or a query in an address would be published with the recipe, in report.json")
-    if "://" in location:
-        return location.rstrip("/")
-    path = os.path.expanduser(location)  # noqa: PTH111 (Path.expanduser raises for "~draft.jsonl")
-    folder = (info.context or {}).get("folder")
-    if folder is None and not Path(path).is_absolute():
-        raise ValueError(f"give an absolute path or a URI, not {location!r}")
-    return os.path.normpath(Path(folder or "/", path))
-
-
 def _locate_fasttext(model: str, info: ValidationInfo, built_in: tuple[str, ...]) -> str:
     if model in built_in:
         return model
-    located = _locate(model, info)
+    located = locate(model, info)
     if "/" not in model and not model.endswith((".bin", ".ftz")) and not Path(located).is_file():
         raise ValueError(unknown("model", model, built_in) + " (or give a fastText file's path, URL or hf:// address)")
     return located
 
 
-def _locate_unless_named(model: str, info: ValidationInfo, is_path: bool) -> str:
-    folder = (info.context or {}).get("folder")
-    is_path = is_path or model.startswith((".", "~", "/")) or not model.strip()
-    return _locate(model, info) if is_path or (folder and Path(folder, model).exists()) else model
-
-
-Location = Annotated[str, BeforeValidator(lambda given: str(given) if isinstance(given, Path) else given)]
-Located = Annotated[Location, AfterValidator(_locate)]
-LanguageCode = Annotated[str, AfterValidator(language_code)]
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -91,6 +66,32 @@ MinScore = Annotated[float | Literal["fineweb2"], PlainValidator(_min_score), Pl
 class Columns(Section):
     text: str | None = None
     id: str | None = None
+
+
+class Block(Section):
+    sites: Several[str] = Field(
+        (), description="Domains, which cover their subdomains, and URLs, which cover all below."
+    )
+    lists: Several[Located] = Field((), description="Files of the same, one to a line.")
+    field: str | None = Field(None, description="The input's field that holds the URL, such as `metadata.url`.")
+
+    @model_validator(mode="after")
+    def _names_something(self) -> Self:
+        if not (self.sites or self.lists):
+            raise ValueError("needs sites or lists")
+        return self
+
+
+class Boilerplate(Section):
+    min_documents: int = Field(100, ge=2, description="A line that so many distinct documents share is cut from all.")
+    min_characters: int = Field(10, ge=1, description="Shorter lines stay, as do lines without a letter.")
+
+
+class Decontaminate(Section):
+    benchmarks: Several[Located] = Field(min_length=1, description="Files, folders or globs of benchmark items.")
+    fields: Several[str] = Field((), description="An item's fields to look for. By default, its question.")
+    ngram: int = Field(13, ge=3, le=100, description="So many of an item's words in a row are a hit.")
+    min_words: int = Field(3, ge=1, description="A shorter item is matched whole, if it has at least so many words.")
 
 
 class Fuzzy(Section):
@@ -139,7 +140,7 @@ class Pii(Section):
         if names is None:
             return None
         models = names or {"en": "en_core_web_sm"}
-        return {language: _locate_unless_named(model, info, "/" in model) for language, model in models.items()}
+        return {language: locate_unless_named(model, info, "/" in model) for language, model in models.items()}
 
     @field_validator("entities")
     @classmethod
@@ -174,7 +175,7 @@ class Tokenize(Section):
     @classmethod
     def _locate_file(cls, tokenizer: str, info: ValidationInfo) -> str:
         """As in `transformers`, a name that exists as a path is a path; any other is a repository on the Hub."""
-        return _locate_unless_named(tokenizer, info, tokenizer.endswith(".json"))
+        return locate_unless_named(tokenizer, info, tokenizer.endswith(".json"))
 
 
 class Gates(Section):
@@ -195,11 +196,18 @@ class Recipe(Section):
     columns: Columns = Columns()
     limit: Annotated[int, Field(ge=1, strict=True)] | None = None
     max_error_rate: Share = 0.01
+    block: Switched[Block] = Field(None, description="Drop documents by their URL.")
+    repair: bool = Field(False, description="Mend mojibake and remove control characters, with ftfy.")
     dedup: Switched[Dedup] = Dedup()
     language: Switched[Language] = Language()
+    boilerplate: Switched[Boilerplate] = Field(None, description="Cut the lines that recur across many documents.")
     quality: Switched[Quality] = Quality()
     pii: Switched[Pii] = Pii()
     toxicity: Switched[Toxicity] = Toxicity()
+    decontaminate: Switched[Decontaminate] = Field(None, description="Drop documents that quote a benchmark.")
+    stages: Entries[OwnStage] = Field((), description="Your own stages in Python, in order.")
+    containers: Named[Container] = Field({}, description="Your own stages in any language, by name.")
+    classifiers: Named[Classifier] = Field({}, description="Models that score what the rules keep, by name.")
     filter: Switched[dict[str, Bound]] = Field(default_factory=dict)
     tokenize: Switched[Tokenize] = Tokenize()
     gates: Switched[Gates] = Gates()
@@ -259,9 +267,6 @@ class Recipe(Section):
 
     @model_validator(mode="after")
     def _bounds_have_signals(self) -> Self:
-        for signal in self.filter or {}:
-            if signal not in SECTION_OF_SIGNAL:
-                raise ValueError("filter: " + unknown("signal", signal, SECTION_OF_SIGNAL))
-            if getattr(self, SECTION_OF_SIGNAL[signal]) is None:
-                raise ValueError(f"filter: {signal} needs the {SECTION_OF_SIGNAL[signal]} section, which is off")
+        # Only its code knows a Python stage's signals, and that may be installed on the cluster alone.
+        check_signals(self, None if self.stages else [])
         return self

@@ -1,0 +1,61 @@
+"""The columns that a recipe adds to the usual signals, and whether its bounds have something to bound."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from corpusmill.recipe.section import unknown
+from corpusmill.recipe.signals import SECTION_OF_SIGNAL
+
+if TYPE_CHECKING:
+    from corpusmill.recipe.models import Recipe
+
+BOILERPLATE_LINES = "boilerplate_line_count"
+CONTAMINATION = "contamination_count"
+CONTAMINATION_LABELS = ("contaminated_by", "contaminated_item")
+_SECTIONS = {**SECTION_OF_SIGNAL, BOILERPLATE_LINES: "boilerplate", CONTAMINATION: "decontaminate"}
+_RESERVED = (
+    *("id", "text", "language", "source_file", "source_position", "input", "document", "edits", "twin"),
+    *("stage", "reason", "is_empty", "duplicate_of", "duplicate_in", "file", "position", *SECTION_OF_SIGNAL),
+)
+
+
+@dataclass(frozen=True)
+class Added:
+    name: str
+    by: str
+    """The section, or the name of the stage, container or classifier."""
+    is_label: bool = False
+    """Text, which no bound or histogram takes."""
+
+
+def columns_of(by: str, signals: Sequence[str], labels: Sequence[str] = ()) -> list[Added]:
+    return [*(Added(name, by) for name in signals), *(Added(name, by, is_label=True) for name in labels)]
+
+
+def added_by_recipe(recipe: "Recipe") -> list[Added]:
+    """All but those of Python stages."""
+    added = columns_of("boilerplate", [BOILERPLATE_LINES]) if recipe.boilerplate else []
+    added += columns_of("decontaminate", [CONTAMINATION], CONTAMINATION_LABELS) if recipe.decontaminate else []
+    for name, container in recipe.containers.items():
+        added += columns_of(name, container.signals, container.labels)
+    for name in recipe.classifiers:
+        added += columns_of(name, [f"{name}_score"], [f"{name}_label"])
+    return added
+
+
+def check_signals(recipe: "Recipe", of_stages: Sequence[Added] | None) -> None:
+    """Raises ValueError. `of_stages` is None while the Python stages' columns are unknown."""
+    added = [*added_by_recipe(recipe), *(of_stages or ())]
+    names = Counter([*_RESERVED, *(column.name for column in added)])
+    if taken := [column for column in added if names[column.name] > 1]:
+        raise ValueError(f"{taken[-1].by} would add the column {taken[-1].name}, and that name is taken")
+    numbers = [column.name for column in added if not column.is_label]
+    for signal in (signal for signal in recipe.filter or {} if signal not in numbers):
+        if any(column.name == signal for column in added):
+            raise ValueError(f"filter: {signal} is text, and only numbers have bounds")
+        if signal in _SECTIONS and getattr(recipe, _SECTIONS[signal]) is None:
+            raise ValueError(f"filter: {signal} needs the {_SECTIONS[signal]} section, which is off")
+        if signal not in _SECTIONS and of_stages is not None:
+            raise ValueError("filter: " + unknown("signal", signal, [*numbers, *SECTION_OF_SIGNAL]))

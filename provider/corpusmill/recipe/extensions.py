@@ -1,0 +1,95 @@
+"""The steps that a recipe adds to ours: Python stages, containers and classifiers."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import BeforeValidator, Field, JsonValue, ValidationInfo, field_validator, model_validator
+from pydantic_core import PydanticSerializationError, to_jsonable_python
+
+from corpusmill.recipe.kuberay import Group
+from corpusmill.recipe.kubernetes_values import shaped
+from corpusmill.recipe.languages import LanguageCode
+from corpusmill.recipe.locations import Location, locate, locate_unless_named
+from corpusmill.recipe.section import Section, Several
+
+SIGNAL_NAME = "[a-z][a-z0-9_]{0,62}"
+_FASTTEXT_SUFFIXES = (".bin", ".ftz")
+
+T = TypeVar("T")
+SignalName = Annotated[str, shaped(SIGNAL_NAME, "a name in lower case, digits and '_'")]
+Entries = Annotated[Several[T], BeforeValidator(lambda given: () if given is False else given)]
+Named = Annotated[dict[SignalName, T], BeforeValidator(lambda given: {} if given is False else given)]
+
+
+def _folder(given: Any, info: ValidationInfo) -> str | None:
+    if given is None and (info.context or {}).get("folder") is None:
+        return None
+    return locate("." if given is None else str(given), info)
+
+
+RecipeFolder = Annotated[str | None, BeforeValidator(_folder), Field(validate_default=True)]
+
+
+class OwnStage(Section):
+    use: Annotated[str, shaped(r"[\w.-]+|[\w.]+:\w+", "an entry point's name, or MODULE:FUNCTION")] = Field(
+        description="An entry point's name, or `MODULE:FUNCTION`. Alone, it may stand for the whole entry."
+    )
+    settings: dict[str, JsonValue] = Field({}, description="The function's keyword arguments.")
+    prefix: SignalName | Literal[""] = Field("", description="Leads its signals' names, so that it can be used twice.")
+    folder: RecipeFolder = Field(None, description="Where modules and relative paths are found: the recipe's folder.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_its_name(cls, given: Any) -> Any:
+        return {"use": given} if isinstance(given, str) else given
+
+    @field_validator("settings", mode="before")
+    @classmethod
+    def _can_travel(cls, given: Any) -> Any:
+        try:
+            return to_jsonable_python({} if given is None else given)
+        except PydanticSerializationError as error:
+            raise ValueError(f"they travel to the workers as JSON. {error}") from None
+
+
+class Container(Group):
+    command: Several[str] = Field(min_length=1, description="Its words. The input and output folders are added.")
+    signals: Several[SignalName] = Field((), description="The columns of numbers that it writes.")
+    labels: Several[SignalName] = Field((), description="The columns of text that it writes.")
+    format: Literal["parquet", "jsonl"] = Field("parquet", description="Of the files that it reads and writes.")
+    version: str = Field("", description="Change it to redo the work, as after a new image under an old tag.")
+    folder: RecipeFolder = Field(None, description="Where a plain command runs: the recipe's folder.")
+
+    @model_validator(mode="after")
+    def _can_run(self) -> Self:
+        if not (self.signals or self.labels):
+            raise ValueError("needs signals or labels: the columns that the command writes")
+        if self.gpu_kind:
+            raise ValueError("gpu_kind is for Ray's workers; here, give a node_selector")
+        return self
+
+
+class Classifier(Section):
+    model: Location = Field(description="A fastText file, or a Hugging Face repository or folder with an ONNX file.")
+    kind: Literal["fasttext", "onnx"] = Field(
+        None, validate_default=True, description="By default, as the model is named."
+    )
+    label: Several[str] = Field((), description="The score is the probability of this label, or of these together.")
+    languages: Several[LanguageCode] | None = Field(None, description="Those it understands. The others get null.")
+    max_tokens: int = Field(512, ge=8, description="ONNX: how much of a document's beginning it reads.")
+    batch_size: int = Field(16, ge=1, description="ONNX: documents in one call.")
+    gpus: Annotated[float, Field(ge=0, le=1)] | None = Field(
+        None, description="ONNX: the share of a GPU for each task. By default 1 if the cluster's workers have any."
+    )
+
+    @field_validator("model")
+    @classmethod
+    def _locate(cls, model: str, info: ValidationInfo) -> str:
+        return locate_unless_named(model, info, "://" in model or model.lower().endswith(_FASTTEXT_SUFFIXES))
+
+    @field_validator("kind", mode="before")
+    @classmethod
+    def _by_name(cls, kind: Any, info: ValidationInfo) -> Any:
+        model = info.data.get("model", "")
+        is_file = model.lower().endswith(_FASTTEXT_SUFFIXES) or (model.startswith("/") and Path(model).is_file())
+        return kind or ("fasttext" if is_file and not model.endswith(".onnx") else "onnx")
