@@ -3,7 +3,7 @@ TESTS ?= not thorough
 UV := .tools/bin/uv
 BIN := .venv/bin
 
-.PHONY: demo test test-unit test-integration test-cluster lint setup wheel images control-plane names-model s3-server token-readers benchmarks
+.PHONY: demo test test-unit test-integration test-cluster lint reference setup wheel images control-plane names-model s3-server token-readers benchmarks
 
 demo: setup
 	$(BIN)/corpusmill run demo --output out/demo
@@ -59,6 +59,9 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+reference: setup
+	$(BIN)/python docs/write_reference.py
 
 wheel: $(UV)
 	$(UV) build --wheel

@@ -1,6 +1,7 @@
 """The `corpusmill` command."""
 
 import json
+import shlex
 import signal
 import sys
 from importlib.metadata import version
@@ -14,6 +15,7 @@ from rich.filesize import decimal
 
 from corpusmill.cli.embedded import run_through_airflow
 from corpusmill.cli.funnel import print_funnel
+from corpusmill.cli.init import write_recipe
 from corpusmill.cli.progress import StageProgress
 from corpusmill.cli.ui import serve
 from corpusmill.clusters.kubernetes.manifests import manifests as kubernetes_objects
@@ -28,12 +30,16 @@ from corpusmill.recipe.graph import stages_of
 from corpusmill.recipe.kuberay import KubeRaySettings
 from corpusmill.recipe.loading import load_recipe
 from corpusmill.recipe.models import Recipe
+from corpusmill.recipe.presets import PRESETS
+from corpusmill.recipe.schema import schema_text
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 # Paths and ids are printed as they are: no markup, and no line breaks that would spoil a copy.
 _PLAIN: dict[str, Any] = {"markup": False, "highlight": False, "emoji": False, "soft_wrap": True}
 out = Console(**_PLAIN)
 err = Console(stderr=True, **_PLAIN)
+_YAML = (".yaml", ".yml")
+_QUOTE_GLOBS = "If the shell expanded a glob, quote it: --input 'data/*.jsonl'"
 
 
 def _show_version(wanted: bool) -> None:
@@ -69,6 +75,38 @@ def _check_paths(recipe: Recipe) -> None:
         check_paths(recipe)
 
 
+def _check_stages(recipe: Recipe) -> str | None:
+    """Returns why they could not be checked, if their code may be installed on the cluster alone."""
+    if not recipe.stages:
+        return None
+    from corpusmill.stages.own import NotInstalledError, check_stages
+
+    try:
+        check_stages(recipe)
+    except NotInstalledError as error:
+        if recipe.cluster.kind == "local":
+            raise
+        return str(error)
+    return None
+
+
+@app.command(context_settings={"allow_extra_args": True})
+def init(
+    context: typer.Context,
+    recipe: Annotated[Path, typer.Argument(help="The file to write. It must not exist.")] = Path("recipe.yaml"),
+    input: Annotated[
+        list[str] | None, typer.Option(help="A file, folder or quoted glob. Repeatable. The default is data.")
+    ] = None,
+    output: Annotated[str, typer.Option(help="The folder to publish in.")] = "out",
+    preset: Annotated[str, typer.Option(help=f"One of {', '.join(PRESETS)}.")] = "default",
+) -> None:
+    """Write a commented recipe to start from, and the schema that gives editors completion."""
+    if context.args or recipe.suffix.lower() not in _YAML:
+        raise UserError(f"Expected one name that ends in .yaml, for the recipe. {_QUOTE_GLOBS}")
+    write_recipe(recipe, input or ["data"], output, preset)
+    out.print(f"Wrote {recipe}. Edit it, and then: corpusmill run {shlex.quote(str(recipe))}")
+
+
 @app.command(context_settings={"allow_extra_args": True})
 def run(
     context: typer.Context,
@@ -87,8 +125,8 @@ def run(
     ] = None,
 ) -> None:
     """Curate a corpus by running its DAG in an embedded Airflow."""
-    if context.args or (input and recipe and recipe.suffix and recipe.suffix.lower() not in (".yaml", ".yml")):
-        raise UserError("Got more paths than expected. If the shell expanded a glob, quote it: --input 'data/*.jsonl'")
+    if context.args or (input and recipe and recipe.suffix and recipe.suffix.lower() not in _YAML):
+        raise UserError(f"Got more paths than expected. {_QUOTE_GLOBS}")
     if recipe is None and not (input and output):
         raise UserError("Give a recipe, or both --input and --output.")
     overrides: dict[str, Any] = {"input": list(map(_from_here, input))} if input else {}
@@ -98,6 +136,7 @@ def run(
         overrides["limit"] = limit
     loaded = with_workers(_load(recipe, overrides), workers)
     moment = parse_date(loaded, date)
+    _check_stages(loaded)
     _check_paths(loaded)
     try:
         with StageProgress(stages_of(loaded), err, mapped=not direct) as progress:
@@ -149,11 +188,20 @@ def explain(
 def validate(recipe: Annotated[Path, typer.Argument(help="A YAML recipe.")]) -> None:
     """Check a recipe. This needs no cluster, and reads no input."""
     loaded = _load(recipe, {})
+    unchecked = _check_stages(loaded)
     out.print(f"{recipe} is valid.")
     out.print(f"  input    {', '.join(loaded.input)}")
     out.print(f"  output   {loaded.output}")
     out.print(f"  stages   {', '.join(stage.name for stage in stages_of(loaded))}")
     out.print(f"  cluster  {loaded.cluster.kind}")
+    if unchecked:
+        out.print(f"Its own stages will be checked by `plan` on the cluster. Here: {unchecked}", style="yellow")
+
+
+@app.command()
+def schema() -> None:
+    """Print the JSON Schema of a recipe."""
+    sys.stdout.write(schema_text())
 
 
 @app.command()

@@ -3,7 +3,7 @@
 import math
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import PlainSerializer, PlainValidator, model_validator
+from pydantic import Field, PlainSerializer, PlainValidator, model_validator
 
 from corpusmill.recipe.languages import LanguageCode
 from corpusmill.recipe.rules import Side
@@ -22,12 +22,16 @@ def _limit(given: Any) -> float | Literal[False] | None:
     raise ValueError(f"expected a number, or false to lift the bound, not {given!r}")
 
 
-Limit = Annotated[float | Literal[False] | None, PlainValidator(_limit), PlainSerializer(lambda limit: limit)]
+Limit = Annotated[
+    float | Literal[False] | None,
+    PlainValidator(_limit, json_schema_input_type=float | Literal[False] | None),
+    PlainSerializer(lambda limit: limit),
+]
 
 
 class Range(Section):
-    min: Limit = None
-    max: Limit = None
+    min: Limit = Field(default=None, description="Drop documents below this. `false` lifts a rule's limit.")
+    max: Limit = Field(default=None, description="Drop documents above this. `false` lifts a rule's limit.")
 
     @model_validator(mode="after")
     def _is_not_empty(self) -> Self:
@@ -37,7 +41,9 @@ class Range(Section):
 
 
 class Bound(Range):
-    languages: dict[LanguageCode, Range] = {}  # noqa: RUF012 (pydantic copies it)
+    languages: dict[LanguageCode, Range] = Field(
+        default={}, description="Other bounds for some languages, by their codes."
+    )
 
     def limit(self, side: Side, language: str) -> float | Literal[False] | None:
         """The limit for one language: None where the recipe is silent, False where it lifts the bound."""

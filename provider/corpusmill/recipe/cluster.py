@@ -6,19 +6,26 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from corpusmill.recipe.section import Section
+from corpusmill.recipe.spellings import Spelt, also
 
-_UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400}
+_TIME = r"(\d+(?:\.\d+)?) ?([smhd]?)"
+UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400}
 
 
 def _seconds(given: Any) -> Any:
     if not isinstance(given, str):
         return given
-    if found := re.fullmatch(r"(\d+(?:\.\d+)?) ?([smhd]?)", given):
-        return float(found[1]) * _UNITS[found[2]]
+    if found := re.fullmatch(_TIME, given):
+        return float(found[1]) * UNITS[found[2]]
     raise ValueError(f"expected seconds, or a time such as 15m, 6h or 2d, not {given!r}")
 
 
-Seconds = Annotated[float, BeforeValidator(_seconds), Field(gt=0, le=366 * _UNITS["d"])]
+Seconds = Annotated[
+    float,
+    BeforeValidator(_seconds),
+    Field(gt=0, le=366 * UNITS["d"]),
+    Spelt(lambda _: {"title": "time", "type": ["number", "string"], "exclusiveMinimum": 0, "pattern": f"^{_TIME}$"}),
+]
 
 
 def _is_an_endpoint(address: str) -> bool:
@@ -26,11 +33,11 @@ def _is_an_endpoint(address: str) -> bool:
 
 
 class Storage(Section):
-    """How the cluster's processes reach S3."""
-
-    conn_id: str | None = None
-    endpoint: str | None = None
-    region: str | None = None
+    conn_id: str | None = Field(default=None, description="An Airflow connection that holds S3 keys.")
+    endpoint: str | None = Field(
+        default=None, description="The address of a server other than Amazon's. It wins over the connection's."
+    )
+    region: str | None = Field(default=None, description="The region. It wins over the connection's.")
 
     @field_validator("endpoint")
     @classmethod
@@ -46,24 +53,44 @@ class Storage(Section):
 
 
 class ClusterSettings(Section):
-    kind: str
-    name: str = ""
-    """Tells apart the clusters of one DAG run."""
-    startup_timeout: Seconds = 300
-    storage: Storage = Storage()
+    kind: str = Field(description="Decides which other keys there are.")
+    name: str = Field(
+        default="",
+        description="Tasks of one DAG run share the cluster of the same name. By default, the task group's id.",
+    )
+    startup_timeout: Seconds = Field(default=300, description="The time for Ray to become ready.")
+    storage: Storage = Field(default=Storage(), description="How the cluster's processes reach [S3](storage.md).")
 
 
 class LocalSettings(ClusterSettings):
-    kind: Literal["local"] = "local"
-    workers: Annotated[Annotated[int, Field(ge=1)] | None, BeforeValidator(lambda n: None if n == "auto" else n)] = None
-    lease: Seconds = 600
+    kind: Literal["local"] = Field(
+        default="local", description="A one-node Ray [on this host](clusters.md#local), for one run."
+    )
+    workers: Annotated[
+        Annotated[int, Field(ge=1)] | None,
+        BeforeValidator(lambda n: None if n == "auto" else n),
+        also({"const": "auto"}),
+    ] = Field(default=None, description="The cores to use. By default, and with `auto`, all.")
+    lease: Seconds = Field(
+        default=600,
+        description="Under a scheduler, the cluster ends by itself when no task has used it for this long. A later "
+        "task starts it again.",
+    )
 
 
 class ExistingSettings(ClusterSettings):
-    kind: Literal["existing"] = "existing"
-    conn_id: str | None = None
-    address: str | None = None
-    python: str = "python"
+    kind: Literal["existing"] = Field(
+        default="existing", description="A Ray cluster that is [already running](clusters.md#existing)."
+    )
+    conn_id: str | None = Field(
+        default=None, description="An Airflow [connection](airflow.md#connection) of type `ray`."
+    )
+    address: str | None = Field(
+        default=None,
+        description="In place of `conn_id`: the dashboard's address, with the token in `RAY_AUTH_TOKEN`. A direct "
+        "run needs this form.",
+    )
+    python: str = Field(default="python", description="The interpreter on the nodes that has corpusmill.")
 
     @field_validator("address")
     @classmethod

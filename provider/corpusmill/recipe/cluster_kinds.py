@@ -11,7 +11,7 @@ from corpusmill.recipe.kuberay import KubeRaySettings, RaySettings
 from corpusmill.recipe.pool import PoolSettings
 from corpusmill.recipe.section import Section, explain, unknown
 
-_KINDS: dict[str, type[ClusterSettings]] = {
+KINDS: dict[str, type[ClusterSettings]] = {
     "local": LocalSettings,
     "existing": ExistingSettings,
     "kuberay": KubeRaySettings,
@@ -25,9 +25,9 @@ def _of_its_kind(given: Any) -> Any:
     if not isinstance(given, Mapping):
         raise ValueError(f"expected a section such as {{kind: local}}, not {given!r}")
     kind = str(given.get("kind", "local"))
-    if kind not in _KINDS:
-        raise ValueError(unknown("kind", kind, _KINDS))
-    return _KINDS[kind].model_validate(given)
+    if kind not in KINDS:
+        raise ValueError(unknown("kind", kind, KINDS))
+    return KINDS[kind].model_validate(given)
 
 
 AnyCluster = Annotated[SerializeAsAny[ClusterSettings], BeforeValidator(_of_its_kind)]

@@ -11,14 +11,17 @@ from corpusmill.recipe.kubernetes_values import shaped
 from corpusmill.recipe.languages import LanguageCode
 from corpusmill.recipe.locations import Location, locate, locate_unless_named
 from corpusmill.recipe.section import Section, Several
+from corpusmill.recipe.spellings import also
 
 SIGNAL_NAME = "[a-z][a-z0-9_]{0,62}"
 _FASTTEXT_SUFFIXES = (".bin", ".ftz")
 
 T = TypeVar("T")
 SignalName = Annotated[str, shaped(SIGNAL_NAME, "a name in lower case, digits and '_'")]
-Entries = Annotated[Several[T], BeforeValidator(lambda given: () if given is False else given)]
-Named = Annotated[dict[SignalName, T], BeforeValidator(lambda given: {} if given is False else given)]
+Entries = Annotated[Several[T], BeforeValidator(lambda given: () if given is False else given), also({"const": False})]
+Named = Annotated[
+    dict[SignalName, T], BeforeValidator(lambda given: {} if given is False else given), also({"const": False})
+]
 
 
 def _folder(given: Any, info: ValidationInfo) -> str | None:
@@ -34,9 +37,13 @@ class OwnStage(Section):
     use: Annotated[str, shaped(r"[\w.-]+|[\w.]+:\w+", "an entry point's name, or MODULE:FUNCTION")] = Field(
         description="An entry point's name, or `MODULE:FUNCTION`. Alone, it may stand for the whole entry."
     )
-    settings: dict[str, JsonValue] = Field({}, description="The function's keyword arguments.")
+    settings: Annotated[dict[str, JsonValue], also({"type": "null"})] = Field(
+        {}, description="The function's keyword arguments."
+    )
     prefix: SignalName | Literal[""] = Field("", description="Leads its signals' names, so that it can be used twice.")
-    folder: RecipeFolder = Field(None, description="Where modules and relative paths are found: the recipe's folder.")
+    folder: RecipeFolder = Field(
+        None, description="Where modules and relative paths are found, if not beside the recipe."
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -52,13 +59,18 @@ class OwnStage(Section):
             raise ValueError(f"they travel to the workers as JSON. {error}") from None
 
 
+StageOrName = Annotated[OwnStage, also({"type": "string"})]
+
+
 class Container(Group):
-    command: Several[str] = Field(min_length=1, description="Its words. The input and output folders are added.")
+    command: Several[str] = Field(
+        min_length=1, description="The program and its arguments. The input and output folders are added."
+    )
     signals: Several[SignalName] = Field((), description="The columns of numbers that it writes.")
     labels: Several[SignalName] = Field((), description="The columns of text that it writes.")
     format: Literal["parquet", "jsonl"] = Field("parquet", description="Of the files that it reads and writes.")
     version: str = Field("", description="Change it to redo the work, as after a new image under an old tag.")
-    folder: RecipeFolder = Field(None, description="Where a plain command runs: the recipe's folder.")
+    folder: RecipeFolder = Field(None, description="Where a plain command runs, if not beside the recipe.")
 
     @model_validator(mode="after")
     def _can_run(self) -> Self:

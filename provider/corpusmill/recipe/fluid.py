@@ -8,8 +8,12 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from corpusmill.recipe.cluster import Seconds
 from corpusmill.recipe.kubernetes_values import AbsolutePath, Memory, Name, SecretKey
 from corpusmill.recipe.section import Section, Several
+from corpusmill.recipe.spellings import also
 
-_Options = dict[str, Annotated[str, BeforeValidator(lambda v: str(v).lower() if isinstance(v, bool) else v)]]
+_Options = dict[
+    str,
+    Annotated[str, BeforeValidator(lambda v: str(v).lower() if isinstance(v, bool) else v), also({"type": "boolean"})],
+]
 
 
 def _source(location: str) -> str:
@@ -27,33 +31,46 @@ def below(folder: str, location: str) -> str | None:
 
 
 class Mount(Section):
-    source: Annotated[str, AfterValidator(_source)]
-    """As the recipe's `input` spells it."""
-    mount_point: str | None = None
-    name: Name | None = None
-    path: AbsolutePath | None = None
-    options: _Options = Field(default_factory=dict)
-    secret_options: dict[str, SecretKey] = Field(default_factory=dict)
+    source: Annotated[str, AfterValidator(_source)] = Field(
+        description="A folder or bucket, spelt as in `input`. A plain path is one on the nodes' own disks."
+    )
+    mount_point: str | None = Field(
+        default=None, description="The source as Fluid knows it, such as `pvc://corpus/raw` for a path in a claim."
+    )
+    name: Name | None = Field(default=None, description="The mount's name in the Dataset. By default `source-N`.")
+    path: AbsolutePath | None = Field(default=None, description="Its folder in the Dataset.")
+    options: _Options = Field(default_factory=dict, description="Fluid's mount options, for this source.")
+    secret_options: dict[str, SecretKey] = Field(default_factory=dict, description="The same, from Secrets.")
 
 
 _AnyMount = Annotated[
-    Mount, BeforeValidator(lambda given: given if isinstance(given, Mapping | Mount) else {"source": given})
+    Mount,
+    BeforeValidator(lambda given: given if isinstance(given, Mapping | Mount) else {"source": given}),
+    also({"type": "string"}),
 ]
 
 
 class Fluid(Section):
-    mount: Several[_AnyMount] = ()
-    dataset: Name | None = None
-    """One that exists, which is never changed or deleted."""
-    runtime: Literal["alluxio", "juicefs"] = "alluxio"
-    replicas: int = Field(default=1, ge=1, le=10_000)
-    size: Memory = "20Gi"
-    medium: Literal["MEM", "SSD", "HDD"] = "SSD"
-    runtime_spec: dict[str, Any] = Field(default_factory=dict)
-    options: _Options = Field(default_factory=dict)
-    secret_options: dict[str, SecretKey] = Field(default_factory=dict)
-    prefetch: bool = True
-    prefetch_timeout: Seconds = 1800
+    mount: Several[_AnyMount] = Field(
+        default=(), description="The sources to cache. A `source` alone may stand for a whole entry."
+    )
+    dataset: Name | None = Field(
+        default=None,
+        description="A Dataset that exists, which is never changed or deleted. Its own mounts are used, unless "
+        "`mount` gives each source's `path` in it.",
+    )
+    runtime: Literal["alluxio", "juicefs"] = Field(
+        default="alluxio",
+        description="`juicefs` takes one mount, with its file system's `name` and a `juicefs://` `mount_point`.",
+    )
+    replicas: int = Field(default=1, ge=1, le=10_000, description="The cache's workers.")
+    size: Memory = Field(default="20Gi", description="What each of them holds.")
+    medium: Literal["MEM", "SSD", "HDD"] = Field(default="SSD", description="Where they hold it.")
+    runtime_spec: dict[str, Any] = Field(default_factory=dict, description="Merged over the runtime's spec.")
+    options: _Options = Field(default_factory=dict, description="Fluid's mount options, for all sources.")
+    secret_options: dict[str, SecretKey] = Field(default_factory=dict, description="The same, from Secrets.")
+    prefetch: bool = Field(default=True, description="Create a DataLoad for the run's input.")
+    prefetch_timeout: Seconds = Field(default=1800, description="How long `wait_for_cache` waits for the prefetch.")
 
     def name_of(self, mount: Mount) -> str:
         return mount.name or f"source-{self.mount.index(mount) + 1}"
@@ -83,7 +100,7 @@ class Fluid(Section):
 
 
 class Cache(Section):
-    fluid: Fluid
+    fluid: Fluid = Field(description="A [Fluid Dataset](fluid.md).")
 
 
 CACHED_VARIABLE = "CORPUSMILL_CACHED"

@@ -22,6 +22,7 @@ from corpusmill.recipe.kubernetes_values import (
     shaped,
 )
 from corpusmill.recipe.section import Section, Several
+from corpusmill.recipe.spellings import also
 
 _HOUR = 3600
 RAY_CONTAINER = "ray"
@@ -30,18 +31,20 @@ _MOST_AUTO_WORKERS = 16
 
 
 class Toleration(Section):
-    key: LabelKey
-    value: LabelValue | None = None
-    effect: Literal["NoSchedule", "PreferNoSchedule", "NoExecute"] | None = None
+    key: LabelKey = Field(description="The taint's key.")
+    value: LabelValue | None = Field(default=None, description="The taint's value. By default, any.")
+    effect: Literal["NoSchedule", "PreferNoSchedule", "NoExecute"] | None = Field(
+        default=None, description="The taint's effect. By default, any."
+    )
 
 
 class Volume(Section):
-    mount_path: AbsolutePath
-    claim: Name | None = None
-    config_map: Name | None = None
-    secret: Name | None = None
-    host_path: AbsolutePath | None = None
-    read_only: bool = False
+    mount_path: AbsolutePath = Field(description="Where the pod sees it.")
+    claim: Name | None = Field(default=None, description="The PersistentVolumeClaim to mount.")
+    config_map: Name | None = Field(default=None, description="The ConfigMap to mount.")
+    secret: Name | None = Field(default=None, description="The Secret to mount.")
+    host_path: AbsolutePath | None = Field(default=None, description="The node's folder to mount.")
+    read_only: bool = Field(default=False, description="Whether writing is refused.")
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
@@ -59,15 +62,26 @@ def _variable(given: Any) -> str | SecretKey:
 class Pods(Section):
     """What can be set for all pods, and again for one group of them."""
 
-    image: Image | None = None
-    image_pull_secrets: Several[Name] = ()
-    service_account: Name | None = None
-    node_selector: dict[LabelKey, LabelValue] = Field(default_factory=dict)
-    tolerations: Several[Toleration] = ()
-    volumes: Several[Volume] = ()
-    env: dict[str, Annotated[str | SecretKey, BeforeValidator(_variable)]] = Field(default_factory=dict)
-    env_from_secrets: Several[Name] = ()
-    pod_template: dict[Literal["metadata", "spec"], dict[str, Any]] = Field(default_factory=dict)
+    image: Image | None = Field(default=None, description="The container's image.")
+    image_pull_secrets: Several[Name] = Field(default=(), description="The Secrets with which to pull it.")
+    service_account: Name | None = Field(default=None, description="The pods' ServiceAccount.")
+    node_selector: dict[LabelKey, LabelValue] = Field(
+        default_factory=dict, description="The labels that a node must have."
+    )
+    tolerations: Several[Toleration] = Field(default=(), description="The taints that a node may have.")
+    volumes: Several[Volume] = Field(default=(), description="Each comes from one source, or else is empty.")
+    env: dict[
+        str, Annotated[str | SecretKey, BeforeValidator(_variable), also({"type": "boolean"}, {"type": "null"})]
+    ] = Field(
+        default_factory=dict,
+        description="Environment variables. Plain values are visible in Airflow, so keep secrets in Secrets.",
+    )
+    env_from_secrets: Several[Name] = Field(default=(), description="Secrets whose keys all become variables.")
+    pod_template: dict[Literal["metadata", "spec"], dict[str, Any]] = Field(
+        default_factory=dict,
+        description="A pod's `metadata` and `spec`, merged over all the other keys. Containers merge by name, and "
+        "Ray's is `ray`.",
+    )
 
     @field_validator("pod_template")
     @classmethod
@@ -89,11 +103,13 @@ class Pods(Section):
 
 
 class Group(Pods):
-    cpu: Cpu = "2"
-    memory: Memory = "8Gi"
-    gpus: Count = 0
-    gpu_resource: LabelKey = "nvidia.com/gpu"
-    gpu_kind: str | None = None
+    cpu: Cpu = Field(default="2", description="Cores for each pod, as both request and limit.")
+    memory: Memory = Field(
+        default="8Gi", description="For each pod, as both request and limit. See [Sizing](sizing.md)."
+    )
+    gpus: Count = Field(default=0, description="GPUs for each pod.")
+    gpu_resource: LabelKey = Field(default="nvidia.com/gpu", description="What Kubernetes calls them.")
+    gpu_kind: str | None = Field(default=None, description="In a [pool](pools.md): which of its kinds of GPU.")
 
     @model_validator(mode="after")
     def _has_gpus_of_its_kind(self) -> Self:
@@ -103,10 +119,23 @@ class Group(Pods):
 
 
 class Workers(Group):
-    name: Annotated[str, shaped("[a-z]([a-z0-9-]{0,28}[a-z0-9])?", "a short name in lower case")] = "workers"
-    replicas: Count | Literal["auto"] | None = None
-    min_replicas: Count | None = None
-    max_replicas: Count | None = None
+    name: Annotated[str, shaped("[a-z]([a-z0-9-]{0,28}[a-z0-9])?", "a short name in lower case")] = Field(
+        default="workers", description="Tells several groups apart."
+    )
+    replicas: Count | Literal["auto"] | None = Field(
+        default=None,
+        description="The pods to start with: by default `min_replicas`, or else 1. "
+        "[`auto`](clusters.md#auto-workers) follows the input's size.",
+    )
+    min_replicas: Count | None = Field(
+        default=None,
+        description="The fewest pods, which are in the gang with the head. By default `replicas`, or 1 with `auto`.",
+    )
+    max_replicas: Count | None = Field(
+        default=None,
+        description="The most pods. By default `replicas`, or 16 with `auto`. Without `auto`, bounds that differ "
+        "switch autoscaling on.",
+    )
 
     @property
     def counts(self) -> tuple[int, int, int]:
@@ -130,31 +159,66 @@ class Workers(Group):
 class Site(Section):
     """How one Kubernetes cluster is reached, and what schedules its pods."""
 
-    conn_id: str | None = None
-    access: Literal["auto", "service", "proxy"] = "auto"
+    conn_id: str | None = Field(
+        default=None,
+        description="A connection of the cncf-kubernetes provider. By default `kubernetes_default`, and without that "
+        "the pod's own account, or else your kubeconfig. A direct run always uses your kubeconfig.",
+    )
+    access: Literal["auto", "service", "proxy"] = Field(
+        default="auto",
+        description="How jobs reach Ray. `auto` is the head's `service` from inside the cluster, and the API "
+        "server's `proxy` from outside.",
+    )
     dashboard_url: (
         Annotated[str, shaped(r"https?://[^\s@]+", "an address such as https://{name}.ray.example.com")] | None
-    ) = None
-    scheduler: Literal["volcano", "yunikorn", "default"] = "volcano"
+    ) = Field(
+        default=None,
+        description="Where tasks link to, such as an ingress at `https://{name}.ray.example.com`. `{namespace}` is "
+        "filled in too. By default, the head's service.",
+    )
+    scheduler: Literal["volcano", "yunikorn", "default"] = Field(
+        default="volcano",
+        description="What places the pods. `default` has no queues or gangs, and KubeRay's plugin overrides it if "
+        "that is on.",
+    )
 
 
 class RaySettings(Pods, ClusterSettings):
     """What a run needs, on whichever Kubernetes cluster."""
 
-    image: Image
-    priority_class: Name | None = None
-    head: Group = Group()
+    image: Image = Field(
+        description="The [worker image](images.md). It must hold the version of corpusmill that Airflow has, so "
+        "upgrade both, between runs."
+    )
+    priority_class: Name | None = Field(default=None, description="The PriorityClass of the gang and its pods.")
+    head: Group = Field(default=Group(), description="Ray's head, which runs no tasks and is not preemptable.")
     workers: Several[
-        Annotated[Workers, BeforeValidator(lambda given: {"replicas": given} if given == "auto" else given)]
-    ] = (Workers(),)
-    cache: Cache | None = None
-    data: Several[str] = ()
-    """What its jobs read. A recipe's tasks fill in its input."""
-    python: str = "python"
-    queue_timeout: Seconds = 6 * _HOUR
-    startup_timeout: Seconds = _HOUR / 4
-    run_timeout: Seconds = 7 * 24 * _HOUR
-    lease: Seconds = _HOUR
+        Annotated[
+            Workers,
+            BeforeValidator(lambda given: {"replicas": given} if given == "auto" else given),
+            also({"const": "auto"}),
+        ]
+    ] = Field(default=(Workers(),), description="Groups of workers. `auto` stands for `{replicas: auto}`.")
+    cache: Cache | None = Field(default=None, description="A cache of the input near the pods.")
+    data: Several[str] = Field(
+        default=(),
+        description="What a job of your own reads, for placement and prefetch. By default, the recipe's input.",
+    )
+    python: str = Field(default="python", description="The interpreter in the image that has corpusmill.")
+    queue_timeout: Seconds = Field(
+        default=6 * _HOUR,
+        description="The [time](clusters.md#deadlines) that the gang may wait for its queue, a quota or room on nodes.",
+    )
+    startup_timeout: Seconds = Field(
+        default=_HOUR / 4, description="The time for pods to pull their image, and for Ray to start."
+    )
+    run_timeout: Seconds = Field(
+        default=7 * 24 * _HOUR, description="The time that the cluster may live, from when it was first ready."
+    )
+    lease: Seconds = Field(
+        default=_HOUR,
+        description="How far ahead tasks set the expiry time that the [reaper](clusters.md#the-reaper) goes by.",
+    )
 
     @property
     def auto_group(self) -> Workers | None:
@@ -188,9 +252,15 @@ class RaySettings(Pods, ClusterSettings):
 
 
 class KubeRaySettings(RaySettings, Site):
-    kind: Literal["kuberay"] = "kuberay"
-    namespace: Name | None = None
-    queue: QueueName | None = None
+    kind: Literal["kuberay"] = Field(
+        default="kuberay", description="A [RayCluster for each run](clusters.md#kuberay), on one Kubernetes cluster."
+    )
+    namespace: Name | None = Field(default=None, description="By default the connection's, or else `default`.")
+    queue: QueueName | None = Field(
+        default=None,
+        description="The scheduler's queue. By default, Volcano's `default`, or what YuniKorn's placement rules "
+        "decide.",
+    )
 
     @model_validator(mode="after")
     def _fits_its_site(self) -> Self:

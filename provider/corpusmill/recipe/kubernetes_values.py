@@ -1,13 +1,26 @@
 """The shapes of names and quantities in Kubernetes."""
 
 import re
+from dataclasses import dataclass
 from typing import Annotated
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, GetJsonSchemaHandler
+from pydantic.json_schema import JsonSchemaValue
+from pydantic_core import CoreSchema
 
 from corpusmill.recipe.section import Section
 
 LABEL_VALUE = r"[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?"
+
+
+@dataclass(frozen=True)
+class _Shaped(AfterValidator):
+    pattern: str
+
+    def __get_pydantic_json_schema__(self, core: CoreSchema, handler: GetJsonSchemaHandler) -> JsonSchemaValue:
+        # A pattern says nothing about a number, and `memory: 8` has to be refused where `cpu: 8` is not.
+        kinds = ["string", "number"] if re.fullmatch(self.pattern, "8") else "string"
+        return {"type": kinds, "pattern": f"^(?:{self.pattern})$"}
 
 
 def shaped(pattern: str, expected: str) -> AfterValidator:
@@ -16,7 +29,7 @@ def shaped(pattern: str, expected: str) -> AfterValidator:
             raise ValueError(f"expected {expected}, not {given!r}")
         return given
 
-    return AfterValidator(check)
+    return _Shaped(check, pattern)
 
 
 Name = Annotated[str, shaped(r"[a-z0-9]([a-z0-9.-]{0,61}[a-z0-9])?", "a name in lower case, digits, '-' and '.'")]
@@ -32,5 +45,5 @@ QueueName = Annotated[str, shaped(LABEL_VALUE, "a queue's name, such as team-a o
 
 
 class SecretKey(Section):
-    secret: Name
-    key: str
+    secret: Name = Field(description="The name of a Secret in the pods' namespace.")
+    key: str = Field(description="The key in it that holds the value.")

@@ -14,26 +14,34 @@ from corpusmill.recipe.yaml_files import read_yaml
 
 
 class Team(Section):
-    namespace: Name
-    queue: QueueName | None = None
+    namespace: Name = Field(description="Where the team's runs go.")
+    queue: QueueName | None = Field(default=None, description="The team's queue.")
 
 
 class Member(Site):
-    conn_id: str
-    region: str | None = None
-    cost: float = Field(default=0, ge=0)
-    gpus: dict[str, dict[LabelKey, LabelValue]] = Field(default_factory=dict)
-    """For each kind, the labels of the nodes that have it."""
-    near: Several[str] = ()
-    teams: dict[str, Team] = Field(min_length=1)
+    conn_id: str = Field(description="Its `kubernetes` connection.")
+    region: str | None = Field(default=None, description="A name, which recipes give in `regions`.")
+    cost: float = Field(
+        default=0, ge=0, description="In any unit. Of two clusters that are otherwise as good, the cheaper is chosen."
+    )
+    gpus: dict[str, dict[LabelKey, LabelValue]] = Field(
+        default_factory=dict, description="For each kind, the labels of the nodes that have it."
+    )
+    near: Several[str] = Field(default=(), description="The folders or buckets that it reads cheaply.")
+    teams: dict[str, Team] = Field(min_length=1, description="The teams that may use it. Any recipe may name any team.")
 
 
 class PoolSettings(RaySettings):
-    kind: Literal["pool"] = "pool"
-    pool: str
-    team: str
-    regions: Several[str] = ()
-    move_after: Seconds = 900
+    kind: Literal["pool"] = Field(
+        default="pool", description="A RayCluster for each run, on whichever cluster of a [pool](pools.md) has room."
+    )
+    pool: str = Field(description="A pool's name in the pools' file.")
+    team: str = Field(description="A team's name in that pool.")
+    regions: Several[str] = Field(default=(), description="Where the run may go. By default, anywhere.")
+    move_after: Seconds = Field(
+        default=900,
+        description="How long the gang waits in one queue before it may move. At most half of `queue_timeout` is used.",
+    )
 
     def why_not(self, member: Member) -> str | None:
         """Why a cluster is out of the question, whatever its state."""

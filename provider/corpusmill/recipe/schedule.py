@@ -24,9 +24,19 @@ def _asset(name: str) -> str:
 
 
 class Schedule(Section):
-    cron: Annotated[str, AfterValidator(_cron)] | None = None
-    asset: Several[Annotated[str, Field(pattern=r"\S"), AfterValidator(_asset)]] = ()
-    timezone: str | None = None
+    cron: Annotated[str, AfterValidator(_cron)] | None = Field(
+        default=None, description="A cron expression, or a preset such as `@daily`."
+    )
+    asset: Several[Annotated[str, Field(pattern=r"\S"), AfterValidator(_asset)]] = Field(
+        default=(),
+        description="In place of `cron`: run after an event of any of these Airflow assets. With a slash, it is an "
+        "absolute path or a URI, such as another recipe's `output`; without, a name.",
+    )
+    timezone: str | None = Field(
+        default=None,
+        description="Such as `Europe/Berlin`. By default, `cron` is in Airflow's default zone, and dates in paths "
+        "are in UTC.",
+    )
 
     @field_validator("timezone")
     @classmethod
@@ -52,6 +62,6 @@ def _schedule(given: Any) -> str | Schedule | None:
 
 AnySchedule = Annotated[
     str | Schedule | None,
-    PlainValidator(_schedule),
+    PlainValidator(_schedule, json_schema_input_type=Schedule | str | None),
     PlainSerializer(lambda given: given.model_dump(mode="json") if isinstance(given, Schedule) else given),
 ]

@@ -6,6 +6,8 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, WrapSerializer, model_validator
 
+from corpusmill.recipe.spellings import YES_OR_NO, Spelt, also, item_or_list
+
 
 def unknown(what: str, name: object, known: Iterable[str]) -> str:
     """Say that `name` is not among `known`, suggesting the nearest one."""
@@ -41,11 +43,18 @@ def _switch(given: Any) -> Any:
 T = TypeVar("T")
 
 Switched = Annotated[
-    T | None, BeforeValidator(_switch), WrapSerializer(lambda value, dump: False if value is None else dump(value))
+    T | None,
+    BeforeValidator(_switch),
+    WrapSerializer(lambda value, dump: False if value is None else dump(value)),
+    also(YES_OR_NO),
 ]
 """A section that `false` switches off. Off is None in the model, and `false` again when dumped."""
 
-Several = Annotated[tuple[T, ...], BeforeValidator(lambda given: given if isinstance(given, list | tuple) else [given])]
+Several = Annotated[
+    tuple[T, ...],
+    BeforeValidator(lambda given: given if isinstance(given, list | tuple) else [given]),
+    Spelt(item_or_list),
+]
 """A list that may be written as its only item."""
 
 

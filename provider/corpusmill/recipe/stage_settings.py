@@ -1,0 +1,240 @@
+"""The recipe's sections for the built-in stages."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    TypeAdapter,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from corpusmill.recipe.languages import LanguageCode
+from corpusmill.recipe.locations import Located, Location, locate, locate_unless_named
+from corpusmill.recipe.rules import RuleSet
+from corpusmill.recipe.section import Section, Several, Switched, unknown
+from corpusmill.recipe.signals import PERSON, PII_ENTITIES
+from corpusmill.recipe.spellings import among
+
+CLD2 = "cld2"
+PROFANITY_CHECK = "profanity-check"
+NAMED_FASTTEXT_MODELS = {
+    "lid.176": "https://dl.fbaipublicfiles.com/fasttext/supervised-models/lid.176.bin",
+    "glotlid": "hf://cis-lmu/glotlid/model.bin",
+}
+
+
+def _locate_fasttext(model: str, info: ValidationInfo, built_in: tuple[str, ...]) -> str:
+    if model in built_in:
+        return model
+    located = locate(model, info)
+    if "/" not in model and not model.endswith((".bin", ".ftz")) and not Path(located).is_file():
+        raise ValueError(unknown("model", model, built_in) + " (or give a fastText file's path, URL or hf:// address)")
+    return located
+
+
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+def _min_score(given: Any) -> float | Literal["fineweb2"]:
+    if given == "fineweb2":
+        return "fineweb2"
+    try:
+        return TypeAdapter[float](Share).validate_python(given)
+    except ValidationError:
+        raise ValueError(f"expected a number from 0 to 1, or fineweb2 for each language's own, not {given!r}") from None
+
+
+MinScore = Annotated[
+    float | Literal["fineweb2"],
+    PlainValidator(_min_score, json_schema_input_type=Share | Literal["fineweb2"]),
+    PlainSerializer(lambda score: score),
+]
+
+
+class Columns(Section):
+    text: str | None = Field(
+        default=None,
+        description="The field that holds the text. By default it is [found by name](input.md#columns-and-ids).",
+    )
+    id: str | None = Field(
+        default=None,
+        description="The field that holds the id. By default it is found by name, or else made of file and position.",
+    )
+
+
+class Block(Section):
+    sites: Several[str] = Field(
+        (), description="Domains, which cover their subdomains, and URLs, which cover all below."
+    )
+    lists: Several[Located] = Field((), description="Files of the same, one to a line.")
+    field: str | None = Field(None, description="The input's field that holds the URL, such as `metadata.url`.")
+
+    @model_validator(mode="after")
+    def _names_something(self) -> Self:
+        if not (self.sites or self.lists):
+            raise ValueError("needs sites or lists")
+        return self
+
+
+class Boilerplate(Section):
+    min_documents: int = Field(100, ge=2, description="A line that so many distinct documents share is cut from all.")
+    min_characters: int = Field(10, ge=1, description="Shorter lines stay, as do lines without a letter.")
+
+
+class Decontaminate(Section):
+    benchmarks: Several[Located] = Field(min_length=1, description="Files, folders or globs of benchmark items.")
+    fields: Several[str] = Field((), description="An item's fields to look for. By default, its question.")
+    ngram: int = Field(13, ge=3, le=100, description="So many of an item's words in a row are a hit.")
+    min_words: int = Field(3, ge=1, description="A shorter item is matched whole, if it has at least so many words.")
+
+
+class Fuzzy(Section):
+    threshold: float = Field(
+        default=0.8,
+        ge=0.5,
+        le=1,
+        description="The [similarity](signals.md#duplicates) from which a document is a near duplicate.",
+    )
+
+
+class Dedup(Section):
+    exact: bool = Field(default=True, description="Drop documents whose text is identical.")
+    fuzzy: Switched[Fuzzy] = Field(default=Fuzzy(), description="Drop near duplicates.")
+    against: Several[Located] = Field(
+        default=(),
+        description="[Earlier outputs](schedules.md#dedup-against-earlier-data-sets), whose documents are not "
+        "published again.",
+    )
+    incremental: bool = Field(
+        default=False,
+        description="Publish only what this recipe's [other dates](schedules.md#incremental-runs) do not hold.",
+    )
+
+    @model_validator(mode="after")
+    def _can_compare(self) -> Self:
+        if (self.against or self.incremental) and not (self.exact or self.fuzzy):
+            raise ValueError("against and incremental need exact or fuzzy")
+        return self
+
+
+class Language(Section):
+    model: Location = Field(
+        default=CLD2,
+        examples=[CLD2, *NAMED_FASTTEXT_MODELS],
+        description="The embedded `cld2`, `lid.176`, `glotlid`, or a fastText model's path, URL or "
+        "`hf://owner/name/file`.",
+    )
+    keep: Annotated[Several[LanguageCode], Field(min_length=1)] | None = Field(
+        default=None,
+        description="By default all. Codes are ISO 639-1 where one exists, or else ISO 639-3, whichever the model.",
+    )
+    min_score: MinScore = Field(
+        default=0,
+        description="Drop documents whose language is less certain. `fineweb2` is [each language's own](fineweb2.md).",
+    )
+
+    @field_validator("model")
+    @classmethod
+    def _locate_model(cls, model: str, info: ValidationInfo) -> str:
+        return _locate_fasttext(model, info, (CLD2, *NAMED_FASTTEXT_MODELS))
+
+
+class Quality(Section):
+    rules: Several[RuleSet] = Field(
+        default=("junk",), description="The [rule sets](signals.md#rules), applied in this order."
+    )
+    c4_terminal_punctuation: bool = Field(
+        default=True, description="Whether the `c4` set cuts lines that do not end a sentence."
+    )
+
+
+class Pii(Section):
+    action: Literal["redact", "drop", "annotate"] = Field(
+        default="redact",
+        description="What becomes of a find. `annotate` only counts, and what `drop` lets through is redacted.",
+    )
+    entities: Several[
+        Annotated[str, AfterValidator(str.upper), among(*PII_ENTITIES, *map(str.lower, PII_ENTITIES))]
+    ] = Field(default=PII_ENTITIES, description="The kinds to find.")
+    names: Switched[dict[LanguageCode, Location]] = Field(
+        default=None,
+        description="Also find [people's names](signals.md#names): `true` for English, or a spaCy model for each "
+        "language.",
+    )
+
+    @field_validator("names")
+    @classmethod
+    def _locate_models(cls, names: dict[str, str] | None, info: ValidationInfo) -> dict[str, str] | None:
+        """As in spaCy, a model is an installed package or a folder."""
+        if names is None:
+            return None
+        models = names or {"en": "en_core_web_sm"}
+        return {language: locate_unless_named(model, info, "/" in model) for language, model in models.items()}
+
+    @field_validator("entities")
+    @classmethod
+    def _are_known(cls, entities: tuple[str, ...]) -> tuple[str, ...]:
+        for entity in entities:
+            if entity == PERSON:
+                raise ValueError("people's names need a model, and have a key of their own: names: true")
+            if entity not in PII_ENTITIES:
+                raise ValueError(unknown("entity", entity, PII_ENTITIES))
+        return tuple(entity for entity in PII_ENTITIES if entity in entities)
+
+
+class Toxicity(Section):
+    model: Location = Field(
+        default=PROFANITY_CHECK,
+        description="The embedded `profanity-check`, or a fastText classifier's path, URL or `hf://owner/name/file`.",
+    )
+    label: str = Field(default="toxic", description="The fastText label that means toxic.")
+    languages: Several[LanguageCode] = Field(
+        default=("en",), description="The languages that the model understands. The others' scores are null."
+    )
+
+    @field_validator("model")
+    @classmethod
+    def _locate_model(cls, model: str, info: ValidationInfo) -> str:
+        return _locate_fasttext(model, info, (PROFANITY_CHECK,))
+
+
+class Tokenize(Section):
+    tokenizer: Location = Field(
+        default="openai-community/gpt2", description="A Hugging Face repository, a `tokenizer.json` or its folder."
+    )
+    format: Literal["megatron", "datatrove"] = Field(
+        default="megatron", description="Of the [token files](output.md#tokens)."
+    )
+    eos_token: str | None = Field(default=None, description="Follows each document. By default, the tokenizer's own.")
+    bos_token: str | None = Field(default=None, description="Precedes each document.")
+    shuffle_seed: Annotated[int, Field(ge=0, strict=True)] | None = Field(
+        default=None, description="[Shuffle](output.md#shuffling) documents and tokens, by this seed."
+    )
+
+    @field_validator("tokenizer")
+    @classmethod
+    def _locate_file(cls, tokenizer: str, info: ValidationInfo) -> str:
+        """As in `transformers`, a name that exists as a path is a path; any other is a repository on the Hub."""
+        return locate_unless_named(tokenizer, info, tokenizer.endswith(".json"))
+
+
+class Gates(Section):
+    min_documents: int = Field(default=0, ge=0, description="The fewest documents that may be kept.")
+    max_removal_rate: Share = Field(
+        default=1,
+        description="The largest share of the records that may be dropped or unreadable. Duplicates of earlier sets "
+        "count.",
+    )
+
+
+class ReportSettings(Section):
+    examples: bool = Field(
+        default=True, description="Whether the report [quotes dropped documents](report.md#examples)."
+    )
