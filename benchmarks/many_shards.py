@@ -23,9 +23,9 @@ class _Tallied(InThisProcess):
     tasks = 0
     seconds = 0.0
 
-    def run(self, what: str, calls: Sequence[Call]) -> Iterator[tuple[int, Any]]:
+    def run(self, what: str, calls: Sequence[Call], gpus: float) -> Iterator[tuple[int, Any]]:
         started = time.process_time()
-        values = list(super().run(what, calls))
+        values = list(super().run(what, calls, gpus))
         self.tasks += len(calls)
         self.seconds += time.process_time() - started
         return iter(values)

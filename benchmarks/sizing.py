@@ -6,7 +6,7 @@ from math import ceil
 from benchmarks.bench import Run
 from benchmarks.tables import table
 from corpusmill.stages.duplicates import Groups
-from corpusmill.stages.ingest import Shard
+from corpusmill.stages.ingested_shards import Shard
 from corpusmill.stages.parts import shard_parts
 from corpusmill.stages.sharding import MIB, shard_size
 from corpusmill.stages.split import SHARDS_PER_BLOCK

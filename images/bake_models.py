@@ -6,10 +6,10 @@ import tempfile
 import yaml
 
 from corpusmill.recipe.loading import load_recipe
-from corpusmill.stages.models import fetch_models
+from corpusmill.stages.pinning import pin
 from corpusmill.store.folder import Folder
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         sections = {"tokenize": False, **(yaml.safe_load(sys.argv[1]) or {})}
-        fetch_models(load_recipe({"input": scratch, "output": scratch, **sections}), Folder(scratch))
+        pin(load_recipe({"input": scratch, "output": scratch, **sections}), Folder(scratch))

@@ -29,7 +29,7 @@ class InThisProcess:
     def cpus(self) -> int:
         return 1
 
-    def run(self, what: str, calls: Sequence[Call]) -> Iterator[tuple[int, Any]]:
+    def run(self, what: str, calls: Sequence[Call], gpus: float) -> Iterator[tuple[int, Any]]:
         return enumerate(call() for _, call in calls)
 
 

@@ -10,8 +10,9 @@ from corpusmill.errors import CorpusmillError
 
 if TYPE_CHECKING:
     from corpusmill.engine.direct import run
+    from corpusmill.stages.interface import stage
 
-__all__ = ["CorpusmillError", "run"]
+__all__ = ["CorpusmillError", "run", "stage"]
 
 
 def __getattr__(name: str) -> Any:
@@ -20,4 +21,8 @@ def __getattr__(name: str) -> Any:
         from corpusmill.engine.direct import run
 
         return run
+    if name == "stage":
+        from corpusmill.stages.interface import stage
+
+        return stage
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -26,7 +26,7 @@ class Mill:
         off = dict.fromkeys(["dedup", "language", "quality", "pii", "toxicity", "tokenize"], False)
         return load_recipe({"input": self.input, "output": self.output, **off, **settings})
 
-    def stages(self, stages, part=None, date=None, plan=None, run=None, **settings):
+    def stages(self, stages, /, part=None, date=None, plan=None, run=None, **settings):
         self.calls = []
         request = Request(stages, run or uuid.uuid4().hex, self.recipe(**settings).to_dict(), plan, part, date)
         self.results = dict(zip(stages, run_stages(request, lambda stage: self), strict=True))
@@ -42,7 +42,8 @@ class Mill:
     def count(self, step):
         return sum(name.startswith(f"{step}/") for name in self.calls)
 
-    def run(self, what, calls):
+    def run(self, what, calls, gpus):
+        self.gpus = gpus
         # Backwards, since nothing may depend on the order in which workers finish.
         for index, (name, call) in reversed(list(enumerate(calls))):
             if len(self.calls) == self.crash_after:

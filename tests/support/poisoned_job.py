@@ -10,10 +10,10 @@ from corpusmill.engine.workers import RayWorkers
 
 
 class Poisoned(RayWorkers):
-    def run(self, what, calls):
+    def run(self, what, calls, gpus):
         if calls[0][0].startswith("language/"):
             calls = [calls[0], (calls[1][0], partial(os._exit, 139))]
-        return super().run(what, calls)
+        return super().run(what, calls, gpus)
 
 
 job.RayWorkers = Poisoned

@@ -6,12 +6,13 @@ from typing import Any
 from rich.console import Console
 
 from corpusmill.errors import UserError
+from corpusmill.recipe.added_signals import CONTAMINATION_LABELS
 from corpusmill.recipe.filtering import rules_for
 from corpusmill.recipe.loading import parse_recipe
 from corpusmill.recipe.models import Recipe
 from corpusmill.recipe.rules import Rule
 from corpusmill.recipe.signals import SECTION_OF_SIGNAL
-from corpusmill.report.fates import MOST_ROWS, Fate, Row, datasets_in, find
+from corpusmill.report.fates import MOST_ROWS, Fate, Row, added_columns, datasets_in, find
 from corpusmill.report.files import REPORT
 from corpusmill.report.wording import MEANINGS, beyond, number
 from corpusmill.store.folder import Folder
@@ -54,14 +55,15 @@ def _twin(dataset: Folder, row: Row) -> str:
     return f"{twin['id']}, from {twin['source_file']}:{twin['source_position']}, which {end}"
 
 
-def _signal_lines(row: Row, rules: Sequence[Rule]) -> Iterator[tuple[str, str | None]]:
+def _signal_lines(row: Row, rules: Sequence[Rule], added: Sequence[str]) -> Iterator[tuple[str, str | None]]:
     """Each with its style. Those that have a limit come first."""
-    measured = [signal for signal in SECTION_OF_SIGNAL if row.get(signal) is not None]
+    measured = [signal for signal in (*added, *SECTION_OF_SIGNAL) if row.get(signal) is not None]
     for signal in sorted(measured, key=lambda signal: all(rule.signal != signal for rule in rules)):
         own = [rule for rule in rules if rule.signal == signal]
         limits = ", ".join(f"{rule.side} {number(rule.limit)}" for rule in own)
         broken = ", ".join(rule.reason for rule in own if _is_broken(rule, row[signal]))
-        line = f"  {signal:<34}{number(row[signal]):>10}  {limits:<20}{broken and f'  breaks {broken}'}"
+        value = _printable(row[signal]) if isinstance(row[signal], str) else number(row[signal])
+        line = f"  {signal:<34}{value:>10}  {limits:<20}{broken and f'  breaks {broken}'}"
         yield line.rstrip(), "red" if broken else None if own else "dim"
 
 
@@ -72,6 +74,7 @@ def _print(console: Console, dataset: Folder, recipe: Recipe, fate: Fate) -> Non
         "Document": row.get("id"),
         "Fate": _verdict(fate, rules),
         "Twin": row.get("duplicate_of") is not None and _twin(dataset, row),
+        "Quotes": row.get("contaminated_by") and f"item {row['contaminated_item']} of {row['contaminated_by']}",
         "Source": f"{row['source_file']}, line or row {row['source_position']:,}",
         "Language": row.get("language"),
         "Data set": dataset.location,
@@ -79,7 +82,8 @@ def _print(console: Console, dataset: Folder, recipe: Recipe, fate: Fate) -> Non
     for label, fact in facts.items():
         if fact:
             console.print(f"{label:<10}{_printable(fact)}", style="bold" if label == "Fate" else None)
-    if lines := list(_signal_lines(row, rules)):
+    added = [name for name in added_columns(dataset) if name not in CONTAMINATION_LABELS]
+    if lines := list(_signal_lines(row, rules, added)):
         console.print("Signals")
     elif fate.verdict == "dropped":
         console.print(f"Signals   {'not stored in this data set' if row['stage'] == 'filter' else 'never measured'}")

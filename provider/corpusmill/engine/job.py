@@ -16,7 +16,7 @@ def main(argument: str) -> int:
         from corpusmill.engine.stages import run_stages
 
         request = Request.parse(argument)
-        results = run_stages(request, RayWorkers)
+        results = run_stages(request, lambda stage: RayWorkers(stage, request.has_gpus))
         for stage in request.stages:
             print(Progress(stage).line())
             result = next(results)

@@ -37,11 +37,13 @@ class Request:
     has_gpus: bool = False
     version: int = VERSION
 
-    def command(self, python: str) -> str:
+    def encoded(self) -> str:
         # Base64, because Ray hands the command to a shell, expands variables in it and copies it into the log,
         # where a path could pass for a result.
-        encoded = base64.urlsafe_b64encode(json.dumps(asdict(self)).encode()).decode()
-        return shlex.join([python, "-m", "corpusmill.engine.job", encoded])
+        return base64.urlsafe_b64encode(json.dumps(asdict(self)).encode()).decode()
+
+    def command(self, python: str) -> str:
+        return shlex.join([python, "-m", "corpusmill.engine.job", self.encoded()])
 
     @classmethod
     def parse(cls, argument: str) -> "Request":

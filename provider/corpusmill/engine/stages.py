@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
@@ -54,15 +55,21 @@ def _safe_from_clean(request: Request, recipe: Recipe) -> Iterator[None]:
             lease.release()
 
 
+def job_for(request: Request, stage: str, workers: Workers) -> Job:
+    recipe, date = on_date(parse_recipe(request.recipe), request.date)
+    return Job(
+        recipe, request.run, stage, workers, request.plan, request.part, date, request.has_pods, request.has_gpus
+    )
+
+
 def run_stages(request: Request, workers_for: Callable[[str], Workers]) -> Iterator[dict[str, Any]]:
     """Each stage's result. A stage starts only when the one before it has been taken."""
-    recipe, date = on_date(parse_recipe(request.recipe), request.date)
-    plan = request.plan
+    recipe, _ = on_date(parse_recipe(request.recipe), request.date)
     try:
         with _safe_from_clean(request, recipe):
             for stage in request.stages:
-                result = _run_stage(Job(recipe, request.run, stage, workers_for(stage), plan, request.part, date))
-                plan = result.get("plan", plan)
+                result = _run_stage(job_for(request, stage, workers_for(stage)))
+                request = replace(request, plan=result.get("plan", request.plan))
                 if stage != request.stages[-1]:
                     yield result
     except OSError as error:

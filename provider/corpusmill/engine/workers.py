@@ -11,7 +11,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from corpusmill.engine.protocol import Progress
-from corpusmill.errors import ClusterError, CorpusmillError, StorageError
+from corpusmill.errors import ClusterError, CorpusmillError, StorageError, UserError
 
 if TYPE_CHECKING:
     from corpusmill.stages.job import Call
@@ -43,21 +43,24 @@ def _connect() -> Any:
 
 
 @cache
-def _remote_run() -> Any:
+def _remote_run(gpus: float) -> Any:
     # The retries are ours, since Ray tells nobody of its own.
-    return _connect().remote(num_cpus=1, max_retries=0)(_run)
+    # Ray ends a worker after a task that had a GPU, which frees that GPU's memory.
+    return _connect().remote(num_cpus=1, num_gpus=gpus or None, max_retries=0)(_run)
 
 
 class RayWorkers:
-    def __init__(self, stage: str) -> None:
-        self._stage = stage
+    def __init__(self, stage: str, may_get_gpus: bool = False) -> None:
+        self._stage, self._may_get_gpus = stage, may_get_gpus
 
     def cpus(self) -> int:
         return max(int(_connect().cluster_resources().get("CPU", 0)), 1)
 
-    def run(self, what: str, calls: Sequence["Call"]) -> Iterator[tuple[int, Any]]:
+    def run(self, what: str, calls: Sequence["Call"], gpus: float) -> Iterator[tuple[int, Any]]:
         from corpusmill.stages.job import Setback
 
+        if gpus > _connect().cluster_resources().get("GPU", 0) and not self._may_get_gpus:
+            raise UserError(f"{self._stage} needs a GPU, since the recipe sets gpus, and the Ray cluster has none")
         # Enough waiting tasks for an autoscaler to see the demand, and not a million.
         window = max(1024, 2 * self.cpus())
         waiting = iter(range(len(calls)))
@@ -66,7 +69,7 @@ class RayWorkers:
 
         def submit(index: int, pause: float = 0) -> None:
             name, call = calls[index]
-            running[_remote_run().options(name=name).remote(pickle.dumps(call), pause)] = index
+            running[_remote_run(gpus).options(name=name).remote(pickle.dumps(call), pause)] = index
 
         done = 0
         started = reported = time.monotonic()

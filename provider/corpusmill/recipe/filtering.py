@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from corpusmill.recipe.added_signals import CONTAMINATION
 from corpusmill.recipe.fineweb2 import fineweb2_rules, limits_for
 from corpusmill.recipe.models import Recipe
 from corpusmill.recipe.rules import RULE_SETS, Rule, Side
@@ -11,7 +12,8 @@ _SIDES: dict[Side, str] = {"min": "below_min", "max": "above_max"}
 
 
 def _built_in(recipe: Recipe, language: str) -> list[Rule]:
-    rules = []
+    # First, so that every document that quotes a benchmark says so, whatever else is wrong with it.
+    rules = [Rule("contaminated", CONTAMINATION, "max", 0)] if recipe.decontaminate else []
     if recipe.language and (score := recipe.language.min_score):
         limit = limits_for(language).language_score if score == "fineweb2" else score
         rules.append(Rule("language_uncertain", "language_score", "min", limit))

@@ -1,11 +1,13 @@
 """A signal's bins, and the limits that are worth trying beside the recipe's."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 _BINS = 40
 _COUNT_EDGES = [0, 1, 2, 3, 4, 5, 7, *(step * 10**power for power in range(5) for step in (10, 15, 20, 30, 50, 70))]
+_FARTHEST = 1e100
 _TOPS = (0.04, 0.1, 0.2, 0.4, 1, 2, 4, 10, 20)
 
 
@@ -35,6 +37,27 @@ def axis_for(signal: str, bounds: Sequence[Mapping[str, Any]]) -> Axis:
         wanted = min(3 * max(bound["limit"] for bound in bounds), 1 if _is_share(signal) else _TOPS[-1])
         top = next(top for top in _TOPS if top >= wanted)
     return Axis([round(top * index / _BINS, 6) for index in range(_BINS)], only_ceilings)
+
+
+def axis_over(signal: str, bounds: Sequence[Mapping[str, Any]], seen: Sequence[float]) -> Axis:
+    """For a signal whose scale only its values show. The first bin also holds all that is below it."""
+    if is_count(signal):
+        return axis_for(signal, bounds)
+    points = [*seen, *(bound["limit"] for bound in bounds)] or [0]
+    low, high = max(min(points), -_FARTHEST), min(max(points), _FARTHEST)
+    if low >= 0 and 0.2 < high <= 1:
+        low, high = 0, 1
+    # In four parts, each of a round size, so that the ticks are round.
+    span = max(high - low, abs(high) / 100) or 1
+    sizes = (factor * 10.0 ** math.floor(math.log10(span / 4)) for factor in (1, 2, 2.5, 5, 10, 20, 50))
+    size = next(size for size in sizes if (math.floor(low / size) + 4) * size >= high)
+    edges = [float(f"{(10 * math.floor(low / size) + index) * size / 10:.10g}") for index in range(_BINS)]
+    return Axis(edges, bool(bounds) and all(bound["side"] == "max" for bound in bounds))
+
+
+def limits_along(axis: Axis, limit: float) -> list[float]:
+    width = axis.edges[1] - axis.edges[0]
+    return [float(f"{round(limit + bins * width, 12):.6g}") for bins in (-8, -4, 4, 8)]
 
 
 def other_limits(signal: str, limit: float) -> list[float]:

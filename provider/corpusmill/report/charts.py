@@ -41,7 +41,8 @@ def funnel(report: Mapping[str, Any]) -> list[tuple[str, int, int]]:
     """Each step between read and kept: what it removes, how many, and how many are left."""
     removed = Counter({"Unreadable": report["documents"]["errors"]})
     for row in report["removed"]:
-        removed[_STAGE_LABELS.get(row["stage"], row["stage"])] += row["documents"]
+        is_blocked = row["stage"] == "ingest" and row["reason"].startswith("blocked_")
+        removed["Blocked" if is_blocked else _STAGE_LABELS.get(row["stage"], row["stage"])] += row["documents"]
     left = report["documents"]["read"]
     return [(label, count, left := left - count) for label, count in removed.items() if count]
 
@@ -98,7 +99,7 @@ def histogram(signal: Mapping[str, Any]) -> Histogram:
         for place, bound in zip(places, signal["bounds"], strict=True)
     ]
     every = math.ceil(bins / 8) if counted else bins // 4
-    x_ticks = [(LEFT + index * width, short_number(round(ends[index], 6))) for index in range(0, bins + 1, every)]
+    x_ticks = [(LEFT + index * width, short_number(round(ends[index], 12))) for index in range(0, bins + 1, every)]
     powers = range(0, decades + 1, math.ceil(decades / 5))
     return Histogram(bars, limits, x_ticks, [(BOTTOM - height(10**p), short_number(10**p)) for p in powers])
 

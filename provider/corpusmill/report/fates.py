@@ -40,7 +40,13 @@ def datasets_in(location: str) -> list[Folder]:
     return [folder]
 
 
+def added_columns(dataset: Folder) -> list[str]:
+    return [column["name"] for column in (dataset.read_json(REPORT) or {}).get("added_columns", ())]
+
+
 def _rows(dataset: Folder, folder: str, wanted: Row) -> list[Row]:
+    columns = *_COLUMNS, *(() if folder == "documents" else added_columns(dataset))
+
     def search(name: str) -> list[Row]:
         keys = dataset.read_table(name, list(wanted))
         matches = pa.repeat(True, len(keys))
@@ -49,7 +55,7 @@ def _rows(dataset: Folder, folder: str, wanted: Row) -> list[Row]:
         numbers = pc.indices_nonzero(matches)[: MOST_ROWS + 1].to_pylist()
         partition = re.search("language=([^/]+)", name)
         known = {"language": partition[1]} if partition else {}
-        return [known | row for _, row in dataset.read_rows(name, numbers, _COLUMNS)] if numbers else []
+        return [known | row for _, row in dataset.read_rows(name, numbers, columns)] if numbers else []
 
     files = [name for name in dataset.names(folder) if name.endswith(".parquet")]
     return [row for rows in concurrently(search, files) for row in rows]

@@ -8,7 +8,7 @@ _LISTED = 40
 _LISTED_FILES = 10
 _LONGEST_NAME = 200
 _LONGEST_RECIPE = 20_000
-_COUNTS = ("files", "read", "errors", "documents", "languages", "kept", "dropped", "tokens")
+_COUNTS = ("files", "read", "errors", "documents", "languages", "scored", "kept", "dropped", "tokens")
 
 
 def unjudged(report: Mapping[str, Any]) -> dict[str, int]:
@@ -49,12 +49,15 @@ def without_variables(settings: Any) -> Any:
 
 def for_the_tab(report: Mapping[str, Any]) -> dict[str, Any]:
     """In the shape of the report, so that one page shows both."""
-    recipe = report["recipe"] | {"cluster": without_variables(report["recipe"]["cluster"])}
+    recipe = without_variables(report["recipe"])
     if len(json.dumps(recipe)) > _LONGEST_RECIPE:
-        recipe |= dict.fromkeys(["input", "filter", "dedup", "cluster"], "see report.html")
+        recipe |= dict.fromkeys(
+            ["input", "filter", "dedup", "block", "decontaminate", "stages", "cluster"], "see report.html"
+        )
     reasons = dict(list(report["passed_over"].get("reasons", {}).items())[:_LISTED_FILES])
     listed = {
         "inputs": report["inputs"][:_LISTED],
+        "benchmarks": report.get("benchmarks", [])[:_LISTED],
         "input_count": len(report["inputs"]),
         "missing_inputs": report["missing_inputs"][:_LISTED_FILES],
         "against": report["against"][-_LISTED_FILES:],

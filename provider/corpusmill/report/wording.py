@@ -7,6 +7,8 @@ MEANINGS = {
     "exact_duplicate": "the same text as an earlier document",
     "near_duplicate": "nearly the same text as an earlier document",
     "language_not_kept": "its language is not in language.keep",
+    "blocked_domain": "its domain is on a block list",
+    "blocked_url": "its URL is on a block list",
     "empty": "no text, or none left after the cuts",
     "http_status": "a crawl's response that was no success",
     "not_text": "a crawl's record that holds no text",
@@ -21,12 +23,12 @@ def beyond(side: str) -> str:
 def number(value: float | None) -> str:
     if value is None:
         return "–"
-    return f"{int(value):,}" if value == int(value) else f"{value:,.1f}" if abs(value) >= 1000 else f"{value:.4g}"
+    return f"{int(value):,}" if value % 1 == 0 else f"{value:,.1f}" if abs(value) >= 1000 else f"{value:.4g}"
 
 
 def short_number(value: float) -> str:
     for size, letter in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
-        if value >= size:
+        if abs(value) >= size:
             return f"{value / size:g}{letter}"
     return f"{value:g}"
 

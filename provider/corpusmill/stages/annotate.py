@@ -1,51 +1,24 @@
 """annotate: side files of signals and of spans to cut or redact. It drops nothing, so no threshold reruns it."""
 
-import pyarrow as pa
-
+from corpusmill.recipe.models import PROFANITY_CHECK
+from corpusmill.recipe.signals import SIGNALS_BY_SECTION
+from corpusmill.stages import annotators, containers, split
 from corpusmill.stages import plan as planning
-from corpusmill.stages import split
+from corpusmill.stages.applying import apply, read_documents
+from corpusmill.stages.interface import Use
 from corpusmill.stages.job import Job
-from corpusmill.stages.models import name_finder, scorer
+from corpusmill.stages.judging import Evidence
+from corpusmill.stages.language_shards import LanguageShard
 from corpusmill.stages.plan import Plan
-from corpusmill.stages.side_files import write_side_file
-from corpusmill.stages.split import LanguageShard
 from corpusmill.store.folder import Folder
 from corpusmill.store.pieces import Piece, Result, step
 
 
-@step(version=2)
-def quality(work: Folder, key: str, shard: str, language: str, c4_cuts: bool, c4_terminal_punctuation: bool) -> Result:
-    from corpusmill.text.quality.function_words import count_function_words
-    from corpusmill.text.quality.measure import measure_quality
-
-    def measure(texts: pa.Array) -> pa.Table:
-        signals = measure_quality(texts, c4_cuts=c4_cuts, c4_terminal_punctuation=c4_terminal_punctuation)
-        return signals.append_column("function_word_count", count_function_words(texts, language))
-
-    return write_side_file(work, key, shard, measure)
-
-
-@step(version=2)
-def pii(
-    work: Folder,
-    key: str,
-    shard: str,
-    entities: tuple[str, ...],
-    language: str,
-    recognizers: str,
-    names: dict[str, str] | None,
-) -> Result:
-    from corpusmill.text.pii.find import find_pii
-
-    find_names = name_finder(**names) if names else None
-    return write_side_file(work, key, shard, lambda texts: find_pii(texts, entities, language, find_names))
-
-
 @step(version=1)
-def toxicity(work: Folder, key: str, shard: str, model: str, label: str) -> Result:
-    from corpusmill.text.toxicity import measure_toxicity
-
-    return write_side_file(work, key, shard, lambda texts: measure_toxicity(texts, scorer(work.location, model, label)))
+def annotations(work: Folder, key: str, shard: LanguageShard, use: Use) -> Result:
+    table = apply(work, key, use, shard.file, read_documents(work, shard.file, shard.language, use))
+    work.write_table(f"{key}.parquet", table)
+    return {"file": f"{key}.parquet", "documents": len(table)}
 
 
 def scores_toxicity(job: Job, language: str) -> bool:
@@ -62,26 +35,50 @@ def names_model(job: Job, plan: Plan, language: str) -> dict[str, str] | None:
     return models.get(language)
 
 
-def pieces(job: Job, plan: Plan, shard: LanguageShard) -> dict[str, Piece]:
-    """By the section of the recipe that asks for each."""
-    recipe, found = job.recipe, {}
+def _uses(job: Job, plan: Plan, language: str) -> list[tuple[Use, bool]]:
+    """Each with whether `filter` applies its spans."""
+    recipe, models, uses = job.recipe, plan.models, []
     if recipe.quality:
         cuts = "c4" in recipe.quality.rules
-        found["quality"] = quality(shard.file, shard.language, cuts, cuts and recipe.quality.c4_terminal_punctuation)
+        punctuation = cuts and recipe.quality.c4_terminal_punctuation
+        uses.append((annotators.quality.use(c4_cuts=cuts, c4_terminal_punctuation=punctuation), True))
     if recipe.pii:
-        names = names_model(job, plan, shard.language)
-        found["pii"] = pii(shard.file, recipe.pii.entities, shard.language, plan.models["pii"], names)
-    if recipe.toxicity and scores_toxicity(job, shard.language):
-        found["toxicity"] = toxicity(shard.file, plan.models["toxicity"], recipe.toxicity.label)
+        names = names_model(job, plan, language)
+        pii = annotators.pii.use(depends_on=models["pii"], entities=recipe.pii.entities, names=names)
+        uses.append((pii, recipe.pii.action != "annotate"))
+    if recipe.toxicity and scores_toxicity(job, language):
+        files = {} if recipe.toxicity.model == PROFANITY_CHECK else {"model": models["toxicity"]}
+        uses.append((annotators.toxicity.use(files, models["toxicity"], label=recipe.toxicity.label), False))
+    if search := recipe.decontaminate:
+        items = {"items": models["benchmarks"]["file"]}
+        uses.append((annotators.decontaminate.use(items, ngram=search.ngram, min_words=search.min_words), False))
+    return uses + [(use, False) for use in plan.stages if not use.edits_text]
+
+
+def _pieces(job: Job, plan: Plan, shard: LanguageShard) -> list[tuple[Piece, bool]]:
+    return [(annotations(shard, use), edits) for use, edits in _uses(job, plan, shard.language)]
+
+
+def evidence(job: Job, plan: Plan, shards: list[LanguageShard]) -> list[Evidence]:
+    """What this stage and the containers have found in each shard."""
+    own = [_pieces(job, plan, shard) for shard in shards]
+    job.require("annotate", [piece for pieces in own for piece, _ in pieces])
+    contained = [containers.side_files(job, plan, name, shards) for name in job.recipe.containers]
+    found = []
+    for shard, pieces, *others in zip(shards, own, *contained, strict=True):
+        unscored = job.recipe.toxicity and not scores_toxicity(job, shard.language)
+        found.append(
+            Evidence(
+                [*(f"{piece.key}.parquet" for piece, _ in pieces), *others],
+                [f"{piece.key}.parquet" for piece, edits in pieces if edits],
+                SIGNALS_BY_SECTION["toxicity"] if unscored else (),
+            )
+        )
     return found
-
-
-def all_pieces(job: Job, plan: Plan, shards: list[LanguageShard]) -> list[Piece]:
-    return [piece for shard in shards for piece in pieces(job, plan, shard).values()]
 
 
 def run(job: Job) -> Result:
     plan = planning.load(job)
     shards = split.own_shards(job, plan)
-    job.compute("side files", all_pieces(job, plan, shards))
-    return {"documents": sum(shard.documents for shard in shards)}
+    job.compute("side files", [piece for shard in shards for piece, _ in _pieces(job, plan, shard)])
+    return {"documents": sum(shard.documents for shard in shards), **containers.run_or_count(job, plan, shards)}

@@ -3,6 +3,7 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import asdict
 
 import numpy as np
 
@@ -72,10 +73,12 @@ class Contents:
             read[source.input] += result["read"] + ingest.count_dropped([result]).total()
         report = build_report(recipe, read, ingest.count_errors(results), self._drops, self._tallies)
         damaged = [file["file"] for file in ingest.damaged_files(results)]
+        added = plan.added(recipe)
         report |= {
             "errors_by_file": errors_by_file(row for result in results for row in result.get("errors_by_file", ())),
             "largest_clusters": self._divided.clusters,
-            "signals": histograms.build(self._job, self._divided.shards, self._filtered),
+            "signals": histograms.build(self._job, self._divided.shards, self._filtered, added),
+            "added_columns": list(map(asdict, added)),
             "date": self._job.date and self._job.date.name,
             "against": [earlier.dataset for earlier in plan.earlier],
             "missing_inputs": plan.missing_inputs,
@@ -83,6 +86,12 @@ class Contents:
             "passed_over": plan.passed_over,
             "damaged": {"count": len(damaged), "files": damaged[:100]},
         }
+        if recipe.block:
+            report["without_url"] = ingest.count_without_url(results)
+        if recipe.decontaminate:
+            hits: Counter[str] = sum((Counter(result["benchmark_hits"]) for result in self._filtered), Counter())
+            listed = [row | {"documents": hits[row["benchmark"]]} for row in plan.models["benchmarks"]["listed"]]
+            report["benchmarks"] = sorted(listed, key=lambda row: -row["documents"])
         if tokenizer := plan.models.get("tokenizer"):
             report["tokenizer"] = {
                 "checksum": tokenizer["file"].rpartition("/")[2],

@@ -5,6 +5,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corpusmill.recipe.added_signals import CONTAMINATION_LABELS
 from corpusmill.store.folder import Folder
 from corpusmill.store.pieces import Result
 
@@ -12,9 +13,10 @@ DROPPED = pa.schema(
     {
         **dict.fromkeys(["id", "stage", "reason", "duplicate_of", "language", "source_file"], pa.string()),
         "source_position": pa.int64(),
-        "duplicate_in": pa.string(),
+        **dict.fromkeys(["duplicate_in", *CONTAMINATION_LABELS], pa.string()),
     }
 )
+_OPTIONAL = ("duplicate_of", "duplicate_in", *CONTAMINATION_LABELS)
 
 
 def spread(count: int) -> list[int]:
@@ -36,7 +38,8 @@ def write_dropped(work: Folder, key: str, documents: pa.Table, **columns: Any) -
     """`columns` are values or arrays for the columns that `documents` lacks."""
     if not len(documents):
         return {"removed": []}
-    columns = {"duplicate_of": None, "duplicate_in": None, **columns}
+    unknown = [name for name in _OPTIONAL if name not in documents.column_names]
+    columns = dict.fromkeys(unknown) | columns
     given = [columns[name] if name in columns else documents[name] for name in DROPPED.names]
     table = pa.table([[value] * len(documents) if isinstance(value, str | None) else value for value in given], DROPPED)
     work.write_table(f"{key}.dropped.parquet", table)

@@ -17,7 +17,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from corpusmill.stages.ingest import Shard
+from corpusmill.stages.ingested_shards import Shard
+from corpusmill.stages.language_shards import LanguageShard
 from corpusmill.stages.plan import Plan
 from corpusmill.store.folder import Folder
 from corpusmill.store.pieces import Result
@@ -39,7 +40,7 @@ class Groups:
     shards_in_each: int
 
     @classmethod
-    def of(cls, shards: Sequence[Shard]) -> "Groups":
+    def of(cls, shards: Sequence[Shard | LanguageShard]) -> "Groups":
         wanted = min(ceil(sum(shard.documents for shard in shards) / DOCUMENTS_PER_GROUP), _MOST_GROUPS)
         shards_in_each = ceil(len(shards) / wanted)
         return cls(ceil(len(shards) / shards_in_each), shards_in_each)

@@ -12,7 +12,7 @@ from corpusmill.report.excerpts import READ_CHARACTERS, excerpt, safe_part
 from corpusmill.stages.annotate import names_model
 from corpusmill.stages.dropped import spread
 from corpusmill.stages.duplicates import row_of, shard_of, with_earlier
-from corpusmill.stages.ingest import Shard
+from corpusmill.stages.ingested_shards import Shard
 from corpusmill.stages.job import Job
 from corpusmill.stages.models import name_finder
 from corpusmill.stages.plan import Plan

@@ -9,17 +9,18 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from corpusmill.recipe.added_signals import Added
 from corpusmill.recipe.bounds import Bound
 from corpusmill.recipe.filtering import rules_for
 from corpusmill.recipe.models import Recipe
 from corpusmill.recipe.rules import Rule, Side
 from corpusmill.recipe.signals import SECTION_OF_SIGNAL
-from corpusmill.report.axes import Axis, axis_for, other_limits
+from corpusmill.report.axes import Axis, axis_for, axis_over, is_count, limits_along, other_limits
 from corpusmill.report.build import Report
-from corpusmill.stages.filter import breaks
 from corpusmill.stages.job import Job
+from corpusmill.stages.judging import breaks
+from corpusmill.stages.language_shards import LanguageShard
 from corpusmill.stages.sharding import even_ranges
-from corpusmill.stages.split import LanguageShard
 from corpusmill.store.folder import Folder
 from corpusmill.store.pieces import Result, step
 
@@ -108,15 +109,19 @@ def _bounds(rules: Mapping[str, list[Rule]], documents: Counter[str]) -> dict[st
     return bounds
 
 
-def _trials(bounds: Mapping[str, list[Report]]) -> list[Trial]:
+def _trials(bounds: Mapping[str, list[Report]], axes: Mapping[str, Axis]) -> list[Trial]:
     trials = []
     for signal, own in bounds.items():
         for side, limit in {bound["side"]: bound["limit"] for bound in reversed(own)}.items():
-            trials += [Trial(signal, side, other) for other in (*other_limits(signal, limit), None)]
+            is_scaled = signal in SECTION_OF_SIGNAL or is_count(signal)
+            others = other_limits(signal, limit) if is_scaled else limits_along(axes[signal], limit)
+            trials += [Trial(signal, side, other) for other in (*others, None)]
     return trials
 
 
-def build(job: Job, shards: Sequence[LanguageShard], filtered: Sequence[Result]) -> list[Report]:
+def build(
+    job: Job, shards: Sequence[LanguageShard], filtered: Sequence[Result], added: Sequence[Added]
+) -> list[Report]:
     if not shards:
         return []
     documents: Counter[str] = Counter()
@@ -124,8 +129,11 @@ def build(job: Job, shards: Sequence[LanguageShard], filtered: Sequence[Result])
         documents[shard.language] += shard.documents
     rules = {language: rules_for(job.recipe, language) for language in documents}
     bounds = _bounds(rules, documents)
-    trials = _trials(bounds)
     axes = {signal: axis_for(signal, bounds.get(signal, [])) for signal in SECTION_OF_SIGNAL}
+    for signal in (column.name for column in added if not column.is_label):
+        seen = [end for result in filtered for end in result["ranges"].get(signal, ())]
+        axes[signal] = axis_over(signal, bounds.get(signal, []), seen)
+    trials = _trials(bounds, axes)
     judging = {code: Judging(own, [_tried(job.recipe, one, code) for one in trials]) for code, own in rules.items()}
 
     pieces = []
@@ -136,6 +144,8 @@ def build(job: Job, shards: Sequence[LanguageShard], filtered: Sequence[Result])
         pieces.append(histograms(files, {language: judging[language] for _, language in files}, trials, axes))
     results = job.compute("histograms", pieces)
     total = {name: np.sum([result[name] for result in results], axis=0) for name in results[0]}
+    # What a recipe adds is what its author came to see.
+    order = sorted(axes, key=lambda signal: signal in SECTION_OF_SIGNAL)
     kept = list(zip(trials, total.pop("trials").tolist(), strict=True))
     return [
         {
@@ -145,6 +155,6 @@ def build(job: Job, shards: Sequence[LanguageShard], filtered: Sequence[Result])
             "bounds": bounds.get(signal, []),
             "other_bounds": [{"side": t.side, "limit": t.limit, "kept": n} for t, n in kept if t.signal == signal],
         }
-        for signal, counts in ((signal, total[signal]) for signal in SECTION_OF_SIGNAL if signal in total)
+        for signal, counts in ((signal, total[signal]) for signal in order if signal in total)
         if counts.any()
     ]

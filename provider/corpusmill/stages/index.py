@@ -6,7 +6,7 @@ import numpy as np
 
 from corpusmill.stages.duplicates import Groups, files_of, numbers, shard_of
 from corpusmill.stages.fuzzy_dedup import signatures
-from corpusmill.stages.ingest import Shard
+from corpusmill.stages.ingested_shards import Shard
 from corpusmill.stages.job import Job
 from corpusmill.store.folder import Folder, concurrently
 from corpusmill.store.pieces import Result, fingerprint, step

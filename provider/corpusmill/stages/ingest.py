@@ -1,6 +1,5 @@
-"""ingest: reads the input into even shards of one schema. The input's other fields go into a side file."""
+"""ingest: reads the input into even shards of one schema."""
 
-import base64
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -10,32 +9,26 @@ from functools import lru_cache
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import xxhash
 
 from corpusmill.errors import NoInputError, UserError
 from corpusmill.formats.fields import concatenate
-from corpusmill.formats.records import FIELD, NoDocument, Records
+from corpusmill.formats.records import NoDocument, Records
+from corpusmill.recipe.models import Block
 from corpusmill.report.build import LISTED_ERROR_FILES
 from corpusmill.stages import plan as planning
+from corpusmill.stages.blocking import URL_FIELDS, list_piece
 from corpusmill.stages.dropped import write_dropped
+from corpusmill.stages.ingested_shards import Shard, write_shard
 from corpusmill.stages.inputs import Passage, opened
 from corpusmill.stages.job import Job, NotReadyError
 from corpusmill.stages.parts import own_share
 from corpusmill.stages.plan import OVERSIZE, Plan
+from corpusmill.stages.prepare import prepared
 from corpusmill.stages.trial import up_to
 from corpusmill.store.folder import Folder
 from corpusmill.store.pieces import Piece, Result, step
 
 ERRORS = pa.schema({"file": pa.string(), "position": pa.int64(), "reason": pa.string()})
-_COLUMNS = ("id", "text", "source_file", "source_position")
-
-
-@dataclass(frozen=True)
-class Shard:
-    file: str
-    documents: int
-    fields_file: str | None
-    fields_schema: str
 
 
 @dataclass(frozen=True)
@@ -70,21 +63,6 @@ def _even_shards(tables: Iterable[pa.Table], target: int) -> Iterator[pa.Table]:
         yield concatenate(held)
 
 
-def _write_shard(work: Folder, name: str, table: pa.Table) -> Result:
-    texts = (text for chunk in table["text"].cast(pa.large_binary()).chunks for text in chunk.to_pylist())
-    digests = pa.array(map(xxhash.xxh3_128_digest, texts), pa.binary(16), size=len(table))
-    work.write_table(f"{name}.parquet", table.select(_COLUMNS).append_column("digest", digests))
-    fields = table.select([column for column in table.column_names if column.startswith(FIELD)])
-    if fields.num_columns:
-        work.write_table(f"{name}.fields.parquet", fields)
-    return {
-        "file": f"{name}.parquet",
-        "documents": len(table),
-        "fields_file": f"{name}.fields.parquet" if fields.num_columns else None,
-        "fields_schema": base64.b64encode(fields.schema.serialize()).decode(),
-    }
-
-
 def _dropped_rows(file: str, dropped: list[tuple[int, NoDocument]]) -> pa.Table:
     return pa.Table.from_pylist(
         [
@@ -110,7 +88,7 @@ def _errors_by_file(errors: pa.Table) -> list[Result]:
     return list(counts.rename_columns({"count_all": "records", "position_min": "first_position"}).to_pylist())
 
 
-@step(version=3)
+@step(version=4)
 def ingest(work: Folder, key: str, passages: tuple[Passage, ...], shard_size: int) -> Result:
     read, has_text = 0, False
     errors: list[pa.Table] = []
@@ -137,7 +115,7 @@ def ingest(work: Folder, key: str, passages: tuple[Passage, ...], shard_size: in
                     yield table.rename_columns({"position": "source_position"})
 
     shards = [
-        _write_shard(work, f"{key}.{index}", table) for index, table in enumerate(_even_shards(tables(), shard_size))
+        write_shard(work, f"{key}.{index}", table) for index, table in enumerate(_even_shards(tables(), shard_size))
     ]
     result: Result = {"read": read, "shards": shards, "errors": {}, "damaged": damaged, "has_text": has_text}
     result["drops"] = {"removed": []}
@@ -155,9 +133,18 @@ def ingest(work: Folder, key: str, passages: tuple[Passage, ...], shard_size: in
 
 
 @lru_cache(1)
+def _reading(plan: Plan) -> list[Piece]:
+    return [ingest(source.passages, plan.shard_size) for source in plan.sources]
+
+
+@lru_cache(1)
 def pieces(plan: Plan) -> list[Piece]:
     """Every later stage's key is made of these pieces' keys, so they are worked out once."""
-    return [ingest(source.passages, plan.shard_size) for source in plan.sources]
+    if not plan.prepares:
+        return _reading(plan)
+    block = plan.models.get("block")
+    blocking = block and (list_piece(block).key, block["field"])
+    return [prepared(piece.key, blocking, plan.edits) for piece in _reading(plan)]
 
 
 def shards_of(results: Iterable[Result]) -> list[Shard]:
@@ -211,9 +198,25 @@ def _check(job: Job, plan: Plan, results: list[Result]) -> None:
         )
 
 
+def count_without_url(results: Iterable[Result]) -> int:
+    return sum(result.get("without_url", 0) for result in results)
+
+
+def _check_blocking(block: Block, results: list[Result]) -> None:
+    left, blocked = sum(shard.documents for shard in shards_of(results)), sum(result["blocked"] for result in results)
+    if not left:
+        raise UserError(f"The block lists cover all {blocked:,} documents")
+    if count_without_url(results) == left + blocked:
+        fields = block.field or ", ".join(URL_FIELDS)
+        raise UserError(f"No document has a URL for the block lists, in {fields}. Name its field in block.field.")
+
+
 def load(job: Job, plan: Plan) -> Corpus:
     results = job.require("ingest", pieces(plan))
+    job.needed.update(piece.key for piece in _reading(plan))
     _check(job, plan, results)
+    if job.recipe.block:
+        _check_blocking(job.recipe.block, results)
     job.volume = volume(plan, results, slice(None))
     inputs = [source.input for source, result in zip(plan.sources, results, strict=True) for _ in result["shards"]]
     return Corpus(shards_of(results), inputs, results)
@@ -227,10 +230,13 @@ def volume(plan: Plan, results: list[Result], share: slice) -> dict[str, int]:
 def run(job: Job) -> Result:
     plan = planning.load(job)
     share = own_share(job, lambda: plan.parts(job.workers.cpus()))
-    results = job.compute("pieces", pieces(plan)[share])
+    results = job.compute("pieces", _reading(plan)[share])
+    if plan.prepares:
+        results = job.compute("prepared pieces", pieces(plan)[share])
     # The error rate is the whole input's. If other parts are still running, the next stage checks it.
     if share.stop in (None, len(plan.sources)):
         with suppress(NotReadyError):
             load(job, plan)
     job.volume = volume(plan, results, share)
-    return {"read": sum(result["read"] for result in results), "errors": count_errors(results).total()}
+    read = sum(result["read"] + result.get("blocked", 0) for result in results)
+    return {"read": read, "errors": count_errors(results).total()}

@@ -33,8 +33,8 @@ def _marks_an_output(file: ListedFile) -> bool:
     return name == "latest.json" and file.size < 200 and b'"datasets/' in Folder(folder).read(name)
 
 
-def _passed_over(listed: list[ListedFile], location: str) -> dict[ListedFile, str]:
-    """With the reason for each. A file that the recipe names needs only a known suffix."""
+def reasons_to_pass_over(listed: list[ListedFile], location: str) -> dict[ListedFile, str]:
+    """A file that the recipe names needs only a known suffix."""
     outputs = tuple(file.location.removesuffix("latest.json") for file in listed if _marks_an_output(file))
     reasons = {}
     for file in listed:
@@ -57,7 +57,7 @@ def list_files(recipe: Recipe) -> tuple[list[list[ListedFile]], dict[str, str]]:
     ours = [recipe.output, recipe.work_location]
     for location in recipe.input:
         listed = [file for file in list_input(location, ours) if file.location != f"{recipe.output}/latest.json"]
-        reasons = _passed_over(listed, location)
+        reasons = reasons_to_pass_over(listed, location)
         files = [file for file in listed if file not in reasons]
         if not files:
             raise UserError(

@@ -9,6 +9,7 @@ from typing import Any, Protocol
 from corpusmill.errors import ClusterError, UserError
 from corpusmill.recipe.dates import RunDate
 from corpusmill.recipe.models import Recipe
+from corpusmill.stages.devices import with_gpu
 from corpusmill.stages.measuring import Measured, measured
 from corpusmill.stages.naming import describe
 from corpusmill.store.events import EventLog
@@ -32,7 +33,7 @@ class Setback:
 class Workers(Protocol):
     def cpus(self) -> int: ...
 
-    def run(self, what: str, calls: Sequence[Call]) -> Iterator[tuple[int, Any]]:
+    def run(self, what: str, calls: Sequence[Call], gpus: float) -> Iterator[tuple[int, Any]]:
         """Each call's index and value, as it finishes. Before that, a `Setback` for each try that is lost."""
 
 
@@ -56,6 +57,8 @@ class Job:
     part: dict[str, Any] | None = None
     """A mapped task's share of the work; None for all of it."""
     date: RunDate | None = None
+    has_pods: bool = False
+    has_gpus: bool = False
     reused: bool = field(default=True, init=False)
 
     def __post_init__(self) -> None:
@@ -85,13 +88,18 @@ class Job:
         cost = {"cpu_seconds": done.cpu_seconds, "peak_memory_bytes": done.peak_memory_bytes}
         self.events.add("piece_done", done.ended, piece=name, counts=_counts(done.value), **cost)
 
-    def call(self, what: str, calls: Sequence[Call], in_words: Callable[[int], str] | None = None) -> list[Any]:
+    def call(
+        self, what: str, calls: Sequence[Call], in_words: Callable[[int], str] | None = None, gpus: float = 0
+    ) -> list[Any]:
         """Run on the workers, keeping nothing."""
         values: list[Any] = [None] * len(calls)
         if not calls:
             return values
         self.reused = False
-        for index, outcome in self.workers.run(what, [(name, partial(measured, call)) for name, call in calls]):
+        wrapped: list[Call] = [
+            (name, partial(measured, partial(with_gpu, call) if gpus else call)) for name, call in calls
+        ]
+        for index, outcome in self.workers.run(what, wrapped, gpus):
             name = calls[index][0]
             if isinstance(outcome, Setback):
                 event = "piece_failed" if outcome.is_last else "piece_retried"
@@ -109,13 +117,18 @@ class Job:
         self.needed.update(piece.key for piece in pieces)
         return read_markers(self.work, pieces)
 
-    def compute(self, what: str, pieces: Sequence[Piece]) -> list[Result]:
+    def missing(self, pieces: Sequence[Piece]) -> list[Piece]:
+        missing = [piece for piece, marker in zip(pieces, self._markers(pieces), strict=True) if marker is None]
+        self._pieces["pieces_reused"] += len(pieces) - len(missing)
+        return missing
+
+    def compute(self, what: str, pieces: Sequence[Piece], gpus: float = 0) -> list[Result]:
         """The pieces' results, from their markers or else from the workers."""
         markers = self._markers(pieces)
         missing = [piece for piece, marker in zip(pieces, markers, strict=True) if marker is None]
         self._pieces["pieces_reused"] += len(pieces) - len(missing)
         calls: list[Call] = [(piece.key, partial(piece, self.work)) for piece in missing]
-        computed = iter(self.call(what, calls, lambda index: describe(self.work, missing[index])))
+        computed = iter(self.call(what, calls, lambda index: describe(self.work, missing[index]), gpus))
         return [next(computed) if marker is None else marker for marker in markers]
 
     def require(self, stage: str, pieces: Sequence[Piece]) -> list[Result]:

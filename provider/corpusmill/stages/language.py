@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from corpusmill.stages import ingest
 from corpusmill.stages import plan as planning
-from corpusmill.stages.ingest import Shard
+from corpusmill.stages.ingested_shards import Shard
 from corpusmill.stages.job import Job
 from corpusmill.stages.models import detector
 from corpusmill.stages.parts import own_share

@@ -13,8 +13,6 @@ from corpusmill.recipe.models import CLD2, NAMED_FASTTEXT_MODELS, PROFANITY_CHEC
 from corpusmill.recipe.section import unknown
 from corpusmill.store import models
 from corpusmill.store.folder import Folder
-from corpusmill.store.listing import stat
-from corpusmill.store.pieces import fingerprint
 
 if TYPE_CHECKING:
     from corpusmill.text.language import Detector
@@ -24,19 +22,9 @@ if TYPE_CHECKING:
 _USUAL_END_TOKENS = ("<|endoftext|>", "<|end_of_text|>", "</s>", "<eos>", "[SEP]")
 
 
-def model_sources(recipe: Recipe) -> str:
-    """A fingerprint of the settings that `fetch_models` reads. Plans store it, so a new one counts only if set."""
-    return fingerprint(
-        recipe.language and recipe.language.model,
-        recipe.toxicity and recipe.toxicity.model,
-        recipe.tokenize and recipe.tokenize.model_dump(exclude={"shuffle_seed"}),
-        *([recipe.pii.names] if recipe.pii and recipe.pii.names else []),
-    )
-
-
 def fetch_models(recipe: Recipe, work: Folder) -> dict[str, Any]:
     """For each section, what its pieces need to load its model. A model's name in `work` is its checksum."""
-    found: dict[str, Any] = {"sources": model_sources(recipe)}
+    found: dict[str, Any] = {}
     for name, section in (("language", recipe.language), ("toxicity", recipe.toxicity)):
         if section and section.model in (CLD2, PROFANITY_CHECK):
             package = "pycld2" if section.model == CLD2 else "alt-profanity-check"
@@ -60,6 +48,7 @@ def check_models(recipe: Recipe, work: Folder, found: dict[str, Any]) -> None:
         "language.keep": (recipe.language and recipe.language.keep) or (),
         "toxicity.languages": set(recipe.toxicity.languages) - {"en"} if recipe.toxicity else (),
         "pii.names": set((recipe.pii and recipe.pii.names) or ()) - {"en"},
+        **{f"classifiers.{name}.languages": one.languages or () for name, one in recipe.classifiers.items()},
         **{f"filter.{signal}.languages": bound.languages for signal, bound in (recipe.filter or {}).items()},
     }
     # Loading a detector imports numba, which the default recipe's `plan` has no other use for.
@@ -70,17 +59,13 @@ def check_models(recipe: Recipe, work: Folder, found: dict[str, Any]) -> None:
                 if language not in known:
                     raise UserError(f"{setting}: for {recipe.language.model}, {unknown('code', language, known)}")
     if recipe.toxicity and recipe.toxicity.model != PROFANITY_CHECK:
-        scorer(work.location, found["toxicity"], recipe.toxicity.label)
+        scorer(Path(models.on_disk(work.location, found["toxicity"])), recipe.toxicity.label)
 
 
 def _tokenizer_file(tokenizer: str, file: str) -> str | None:
-    if not tokenizer.startswith("/") and "://" not in tokenizer:
-        path = models.fetch_from_hub(tokenizer, file)
-        return str(path) if path else None
-    if tokenizer.endswith(".json") and file == "tokenizer.json":
-        return models.fetch(tokenizer)
-    location = f"{tokenizer.rpartition('/')[0] if tokenizer.endswith('.json') else tokenizer}/{file}"
-    return location if location.startswith("/") and stat(location) else None
+    if not tokenizer.endswith(".json"):
+        return models.file_in(tokenizer, file)
+    return models.fetch(tokenizer) if file == "tokenizer.json" else models.file_in(tokenizer.rpartition("/")[0], file)
 
 
 def _end_token(settings: Tokenize, vocabulary: dict[str, int]) -> str:
@@ -114,11 +99,11 @@ def _fetch_tokenizer(settings: Tokenize, work: Folder) -> dict[str, Any]:
     return {"file": name, "dtype": token_type(max(vocabulary.values())), **ids}
 
 
-def _fasttext(work_location: str, name: str, setting: str) -> Any:
+def load_fasttext(path: Path | str, setting: str) -> Any:
     import fasttext
 
     try:
-        return fasttext.load_model(models.on_disk(work_location, name))
+        return fasttext.load_model(str(path))
     except ValueError:
         raise UserError(f"{setting} is not a fastText model") from None
 
@@ -127,21 +112,24 @@ def _fasttext(work_location: str, name: str, setting: str) -> Any:
 def detector(work_location: str, name: str) -> "Detector":
     from corpusmill.text.language import Cld2, FastTextDetector
 
-    return Cld2() if name.startswith(CLD2) else FastTextDetector(_fasttext(work_location, name, "language.model"))
+    if name.startswith(CLD2):
+        return Cld2()
+    return FastTextDetector(load_fasttext(models.on_disk(work_location, name), "language.model"))
 
 
 @cache
-def scorer(work_location: str, name: str, label: str) -> "Scorer":
+def scorer(path: Path | None, label: str) -> "Scorer":
+    """Of a fastText file, or else the default."""
+    from corpusmill.text.classifiers import FastText
     from corpusmill.text.profanity import ProfanityScorer
-    from corpusmill.text.toxicity import fasttext_scorer
 
-    if name.startswith(PROFANITY_CHECK):
+    if path is None:
         return ProfanityScorer()
-    model = _fasttext(work_location, name, "toxicity.model")
-    labels = {full.removeprefix("__label__"): full for full in model.get_labels()}
-    if label.removeprefix("__label__") not in labels:
-        raise UserError(f"toxicity.label: {unknown('label', label, labels)}")
-    return fasttext_scorer(model, labels[label.removeprefix("__label__")])
+    model = FastText(load_fasttext(path, "toxicity.model"))
+    if label.removeprefix("__label__") not in model.labels:
+        raise UserError(f"toxicity.label: {unknown('label', label, model.labels)}")
+    column = model.labels.index(label.removeprefix("__label__"))
+    return lambda sentences: model.scores(sentences)[:, column]
 
 
 @cache

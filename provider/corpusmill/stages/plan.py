@@ -10,13 +10,17 @@ from typing import Any
 
 from corpusmill.errors import UserError
 from corpusmill.formats.records import Extent, Layout, Survey
+from corpusmill.recipe.added_signals import Added, added_by_recipe
 from corpusmill.recipe.models import Columns, Recipe
+from corpusmill.stages.blocking import list_piece
 from corpusmill.stages.dated_input import missing_inputs
 from corpusmill.stages.earlier import Earlier, history_of
 from corpusmill.stages.inputs import Passage, list_files, opened, side_tables, survey
+from corpusmill.stages.interface import Use
 from corpusmill.stages.job import Job
-from corpusmill.stages.models import check_models, fetch_models, model_sources
+from corpusmill.stages.own import added_by
 from corpusmill.stages.parts import Part, shard_parts
+from corpusmill.stages.pinning import Pinned, check_pinned, pin, sources_of
 from corpusmill.stages.sharding import pack, shard_size
 from corpusmill.stages.trial import last_document
 from corpusmill.store.folder import Folder, concurrently
@@ -44,7 +48,7 @@ class Plan:
     key: str
     shard_size: int
     sources: list[Source]
-    models: dict[str, Any]
+    models: Pinned
     passed_over: dict[str, Any]
     missing_inputs: list[str]
     earlier: list[Earlier]
@@ -64,6 +68,25 @@ class Plan:
     def size(self) -> int:
         """Unpacked, by estimate."""
         return sum(source.size for source in self.sources)
+
+    @cached_property
+    def stages(self) -> list[Use]:
+        return [Use(**use) for use in self.models.get("stages", ())]
+
+    @cached_property
+    def edits(self) -> list[Use]:
+        return [use for use in self.stages if use.edits_text]
+
+    @property
+    def prepares(self) -> bool:
+        return bool(self.edits) or "block" in self.models
+
+    @cached_property
+    def classifiers(self) -> dict[str, Use]:
+        return {name: Use(**use) for name, use in self.models.get("classifiers", {}).items()}
+
+    def added(self, recipe: Recipe) -> list[Added]:
+        return [*added_by_recipe(recipe), *added_by(self.stages)]
 
     def parts(self, cpus: int) -> list[Part]:
         return shard_parts([source.size for source in self.sources], cpus)
@@ -159,17 +182,12 @@ def _parse(key: str, stored: Result) -> Plan:
     )
 
 
-def model_files(plan: Plan) -> list[str]:
-    names = plan.models.get("language"), plan.models.get("toxicity"), plan.models.get("tokenizer", {}).get("file")
-    return [name for name in names if name]
-
-
 def _look(job: Job) -> tuple[str, list[list[ListedFile]], dict[str, str], Result]:
     missing = missing_inputs(job)
     present = tuple(location for location in job.recipe.input if location not in missing)
     listed, passed_over = list_files(job.recipe.model_copy(update={"input": present}))
     inputs = [[] if location in missing else listed.pop(0) for location in job.recipe.input]
-    models = fetch_models(job.recipe, job.work)
+    models = pin(job.recipe, job.work)
     findings = {"models": models, "missing_inputs": missing, "history": history_of(job, [inputs, models])}
     given = job.recipe.input, job.recipe.columns.model_dump(), job.recipe.limit
     return f"plan/{fingerprint(_VERSION, inputs, passed_over, given, findings)}", inputs, passed_over, findings
@@ -178,13 +196,17 @@ def _look(job: Job) -> tuple[str, list[list[ListedFile]], dict[str, str], Result
 def load(job: Job) -> Plan:
     job.plan = job.plan or _look(job)[0]
     plan = _parse(job.plan, job.summary("plan", job.plan))
-    if plan.models["sources"] != model_sources(job.recipe):
-        raise UserError("The recipe's models changed during the run. Clear the task 'plan', or start a new run.")
+    if plan.models["sources"] != sources_of(job.recipe):
+        raise UserError(
+            "The recipe's models, lists or stages changed during the run. Clear the task 'plan', or start a new run."
+        )
     return plan
 
 
 def run(job: Job) -> Result:
     key, inputs, passed_over, findings = _look(job)
-    check_models(job.recipe, job.work, findings["models"])
+    check_pinned(job.recipe, job.work, findings["models"])
+    if block := findings["models"].get("block"):
+        job.compute("block lists", [list_piece(block)])
     plan = _parse(key, job.summarize(key, lambda: _make(job, inputs, passed_over) | findings))
     return {"plan": key, "files": len(plan.files), "input_bytes": plan.size, "parts": plan.parts(job.workers.cpus())}

@@ -15,6 +15,7 @@ from corpusmill.stages import plan as planning
 from corpusmill.stages.contents import Contents, Files
 from corpusmill.stages.dropped import DROPPED
 from corpusmill.stages.job import Job
+from corpusmill.stages.pinning import pinned_keys
 from corpusmill.stages.placing import place
 from corpusmill.stages.plan import Plan
 from corpusmill.store import catalogue
@@ -100,10 +101,14 @@ def run(job: Job) -> Result:
     _check_gates(job.recipe.gates or Gates(), report)
     files = contents.files()
     # The report tells of these too, and a published one is never rewritten.
-    told = job.recipe.shaping_settings(), *(report[key] for key in ("passed_over", "date", "against"))
+    told = (
+        job.recipe.shaping_settings(),
+        *(report[key] for key in ("passed_over", "date", "against")),
+        report.get("benchmarks"),
+    )
     dataset = Folder(f"{job.output.location}/datasets/{fingerprint(files, told)[:16]}")
     _fill(job, dataset, files, report)
-    needed = {*job.needed, *planning.model_files(plan)}
+    needed = {*job.needed, *pinned_keys(plan.models)}
     write_needs(job.work, f"published/{fingerprint(dataset.location)}", needed, dataset.location)
 
     examples = dataset.read(EXAMPLES) if EXAMPLES in files else None

@@ -9,7 +9,7 @@ import base64
 import json
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
@@ -18,7 +18,7 @@ import pyarrow.compute as pc
 from corpusmill.formats.fields import conform, unify
 from corpusmill.formats.records import FIELD
 from corpusmill.recipe.languages import UNDETERMINED
-from corpusmill.stages import exact_dedup, fuzzy_dedup, ingest, language
+from corpusmill.stages import boilerplate, exact_dedup, fuzzy_dedup, ingest, language
 from corpusmill.stages import plan as planning
 from corpusmill.stages.dropped import write_dropped
 from corpusmill.stages.duplicates import (
@@ -33,8 +33,10 @@ from corpusmill.stages.duplicates import (
     with_earlier,
     write_to_both_ends,
 )
-from corpusmill.stages.ingest import Corpus, Shard
+from corpusmill.stages.ingest import Corpus
+from corpusmill.stages.ingested_shards import Shard
 from corpusmill.stages.job import Job, NotReadyError
+from corpusmill.stages.language_shards import LanguageShard, write_shard
 from corpusmill.stages.parts import Part, language_parts, own_share
 from corpusmill.stages.plan import Plan
 from corpusmill.stages.sharding import even_ranges
@@ -42,18 +44,10 @@ from corpusmill.store.folder import Folder, concurrently
 from corpusmill.store.pieces import Piece, Result, fingerprint, step
 from corpusmill.store.shuffle import read_metadata, read_partition, read_segments, write_partitioned
 
-_VERSION = 4
+_VERSION = 5
 SHARDS_PER_BLOCK = 2048
 
 Segment = tuple[str, int]
-
-
-@dataclass(frozen=True)
-class LanguageShard:
-    language: str
-    file: str
-    documents: int
-    size: int
 
 
 @dataclass(frozen=True)
@@ -161,12 +155,7 @@ def _read_listed(work: Folder, listing: Segment, without: str | None = None) -> 
 
 @step(_VERSION)
 def shard(work: Folder, key: str, language: str, listing: Segment) -> Result:
-    table = _read_listed(work, listing)
-    work.write_table(f"{key}.parquet", table)
-    return {
-        "documents": len(table),
-        "shard": asdict(LanguageShard(language, f"{key}.parquet", len(table), table.nbytes)),
-    }
+    return write_shard(work, key, language, _read_listed(work, listing))
 
 
 @step(_VERSION)
@@ -210,8 +199,12 @@ def _split(job: Job, plan: Plan) -> Result:
         for listing in listings[code]
     ]
     results = job.compute("language shards", pieces)
+    shards = [result["shard"] for result in results if "shard" in result]
+    if job.recipe.boilerplate and shards:
+        trimmed = boilerplate.remove(job, [LanguageShard(**shard) for shard in shards], job.recipe.boilerplate)
+        shards = [result["shard"] for result in trimmed]
     return {
-        "shards": [result["shard"] for result in results if "shard" in result],
+        "shards": shards,
         "drops": [result["drops"] for result in [*sorted_out, *results] if "drops" in result],
         "clusters": largest_of(result["clusters"] for result in sorted_out),
     }
@@ -221,7 +214,8 @@ def _summary_key(job: Job, plan: Plan) -> str:
     ingested = [(source.input, piece.key) for source, piece in zip(plan.sources, ingest.pieces(plan), strict=True)]
     languages = job.recipe.language and (language.language.version, plan.models["language"], job.recipe.language.keep)
     dedup = exact_dedup.summary_key(job, plan), fuzzy_dedup.summary_key(job, plan)
-    return f"split/{fingerprint(_VERSION, ingested, languages, dedup)}"
+    trimming = job.recipe.boilerplate and (boilerplate.VERSION, job.recipe.boilerplate.model_dump())
+    return f"split/{fingerprint(_VERSION, ingested, languages, dedup, trimming)}"
 
 
 def _parse(stored: Result) -> Split:

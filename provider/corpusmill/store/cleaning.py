@@ -15,10 +15,10 @@ from corpusmill.store.listing import stat
 
 # A work folder may be one that holds other things too, so nothing is touched that is not named as ours are.
 WORK_FOLDERS = (
-    "dealt|divide|duplicates|duplicates_by_shard|exact_dedup|exact_hashes|exact_matches|examples|filtered"
-    "|fuzzy_bands|fuzzy_buckets|fuzzy_dedup|fuzzy_links|fuzzy_matches|fuzzy_members|histograms|index|ingest|language"
-    "|mixed|models|pii|plan|published|quality|shard|shard_lists|signatures|split|survivors|tokens|toxicity"
-    "|unwanted"
+    "annotations|block_list|common_lines|contained|dealt|divide|duplicates|duplicates_by_shard|exact_dedup|exact_hashes"
+    "|exact_matches|examples|filtered|fuzzy_bands|fuzzy_buckets|fuzzy_dedup|fuzzy_links|fuzzy_matches|fuzzy_members"
+    "|histograms|index|ingest|known_scores|language|line_counts|line_totals|mixed|models|pii|plan|prepared|published"
+    "|quality|scores|shard|shard_lists|signatures|split|survivors|tokens|toxicity|trimmed|unscored|unwanted"
 )
 _WORK_FILE = re.compile(
     rf"((?:{WORK_FOLDERS})/[0-9a-f]{{32}})(\..+)?|(?:{WORK_FOLDERS})/\.[0-9a-f]{{32}}{re.escape(DRAFT)}"

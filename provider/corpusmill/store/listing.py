@@ -66,7 +66,7 @@ def _refuse_unlistable(root: str, pattern: Sequence[str], recursive: bool) -> No
             raise UserError(f"{path} is a link to {path.readlink()}, which does not exist")
 
 
-def list_input(location: str, leave_out: Sequence[str] = ()) -> list[ListedFile]:
+def list_input(location: str, leave_out: Sequence[str] = (), what: str = "input") -> list[ListedFile]:
     """Sorted by name. A path that exists is never read as a glob, so brackets in a name are safe."""
     if file := stat(location):
         return [file]
@@ -77,7 +77,7 @@ def list_input(location: str, leave_out: Sequence[str] = ()) -> list[ListedFile]
         pattern.insert(0, step)
     if system.get_file_info(root).type != fs.FileType.Directory:
         raise NothingThereError(
-            f"No file matches the input {location}" if pattern else f"The input {location} does not exist"
+            f"No file matches the {what} {location}" if pattern else f"The {what} {location} does not exist"
         )
 
     prefix = location.removesuffix(path)
@@ -94,6 +94,6 @@ def list_input(location: str, leave_out: Sequence[str] = ()) -> list[ListedFile]
             files.append(ListedFile(prefix + info.path, name, info.size, info.mtime_ns or 0))
     if not files:
         raise NothingThereError(
-            f"No file matches the input {location}" if pattern else f"The input {location} is empty"
+            f"No file matches the {what} {location}" if pattern else f"The {what} {location} is empty"
         )
     return sorted(files, key=lambda file: file.name)

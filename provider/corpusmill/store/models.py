@@ -12,6 +12,8 @@ from corpusmill.errors import StorageError, UserError
 from corpusmill.store.folder import Folder
 from corpusmill.store.listing import stat
 
+FOLDER = "models"
+
 
 def fetch_from_hub(repository: str, file: str) -> Path | None:
     """None if the repository has no such file. A cached copy is used without asking the Hub."""
@@ -27,6 +29,9 @@ def fetch_from_hub(repository: str, file: str) -> Path | None:
     except errors.RemoteEntryNotFoundError:
         return None
     except (errors.HFValidationError, errors.HfHubHTTPError, errors.LocalEntryNotFoundError) as error:
+        # A mirror may not say which part of the address it lacks.
+        if isinstance(error.__cause__, errors.HfHubHTTPError) and error.__cause__.response.status_code == 404:
+            return None
         raise UserError(
             f"Cannot fetch {file} of {repository} from Hugging Face ({type(error).__name__}). "
             "Check the name, the connection, HF_TOKEN and HF_HUB_OFFLINE, or give a local path."
@@ -56,7 +61,7 @@ def _download(url: str) -> Path:
         draft.unlink(missing_ok=True)
 
 
-def fetch(source: str) -> str:
+def fetch(source: str, what: str = "The model") -> str:
     """Where to read a model that is given by `hf://owner/name/file`, URL or path."""
     location: Path | str | None = source
     if source.startswith("hf://"):
@@ -65,20 +70,33 @@ def fetch(source: str) -> str:
     elif source.startswith(("http://", "https://")):
         location = _download(source)
     if location is None or stat(str(location)) is None:
-        raise UserError(f"The model {source} does not exist")
+        raise UserError(f"{what} {source} does not exist")
     return str(location)
 
 
-def keep(work: Folder, location: str) -> str:
+def file_in(home: str, file: str) -> str | None:
+    """Where to read a file of a Hub repository or a folder, or None if that has no such file."""
+    if not home.startswith("/") and "://" not in home:
+        path = fetch_from_hub(home, file)
+        return str(path) if path else None
+    return f"{home}/{file}" if not home.startswith("http") and stat(f"{home}/{file}") else None
+
+
+def checksum(location: str) -> str:
+    parent, _, file = location.rpartition("/")
+    digest = xxhash.xxh3_128()
+    with Folder(parent).open(file) as stream:
+        while chunk := stream.read(1 << 24):
+            digest.update(chunk)
+    return digest.hexdigest()
+
+
+def keep(work: Folder, location: str, suffix: str = "") -> str:
     """Copy a model into the work folder, and return its name there."""
     parent, _, file = location.rpartition("/")
-    source, checksum = Folder(parent), xxhash.xxh3_128()
-    with source.open(file) as stream:
-        while chunk := stream.read(1 << 24):
-            checksum.update(chunk)
-    name = f"models/{checksum.hexdigest()}"
+    name = f"{FOLDER}/{checksum(location)}{suffix}"
     if stat(f"{work.location}/{name}") is None:
-        work.copy_from(source, file, name)
+        work.copy_from(Folder(parent), file, name)
     return name
 
 

@@ -1,7 +1,6 @@
 """Toxicity sentence by sentence, so that one abusive passage shows in a long page."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -60,13 +59,3 @@ def measure_toxicity(texts: pa.Array, scorer: Scorer) -> pa.Table:
             "toxic_fraction": toxic_bytes / np.maximum(np.diff(offsets), 1),
         }
     )
-
-
-def fasttext_scorer(model: Any, label: str) -> Scorer:
-    def score(sentences: pa.Array) -> Array:
-        lines = [sentence.replace("\n", " ") for sentence in sentences.to_pylist()]
-        answers = zip(*model.predict(lines, k=-1), strict=True)
-        scores = [scores[labels.index(label)] if label in labels else 0.0 for labels, scores in answers]
-        return np.minimum(np.array(scores, np.float64), 1.0)
-
-    return score

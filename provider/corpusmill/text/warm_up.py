@@ -3,9 +3,11 @@
 import numpy as np
 import pyarrow as pa
 
+from corpusmill.text.boilerplate import Lines
 from corpusmill.text.language import Cld2, identify_languages
 from corpusmill.text.lsh import bucket_components, components, find_twins
 from corpusmill.text.minhash import signatures
+from corpusmill.text.overlap import ItemIndex
 from corpusmill.text.profanity import ProfanityScorer
 from corpusmill.text.quality.measure import measure_quality
 from corpusmill.text.toxicity import measure_toxicity
@@ -16,6 +18,8 @@ def warm_up() -> None:
     find_twins(signatures(texts), 0.8)
     components(np.array([1]), np.array([0]))
     bucket_components(np.array([1], np.uint64), np.array([0]))
+    Lines(texts, 1)
+    ItemIndex(texts, 3, 3).search(texts)
     identify_languages(texts, Cld2())
     measure_toxicity(texts, ProfanityScorer())
     measure_quality(texts, c4_cuts=True, c4_terminal_punctuation=True)

@@ -103,8 +103,8 @@ def test_every_step_is_known_by_name():
 def test_clean_is_refused_at_every_piece_of_a_run(filled):
     run, refusals = filled.run, []
 
-    def run_beside_clean(what, calls):
-        for result in run(what, calls):
+    def run_beside_clean(what, calls, gpus):
+        for result in run(what, calls, gpus):
             with pytest.raises(CorpusmillError, match="may still be running"):
                 refusals.append(clean(filled, everything=True))
             refusals.append(what)

@@ -13,4 +13,4 @@ def test_results_do_not_change_behind_the_caches_back(mill):
         for row in dataset.rows("documents")
     ]
     results = json.dumps([rows, dataset.rows("dropped"), list(dataset.texts_and_tokens())])
-    assert hashlib.sha256(results.encode()).hexdigest()[:16] == "7f9fd7e304026b72"
+    assert hashlib.sha256(results.encode()).hexdigest()[:16] == "eb312c08a96f56de"

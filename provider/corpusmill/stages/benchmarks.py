@@ -1,0 +1,107 @@
+"""The benchmark items that `decontaminate` looks for: read by `plan` into one table, and indexed in each worker."""
+
+from collections.abc import Iterable, Iterator
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from corpusmill.errors import UserError
+from corpusmill.formats.documents import TEXT_READER
+from corpusmill.formats.readers import TABLES, reader_for
+from corpusmill.formats.records import COLUMNS_ARE, Extent, Layout
+from corpusmill.recipe.models import Decontaminate
+from corpusmill.stages.inputs import opened, reasons_to_pass_over
+from corpusmill.store import models
+from corpusmill.store.folder import Folder
+from corpusmill.store.listing import ListedFile, list_input
+from corpusmill.store.pieces import fingerprint
+
+if TYPE_CHECKING:
+    from corpusmill.text.overlap import ItemIndex
+
+_QUESTIONS = ("question", "prompt", "problem", "query", "instruction", "ctx", "goal", "sentence", "input", "text")
+
+
+def _files(location: str) -> list[ListedFile]:
+    listed = list_input(location, what="benchmark")
+    passed_over = reasons_to_pass_over(listed, location)
+    files = [file for file in listed if file not in passed_over and reader_for(file.name) in (*TABLES, TEXT_READER)]
+    if not files:
+        raise UserError(f"The benchmark {location} has to be JSON Lines, Parquet, Arrow, CSV or text")
+    return files
+
+
+def _layouts(file: ListedFile, fields: tuple[str, ...]) -> dict[str, Layout]:
+    """Of the named fields that this benchmark has, or else of its question."""
+    layouts, columns = {}, ""
+    for field in fields or [spelt for name in _QUESTIONS for spelt in (name, name.title(), name.upper())]:
+        with opened(file) as (reader, stream):
+            try:
+                layouts[field] = reader.survey(stream, file.location, file.size, field, None).layout
+            except UserError as error:
+                if COLUMNS_ARE not in str(error):
+                    raise
+                columns = str(error).partition(COLUMNS_ARE)[2].rpartition(". Name")[0]
+        if layouts and (not fields or reader is TEXT_READER):
+            break
+    if not layouts:
+        wanted = f"none of the fields {', '.join(fields)}" if fields else "no field that is named like a question"
+        raise UserError(f"The benchmark {file.location} has {wanted}. It has {columns}. Set decontaminate.fields.")
+    return layouts
+
+
+def _items(file: ListedFile, layout: Layout) -> Iterator[tuple[str, str]]:
+    with opened(file) as (reader, stream):
+        for records in reader.read(stream, file.name, layout, Extent()):
+            for position, reason in records.errors:
+                raise UserError(
+                    f"The {layout.text} of the benchmark {file.location} is unreadable "
+                    f"at line or row {position}: {reason}"
+                )
+            for row in records.table.select(["id", "position", "text"]).to_pylist() if records.table else ():
+                if reader is TEXT_READER:
+                    lines = enumerate(row["text"].split("\n"), 1)
+                    yield from ((str(number), line) for number, line in lines if line.strip())
+                else:
+                    yield row["id"] or str(row["position"]), row["text"]
+
+
+def _read(file: ListedFile, layouts: Iterable[Layout]) -> list[dict[str, str]]:
+    items = [item for layout in layouts for item in _items(file, layout)]
+    if not items:
+        raise UserError(f"The benchmark {file.location} is empty")
+    return [{"benchmark": file.location, "item": item, "text": text} for item, text in items]
+
+
+def pin_benchmarks(settings: Decontaminate, work: Folder) -> dict[str, Any]:
+    """The table's name in `work`, and for the report each benchmark's number of items and of those too short."""
+    from corpusmill.text.overlap import ItemIndex
+
+    rows, listed, unseen = [], [], set(settings.fields)
+    for file in {file.location: file for location in settings.benchmarks for file in _files(location)}.values():
+        layouts = _layouts(file, settings.fields) if file.size else {}
+        own, unseen = _read(file, layouts.values()), unseen - set(layouts)
+        is_searched = ItemIndex(pa.array([row["text"] for row in own]), settings.ngram, settings.min_words).is_searched
+        searched = {row["item"] for row, is_found in zip(own, is_searched, strict=True) if is_found}
+        if not searched:
+            raise UserError(f"No item of the benchmark {file.location} has decontaminate.min_words words")
+        items = len({row["item"] for row in own})
+        listed.append({"benchmark": file.location, "items": items, "too_short": items - len(searched)})
+        rows += own
+    if unseen:
+        raise UserError(f"No benchmark has the field {min(unseen)}, which decontaminate.fields names")
+    name = f"{models.FOLDER}/{fingerprint(rows)}"
+    work.write_table(name, pa.Table.from_pylist(rows))
+    return {"file": name, "listed": listed}
+
+
+@cache
+def indexed_items(file: Path, ngram: int, min_words: int) -> tuple[pa.Table, "ItemIndex"]:
+    """Each item's benchmark and name, and the index."""
+    from corpusmill.text.overlap import ItemIndex
+
+    items = pq.ParquetFile(file).read()
+    return items.select(["benchmark", "item"]), ItemIndex(items["text"].combine_chunks(), ngram, min_words)

@@ -1,0 +1,75 @@
+"""A document's columns as users see them, and the columns that their stages hand back."""
+
+from collections.abc import Collection, Sequence
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from corpusmill.formats.records import FIELD
+from corpusmill.recipe.signals import SECTION_OF_SIGNAL
+from corpusmill.report.axes import is_count
+
+IDENTITY = ("id", "text", "language", "source_file", "source_position")
+EDITS = "edits"
+"""Spans to cut or redact, which only our own annotators make."""
+
+
+def input_fields(table: pa.Table, added: Collection[str] = ()) -> dict[str, pa.ChunkedArray]:
+    """One that is named like a column of ours is kept as `input_<name>`."""
+    ours = {*IDENTITY, *SECTION_OF_SIGNAL, *added}
+    fields = [column.removeprefix(FIELD) for column in table.column_names if column.startswith(FIELD)]
+    columns = {}
+    for field in fields:
+        name = field
+        while name.lower() in ours or (name != field and name in fields):
+            name = f"input_{name}"
+        columns[name] = table[FIELD + field]
+    return columns
+
+
+def stored_names(names: Sequence[str]) -> list[str]:
+    """The columns of a shard that may hold these."""
+    fields = (FIELD + field for name in names if name not in IDENTITY for field in (name, name.removeprefix("input_")))
+    return list(dict.fromkeys(["text", *names, *fields]))
+
+
+def as_documents(shard: pa.Table, language: str | None) -> pa.Table:
+    """What a stage or a container is given."""
+    if language is not None:
+        shard = shard.append_column("language", pa.repeat(language, len(shard)))
+    return pa.table({name: shard[name] for name in IDENTITY if name in shard.column_names} | input_fields(shard))
+
+
+def signal_type(name: str) -> pa.DataType:
+    return pa.int64() if is_count(name) else pa.float64()
+
+
+def _as_signal(name: str, column: pa.ChunkedArray) -> pa.ChunkedArray:
+    kinds = pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean, pa.types.is_decimal, pa.types.is_null
+    if not any(is_kind(column.type) for is_kind in kinds):
+        raise ValueError(f"its signal {name} holds {str(column.type).partition('<')[0]}, not numbers")
+    if pa.types.is_floating(column.type):
+        column = pc.if_else(pc.is_nan(column), pa.scalar(None, column.type), column)
+    try:
+        return column.cast(signal_type(name), safe=is_count(name))
+    except pa.ArrowInvalid:
+        raise ValueError(f"its signal {name} is named as a count, and holds other than whole numbers") from None
+
+
+def _as_text(name: str, column: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray:
+    plain = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+    if plain not in (pa.string(), pa.large_string(), pa.string_view(), pa.null()):
+        raise ValueError(f"its column {name} holds {str(plain).partition('<')[0]}, not text")
+    return column.cast(kind)
+
+
+def checked(table: pa.Table, rows: int, signals: Sequence[str], labels: Sequence[str]) -> pa.Table:
+    """The declared columns, or else `text`, in the same types for every shard. A ValueError quotes no value."""
+    if missing := [name for name in [*signals, *labels] or ["text"] if table.column_names.count(name) != 1]:
+        raise ValueError(f"it has to give the column {missing[0]}, once")
+    if len(table) != rows:
+        raise ValueError(f"it gave {len(table):,} rows for {rows:,} documents")
+    if not (signals or labels):
+        return pa.table({"text": _as_text("text", table["text"], pa.large_string()).fill_null("")})
+    numbers = {name: table[name] if name == EDITS else _as_signal(name, table[name]) for name in signals}
+    return pa.table(numbers | {name: _as_text(name, table[name], pa.string()) for name in labels})

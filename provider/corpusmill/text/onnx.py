@@ -1,0 +1,100 @@
+"""A Hugging Face sequence classifier in ONNX Runtime, since `transformers` needs an older `tokenizers` than ours."""
+
+import os
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import tokenizers
+
+from corpusmill.errors import UserError
+from corpusmill.text.arrays import Array
+from corpusmill.text.classifiers import Model
+
+_CUDA = "CUDAExecutionProvider"
+# Far more than any token has, so that a book is not tokenized for the sake of its first page.
+_CHARACTERS_PER_TOKEN = 32
+_PADDING_STEP = 16
+
+
+def _session(model: Path, on_gpu: bool) -> Any:
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    try:
+        import onnxruntime
+    except ImportError:
+        raise UserError("ONNX models need airflow-provider-corpusmill[onnx], or [onnx-gpu], where Ray runs") from None
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # Ray gives a task one core.
+    has_cuda = on_gpu and _CUDA in onnxruntime.get_available_providers()
+    if has_cuda:
+        onnxruntime.preload_dlls()
+    try:
+        session = onnxruntime.InferenceSession(model, options, [_CUDA if has_cuda else "CPUExecutionProvider"])
+    except Exception as error:  # Its errors have no common base.
+        raise UserError(f"ONNX Runtime cannot load the model, which has to be one file: {error}") from None
+    # Left to itself, it would go on on the CPU, a hundred times slower.
+    if on_gpu and _CUDA not in session.get_providers():
+        raise UserError(
+            "A classifier was given a GPU, and this worker's ONNX Runtime cannot use CUDA. "
+            "Install airflow-provider-corpusmill[onnx-gpu] in place of [onnx], or set the classifier's gpus to 0."
+        )
+    return session
+
+
+class SequenceClassifier(Model):
+    def __init__(
+        self, model: Path, tokenizer: str, config: Mapping[str, Any], max_tokens: int, batch_size: int, on_gpu: bool
+    ) -> None:
+        tokenizers.set_max_threads(1)
+        self._session, self._tokenizer = _session(model, on_gpu), tokenizers.Tokenizer.from_str(tokenizer).compile()
+        self._config, self._batch_size = config, batch_size
+        self._max_tokens = min(max_tokens, config.get("max_position_embeddings") or max_tokens)
+        # As in `transformers`, which leaves these out of the file.
+        names = config.get("id2label") or {"0": "LABEL_0", "1": "LABEL_1"}
+        self.labels = [str(names[number]) for number in sorted(names, key=int)]
+
+    def _width(self, ids: Sequence[int]) -> int:
+        """A text is padded by its own length alone, so that its score does not depend on its neighbours."""
+        return min(-(-max(len(ids), 1) // _PADDING_STEP) * _PADDING_STEP, self._max_tokens)
+
+    def _logits(self, texts: Sequence[Sequence[int]]) -> Array:
+        ids = np.full((len(texts), self._width(texts[0])), self._config.get("pad_token_id") or 0, np.int64)
+        mask = np.arange(ids.shape[1]) < np.array([len(text) for text in texts])[:, None]
+        ids[mask] = np.concatenate(texts)
+        inputs = {"input_ids": ids, "attention_mask": mask.astype(np.int64), "token_type_ids": np.zeros_like(ids)}
+        return np.asarray(
+            self._session.run(None, {one.name: inputs[one.name] for one in self._session.get_inputs()})[0]
+        )
+
+    def _encode(self, texts: pa.Array) -> list[list[int]]:
+        starts = pc.utf8_slice_codeunits(texts, 0, self._max_tokens * _CHARACTERS_PER_TOKEN).to_pylist()
+        cut = tokenizers.Truncation(self._max_tokens)
+        encodings = self._tokenizer.encode_batch(starts, encode_special_tokens=True, padding=None, truncation=cut)
+        return [encoding.ids for encoding in encodings]
+
+    def try_out(self) -> list[str]:
+        try:
+            shape = self._logits(self._encode(pa.array(["word " * self._max_tokens]))).shape
+        except Exception as error:
+            raise UserError(f"The model fails on a text of max_tokens, {self._max_tokens}: {error!r}") from None
+        if shape != (1, len(self.labels)):
+            raise UserError(f"The model is no sequence classifier: for {len(self.labels)} labels, it gives {shape[1:]}")
+        return self.labels
+
+    def scores(self, texts: pa.Array) -> Array:
+        encoded, logits = self._encode(texts), np.empty((len(texts), len(self.labels)))
+        widths = list(map(self._width, encoded))
+        for _, alike in groupby(sorted(range(len(texts)), key=widths.__getitem__), widths.__getitem__):
+            rows = list(alike)
+            for batch in (rows[start : start + self._batch_size] for start in range(0, len(rows), self._batch_size)):
+                logits[batch] = self._logits([encoded[row] for row in batch])
+        problem = self._config.get("problem_type")
+        if problem == "multi_label_classification":
+            return np.asarray(np.exp(-np.logaddexp(0, -logits)))
+        if problem == "regression" or len(self.labels) == 1:
+            return logits
+        return np.asarray(np.exp(logits - np.logaddexp.reduce(logits, axis=1, keepdims=True)))
