@@ -10,10 +10,12 @@ from benchmarks.accuracy import duplicates, language, pii, rules, toxicity
 from benchmarks.bench import Bench
 from benchmarks.faults.report import faults
 from benchmarks.inputs import DATA
+from benchmarks.optional_steps import optional_steps
 
 SECTIONS = {
     "stages": speed.stages,
     "fineweb": speed.fineweb,
+    "optional": optional_steps,
     "overhead": overhead.overhead,
     "scale": scale.scale,
     "copies": scale.copies,

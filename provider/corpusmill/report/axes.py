@@ -55,7 +55,9 @@ def axis_over(signal: str, bounds: Sequence[Mapping[str, Any]], seen: Sequence[f
     return Axis(edges, bool(bounds) and all(bound["side"] == "max" for bound in bounds))
 
 
-def limits_along(axis: Axis, limit: float) -> list[float]:
+def limits_along(axis: Axis, signal: str, limit: float) -> list[float]:
+    if is_count(signal) or (axis.edges[0] == 0 and axis.edges[-1] < 1):
+        return other_limits(signal, limit)
     width = axis.edges[1] - axis.edges[0]
     return [float(f"{round(limit + bins * width, 12):.6g}") for bins in (-8, -4, 4, 8)]
 

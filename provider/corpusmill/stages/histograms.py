@@ -15,7 +15,7 @@ from corpusmill.recipe.filtering import rules_for
 from corpusmill.recipe.models import Recipe
 from corpusmill.recipe.rules import Rule, Side
 from corpusmill.recipe.signals import SECTION_OF_SIGNAL
-from corpusmill.report.axes import Axis, axis_for, axis_over, is_count, limits_along, other_limits
+from corpusmill.report.axes import Axis, axis_for, axis_over, limits_along, other_limits
 from corpusmill.report.build import Report
 from corpusmill.stages.job import Job
 from corpusmill.stages.judging import breaks
@@ -113,8 +113,8 @@ def _trials(bounds: Mapping[str, list[Report]], axes: Mapping[str, Axis]) -> lis
     trials = []
     for signal, own in bounds.items():
         for side, limit in {bound["side"]: bound["limit"] for bound in reversed(own)}.items():
-            is_scaled = signal in SECTION_OF_SIGNAL or is_count(signal)
-            others = other_limits(signal, limit) if is_scaled else limits_along(axes[signal], limit)
+            is_ours = signal in SECTION_OF_SIGNAL
+            others = other_limits(signal, limit) if is_ours else limits_along(axes[signal], signal, limit)
             trials += [Trial(signal, side, other) for other in (*others, None)]
     return trials
 
