@@ -16,6 +16,8 @@ from corpusmill.text.kernels import HASH_PRIME, extend_hash, find_slot, kernel, 
 _LONGEST_ANCHOR = 32
 # Sizes are in halves of a word, since a character of a script without spaces is about that.
 _WORD = 2
+# What lower-casing one letter at a time leaves apart. The last is the dot of a decomposed İ.
+_CASES = {"ß": "ss", "ς": "σ", "ı": "i", "\u0307": ""}
 
 Grams = tuple[Array, Array, Array]
 """A table, the keys that it leads to, and their items."""
@@ -24,9 +26,10 @@ Anchored = tuple[Array, Array, Array, Array]
 
 
 def _folded(texts: pa.Array) -> tuple[Array, Array]:
-    """Without the differences of Unicode's forms, and those that lower-casing one letter at a time leaves."""
     plain = pc.utf8_normalize(texts, "NFKD")
-    return buffers(pc.replace_substring(pc.replace_substring(plain, "ß", "ss"), "ς", "σ"))
+    for spelling, folded in _CASES.items():
+        plain = pc.replace_substring(plain, spelling, folded)
+    return buffers(plain)
 
 
 @kernel

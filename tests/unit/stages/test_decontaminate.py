@@ -55,6 +55,7 @@ def test_a_hit_names_the_benchmark_and_the_item(mill, tmp_path):
         ("Wie groß ist München?", "WIE GROSS IST MU\u0308NCHEN", True),
         ("Ποιος έγραψε τους νόμους;", "ΠΟΙΟΣ ΈΓΡΑΨΕ ΤΟΥΣ ΝΌΜΟΥΣ", True),
         ("谁写了哈姆雷特？", "请问，谁写了《哈姆雷特》呢", True),
+        ("İstanbul hangi kıtadadır?", "istanbul HANGİ KITADADIR", True),
         ("What is 2+2?", "ｗｈａｔ is 2 + 2", True),
         ("1 + 1 = 2", "call 112", False),
         ("Paris, France", "Paris, France", False),
