@@ -5,7 +5,7 @@ images:
     repository: registry.example.com/corpusmill-airflow
     tag: "0.1.0"
 executor: CeleryExecutor
-# Airflow starts no pods itself here.
+# Airflow starts no pods in its own namespace.
 allowPodLaunching: false
 
 # Tasks, triggers and the DAG's failure callback all call Kubernetes. rbac.yaml creates this account.

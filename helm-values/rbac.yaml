@@ -20,6 +20,9 @@ rules:
   - {apiGroups: [""], resources: [secrets], verbs: [get]}
   # Only for `cluster.storage.conn_id`, whose keys reach the pods in a Secret.
   - {apiGroups: [""], resources: [secrets], verbs: [create]}
+  # Only for container stages. Whoever can create a RayCluster can already have any pod made.
+  - {apiGroups: [""], resources: [pods], verbs: [get, create, delete]}
+  - {apiGroups: [""], resources: [pods/log], verbs: [get]}
   # Only for `cluster.cache.fluid`.
   - apiGroups: [data.fluid.io]
     resources: [datasets, dataloads, alluxioruntimes, juicefsruntimes]

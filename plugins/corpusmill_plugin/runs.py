@@ -12,6 +12,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from corpusmill.airflow.notes import NOTE_KEY
+from corpusmill.airflow.pod_stages import BEFORE_PODS, POD_PREFIX
 from corpusmill.engine.protocol import unpack_tab
 from corpusmill.recipe.graph import STAGES
 from corpusmill.report.page import Curation, Step
@@ -62,10 +63,18 @@ def _step(name: str, tasks: Sequence[_Task]) -> Step:
     return Step(name, state, len(done), len(tasks), outcome(results) if results else "", notes[:_NOTES_PER_STEP])
 
 
+def _steps(tasks: dict[str, list[_Task]]) -> list[Step]:
+    """Without the stages that a recipe from the run's params turned out not to want."""
+    pods = sorted(name for name in tasks if name.startswith(POD_PREFIX))
+    at = _STEPS.index(BEFORE_PODS) + 1
+    names = [name for name in (*_STEPS[:at], *pods, *_STEPS[at:]) if name in tasks]
+    return [_step(name, tasks[name]) for name in names if not any(task.note.get("unwanted") for task in tasks[name])]
+
+
 def _curation(group: str, tasks: dict[str, list[_Task]]) -> Curation:
     publish = tasks["publish"][0]
     if publish.state != "success" or not publish.note.get("tab"):
-        return Curation(group, [_step(name, tasks[name]) for name in _STEPS if name in tasks])
+        return Curation(group, _steps(tasks))
     tab = unpack_tab(publish.note["tab"])
     examples = read_examples(tab["dataset"], tab["examples"]) if tab["examples"] else None
     return Curation(group, report=tab["report"], dataset=tab["dataset"], examples=examples)

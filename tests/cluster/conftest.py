@@ -64,7 +64,7 @@ def _running_plane(tmp_path_factory):
             plane.admin.patch("queues", queue, {"status": {"state": state}}, "status")
         until(lambda: plane.admin.list("serviceaccounts", NAMESPACE))
         plane.token = plane.kubectl("create", "token", "corpusmill", "--namespace=airflow", "--duration=6h").strip()
-        node = Node(plane.admin, plane.folder)
+        node = Node(plane.admin, plane.folder, plane.certificate)
         stack.callback(node.close)
         stack.enter_context(reconciling(node.step))
         _start_controllers(plane, stack)

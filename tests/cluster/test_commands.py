@@ -8,9 +8,11 @@ from corpusmill.cli.ui import ui_environment
 from corpusmill.clusters.kubernetes import sizing
 from corpusmill.engine.direct import run_direct
 from corpusmill.recipe.loading import load_recipe
+from tests.cluster.support import curation
 from tests.cluster.support.settings import CLUSTER
 from tests.support.commands import command
-from tests.support.data import ARTICLES, SAMPLE, write_jsonl
+from tests.support.data import ARTICLES, SAMPLE, Dataset, write_jsonl
+from tests.support.gate import Gate
 
 
 def recipe(folder, **cluster):
@@ -36,6 +38,23 @@ def test_a_direct_run_grows_once_it_knows_its_input(tmp_path, admin, monkeypatch
     pods = []
     result = run_direct(load_recipe(settings), lambda line: pods.append(len(admin.list("pods"))))
     assert (list(dict.fromkeys(count for count in pods if count > 1)), result["documents"]["kept"]) == ([2, 3], 1)
+
+
+@pytest.mark.thorough
+def test_a_container_stage_gets_its_pod_in_a_run_and_when_tested_alone(tmp_path):
+    write_jsonl(tmp_path / "in" / "a.jsonl", [ARTICLES["en-1"]])
+    (gate := Gate(tmp_path / "gate")).open()
+    file = tmp_path / "recipes" / "web.yaml"
+    file.parent.mkdir()
+    file.write_text(json.dumps(curation.recipe(tmp_path) | curation.OFF | {"cluster": CLUSTER}, default=str))
+    done = command("corpusmill", "run", file)
+    assert done.returncode == 0, done.stderr
+    assert [row["size"] for row in Dataset(tmp_path / "out").documents.values()] == [len(ARTICLES["en-1"])]
+
+    environment = ui_environment(tmp_path / "airflow", file.parent, 1)
+    command("airflow", "db", "migrate", env=environment)
+    done = command("airflow", "tasks", "test", "corpusmill_web", "container_size", "--map-index", "0", env=environment)
+    assert ("new_state=success" in done.stdout + done.stderr, len(gate.starts)) == (True, 2)
 
 
 @pytest.mark.parametrize("task", ["create_cluster", pytest.param("plan", marks=pytest.mark.thorough)])

@@ -24,10 +24,12 @@ from corpusmill.recipe.cluster_kinds import parse_cluster
 from corpusmill.recipe.pool import Member
 from tests.cluster.support import node
 from tests.cluster.support.admin import reconciling
+from tests.cluster.support.curation import OFF, recipe
 from tests.cluster.support.fluid import Fluid
 from tests.cluster.support.handles import connect_to, says
 from tests.cluster.support.settings import CLUSTER, NAMESPACE, UNPULLABLE
 from tests.support.data import ARTICLES, Dataset, write_jsonl
+from tests.support.gate import Gate
 from tests.support.inline import Mill
 from tests.support.live_airflow import live_airflow
 from tests.support.statsd import statsd_server
@@ -271,9 +273,11 @@ def test_auto_workers_grow_within_their_bounds(pool):
         says(cluster, f"{pods} pods: ImagePullBackOff")
 
 
-def test_a_scheduled_run_moves_reads_through_its_cache_and_leaves_nothing(pool, fluid, tmp_path):
+@pytest.mark.parametrize("with_pod", [False, pytest.param(True, marks=pytest.mark.thorough)])
+def test_a_scheduled_run_moves_reads_through_its_cache_and_leaves_nothing(pool, fluid, tmp_path, with_pod):
     file = write_jsonl(tmp_path / "in" / "a.jsonl", [ARTICLES["en-1"], ARTICLES["en-2"]])
-    off = dict.fromkeys(["dedup", "language", "quality", "pii", "toxicity", "tokenize"], False)
+    Gate(tmp_path / "gate").open()
+    off = OFF | {"containers": recipe(tmp_path)["containers"] if with_pod else {}}
     expected = Mill(tmp_path / "plain").curate(input=file.parent, **off)
 
     def spoil_the_source():
@@ -322,6 +326,7 @@ def test_a_scheduled_run_moves_reads_through_its_cache_and_leaves_nothing(pool, 
             "create_cluster"
         )
         assert "It has moved from near to cheap" in run.log("wait_for_cluster")
+        assert not with_pod or "Created the pod" in run.log("container_size", 1, 0)
         assert "is 100.0% cached" in run.log("wait_for_cache")
         assert "GB of input, the size of the group workers is" in run.log("publish")
         assert airflow.call("GET", "/variables")["variables"] == []

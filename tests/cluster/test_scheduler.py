@@ -11,18 +11,26 @@ from pathlib import Path
 import pytest
 
 import corpusmill
-from corpusmill.clusters.kubernetes.marks import Owner
+from corpusmill.clusters.kubernetes.marks import Owner, users_of
 from corpusmill.clusters.kubernetes.ray_cluster import ray_cluster
 from corpusmill.recipe.cluster_kinds import parse_cluster
+from tests.cluster.support.curation import WORDS, recipe
 from tests.cluster.support.settings import CLUSTER, NAMESPACE, UNPULLABLE
 from tests.support.data import ARTICLES, SAMPLE, Dataset, write_jsonl
 from tests.support.gate import Gate
 from tests.support.live_airflow import live_airflow, started
 from tests.support.waiting import until
 
+STORAGE_SECRET = "not-for-the-users-container"
+
 
 @pytest.fixture(scope="module")
-def airflow(plane, tmp_path_factory):
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("data") / "a b; touch hit $(touch hit) {{ ds }} 'q\""
+
+
+@pytest.fixture(scope="module")
+def airflow(plane, folder, tmp_path_factory):
     account = Path("/run/secrets/kubernetes.io/serviceaccount")
     account.mkdir(parents=True)
     (account / "token").write_text(plane.token)
@@ -30,9 +38,14 @@ def airflow(plane, tmp_path_factory):
     with live_airflow(
         tmp_path_factory.mktemp("airflow"),
         dags=Path(__file__).parent / "dags",
+        examples=["gang_scheduled_job.py"],
         KUBERNETES_SERVICE_HOST="127.0.0.1",
         KUBERNETES_SERVICE_PORT=str(plane.port),
         AIRFLOW_CONN_KUBERNETES_DEFAULT=json.dumps({"conn_type": "kubernetes", "extra": {"in_cluster": True}}),
+        AIRFLOW_CONN_STORE=json.dumps({"conn_type": "aws", "login": "key", "password": STORAGE_SECRET}),
+        CURATION_FOLDER=str(folder),
+        EXAMPLE_IMAGE=CLUSTER["image"],
+        EXAMPLE_QUEUE="narrow",
         AIRFLOW__CORPUSMILL__DEPLOYMENT="tests",
         AIRFLOW__CORPUSMILL__ADHOC_CLUSTER=json.dumps({**CLUSTER, "workers": {"replicas": 2, "cpu": 1}}),
     ) as airflow:
@@ -43,6 +56,10 @@ def says(run, words, try_number=1):
     until(lambda: run.task("job")["try_number"] >= try_number and words in run.log("job", try_number))
 
 
+def stage_pods(admin):
+    return [pod["metadata"]["uid"] for pod in admin.list("pods") if "dag_id" in pod["metadata"]["labels"]]
+
+
 def somebody_elses(admin, name, owner=None, **annotations):
     cluster = ray_cluster(name, parse_cluster(UNPULLABLE), owner or Owner())
     cluster["metadata"] |= {"namespace": NAMESPACE, "annotations": cluster["metadata"]["annotations"] | annotations}
@@ -50,33 +67,87 @@ def somebody_elses(admin, name, owner=None, **annotations):
     return admin.create("rayclusters", cluster)
 
 
-def test_the_curation_dag_gives_the_data_set_of_a_local_run_and_paths_stay_text(airflow, admin, tmp_path):
-    folder = tmp_path / "a b; touch hit $(touch hit) {{ ds }} 'q\""
+def test_two_groups_share_a_cluster_and_pods_give_the_data_set_of_a_local_run(airflow, admin, folder, tmp_path):
     mirror = [json.loads(line) for line in (SAMPLE / "2-mirror.jsonl").read_text().splitlines() if line.endswith("}")]
     write_jsonl(folder / "in" / "a.jsonl", [*(text for id, text in ARTICLES.items() if id.startswith("en")), *mirror])
-    run = airflow.trigger("corpusmill_adhoc", input=str(folder / "in"), output=str(folder / "out"))
-    until(lambda: [group.get("status", {}).get("phase") for group in admin.list("podgroups")] == ["Running"], 600)
-    token = until(lambda: admin.list("secrets", NAMESPACE))[0]["data"]["auth_token"]
-    assert run.ended(900) == "success"
-    assert f"-head-svc.{NAMESPACE}.svc:8265" in run.log("plan")
+    gate = Gate(folder / "gate")
+    run = airflow.trigger("two_groups")
+    until(lambda: gate.starts or run.state == "failed", 900)
+    [cluster] = admin.list("rayclusters")
+    [pod] = [pod for pod in admin.list("pods") if pod["metadata"]["name"].startswith("cm-size-")]
+    assert [owner["uid"] for owner in pod["metadata"]["ownerReferences"]] == [cluster["metadata"]["uid"]]
+    assert "outer.good.container_size[0]#1" in users_of(cluster)
+    secrets = [base64.b64decode(s["data"].get("auth_token", "")) for s in admin.list("secrets", NAMESPACE)]
 
-    corpusmill.run({"input": folder / "in", "output": tmp_path / "local"})
+    until(lambda: run.task("bad.delete_cluster")["state"] == "success", 900)
+    assert [left["metadata"]["uid"] for left in admin.list("rayclusters")] == [cluster["metadata"]["uid"]]
+    until(lambda: stage_pods(admin) == [pod["metadata"]["uid"]])
+    until(lambda: "Running the command" in run.tab())
+    for name, tries, cause in [
+        ("crash", 2, "Its command ended with code 3"),
+        ("typo", 2, "Image for container &#39;command&#39; cannot be pulled"),
+        ("mute", 1, "it wrote no "),
+    ]:
+        assert re.search(f"The container {name} failed[^<]*{cause}", run.tab())
+        assert run.task(f"bad.container_{name}")["try_number"] == tries
+    assert "last words" in run.log("bad.container_crash", 2, 0) and "last words" not in run.tab()
+    gate.open()
+    assert (run.ended(900), run.task("outer.good.published")["state"]) == ("failed", "success")
+    assert f"-head-svc.{NAMESPACE}.svc:8265" in run.log("outer.good.plan")
+
+    corpusmill.run(recipe(folder) | {"output": tmp_path / "local"})
     on_kubernetes, local = Dataset(folder / "out"), Dataset(tmp_path / "local")
     assert (on_kubernetes.path.name, on_kubernetes.content()) == (local.path.name, local.content())
+    assert {row["told"] for row in on_kubernetes.documents.values()} == {f"{WORDS} {WORDS}"}
     assert on_kubernetes.report["recipe"]["input"] == [str(folder / "in")]
     stored = b"".join(file.read_bytes() for file in airflow.home.rglob("*") if file.suffix in (".log", ".db"))
-    assert base64.b64decode(token) not in stored
+    request = pod["spec"]["containers"][0]["command"][-1]
+    assert request not in run.log("outer.good.container_size", 1, 0)
+    assert not [secret for secret in (*secrets, STORAGE_SECRET.encode()) if secret and secret in stored]
 
 
-def test_two_runs_in_a_queue_with_room_for_one_go_one_after_the_other(airflow, tmp_path):
-    gates = [Gate(tmp_path / name) for name in "ab"]
-    first = started(airflow, "narrow", gates[0])
-    second = airflow.trigger("narrow", gate=str(gates[1].folder))
-    gates[1].open()
-    says(second, "is Pending in the queue narrow: queue resource quota insufficient")
-    assert gates[1].starts == []
-    gates[0].open()
-    assert (first.ended(), second.ended(), len(gates[1].starts)) == ("success", "success", 1)
+@pytest.mark.thorough
+def test_the_adhoc_dag_runs_on_its_own_cluster(airflow, folder):
+    file = write_jsonl(folder / "adhoc.jsonl", [ARTICLES["en-1"]])
+    run = airflow.trigger("corpusmill_adhoc", input=str(file), output=str(folder / "adhoc"))
+    assert (run.ended(900), len(Dataset(folder / "adhoc").documents)) == ("success", 1)
+    assert f"-head-svc.{NAMESPACE}.svc:8265" in run.log("plan")
+
+
+@pytest.mark.thorough
+def test_a_pod_outlives_its_tasks_process_and_goes_with_its_task(airflow, admin, folder):
+    write_jsonl(folder / "blocking" / "in" / "a.jsonl", [ARTICLES["en-1"]])
+    gate = Gate(folder / "blocking" / "gate")
+    run = airflow.trigger("blocking_pod")
+    until(lambda: gate.starts, 900)
+    first = stage_pods(admin)
+    os.kill(run.task("container_size")["pid"], signal.SIGKILL)
+    until(lambda: run.task("container_size")["try_number"] == 2 and "Attaching" in run.log("container_size", 2, 0))
+    assert (stage_pods(admin), len(gate.starts)) == (first, 1)
+    run.mark("container_size/0", "failed")
+    until(lambda: not gate.running)
+    assert run.ended() == "failed"
+    until(lambda: not admin.list("rayclusters"))
+
+    gate.open()
+    run.clear("container_size", only_failed=True)
+    run.reaches("container_size", "success")
+    until(lambda: not admin.list("rayclusters"))
+    assert len(gate.starts) == 2
+
+    again = airflow.trigger("blocking_pod")
+    assert (again.ended(), len(gate.starts)) == ("success", 2)
+    assert "Created the pod" not in again.log("container_size", 1, 0)
+
+
+def test_the_example_gang_waits_for_the_run_before_it_in_a_queue_with_room_for_one(airflow, gate):
+    first = started(airflow, "narrow", gate)
+    example = airflow.trigger("gang_scheduled_job")
+    says(example, "is Pending in the queue narrow: queue resource quota insufficient")
+    assert "Submitted" not in example.log("job")
+    gate.open()
+    assert (first.ended(), example.ended()) == ("success", "success")
+    assert "2 ranks on 2 nodes" in example.log("job")
 
 
 def test_a_retry_attaches_after_a_dead_worker_and_submits_again_after_a_lost_head(airflow, admin, gate):

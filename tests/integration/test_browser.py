@@ -128,6 +128,7 @@ def test_tasks_have_names_links_and_progress(airflow, curated):
     assert links["Report"] == f"{airflow.address}/dags/{run.dag_id}/runs/{quote(run.id, safe='')}/plugin/curation"
     assert links["Ray dashboard"].startswith("http://127.0.0.1:") and "/#/jobs/cm-filter-" in links["Ray dashboard"]
     assert "3/3 language shards done, " in run.log("split")
+    assert "does not ask for classify" in (log := run.log("classify", 1, 0)) and "Submitted" not in log
 
 
 def test_no_text_is_in_the_database_so_without_the_output_only_the_examples_are_missing(airflow, page, curated):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import tempfile
 from pathlib import Path
@@ -9,12 +10,19 @@ from pathlib import Path
 import pytest
 
 from tests.support.data import ARTICLES, Dataset, write_jsonl
-from tests.support.live_airflow import live_airflow, started
+from tests.support.live_airflow import Run, live_airflow, started
 from tests.support.waiting import processes_in, until
 
 
 @pytest.fixture(scope="module")
-def airflow(tmp_path_factory, running_ray):
+def data(tmp_path_factory):
+    data = tmp_path_factory.mktemp("data")
+    write_jsonl(data / "raw" / "a.jsonl", [ARTICLES["en-1"], ARTICLES["en-2"]])
+    return data
+
+
+@pytest.fixture(scope="module")
+def airflow(tmp_path_factory, running_ray, data):
     recipes = tmp_path_factory.mktemp("recipes")
     (recipes / "good.yaml").write_text("{input: a.jsonl, output: out}")
     (recipes / "typo.yaml").write_text("{input: a.jsonl, ouput: out}")
@@ -25,6 +33,8 @@ def airflow(tmp_path_factory, running_ray):
             tmp_path_factory.mktemp("airflow"),
             dags=Path(__file__).parent / "dags",
             recipes=recipes,
+            examples=["curate_then_train.py"],
+            EXAMPLE_DATA=str(data),
             AIRFLOW_CONN_RAY_DEFAULT=json.dumps(connection),
             CORPUSMILL_STATE_DIR=state,
         ) as airflow,
@@ -61,6 +71,30 @@ def test_the_adhoc_dag_curates_and_its_paths_stay_text(airflow, tmp_path):
     logs = "".join(file.read_text() for file in (airflow.home / "logs").rglob("*.log"))
     assert "corpusmill-result" in logs
     assert ARTICLES["en-1"][:30] not in logs
+
+
+def test_the_example_trains_on_what_it_has_curated(airflow, data):
+    until(lambda: airflow.http.get("/dags/train").is_success)
+    assert (airflow.trigger("curate").ended(600), airflow.local_ray()) == ("success", [])
+    [found] = until(lambda: airflow.call("GET", "/dags/train/dagRuns")["dag_runs"])
+    training, dataset = Run(airflow, "train", found["dag_run_id"]), Dataset(data / "curated")
+    assert training.ended() == "success"
+    assert f"{dataset.report['tokens']:,} tokens are ready: --data-path {dataset.path}/tokens/" in training.log("train")
+
+
+@pytest.mark.thorough
+def test_chained_groups_keep_one_cluster_and_report_their_own_stages(airflow, data):
+    run = airflow.trigger("chained")
+    until(lambda: run.task("second.plan")["state"] == "success", 600)
+    assert "first" in (tab := run.tab()) and "second" in tab
+    assert (run.ended(600), airflow.local_ray()) == ("success", [])
+    addresses = {
+        re.search(r"Submitted the Ray job \S+ to (\S+)", run.log(f"{group}.plan"))[1] for group in ("first", "second")
+    }
+    assert len(addresses) == 1
+    assert "does not ask for fuzzy_dedup" in (log := run.log("second.fuzzy_dedup")) and "Submitted" not in log
+    reports = [Dataset(data / "chained", path).report for path in (data / "chained" / "datasets").iterdir()]
+    assert {report["documents"]["kept"]: len(report["stages"]) for report in reports} == {2: 6, 1: 5}
 
 
 def test_a_run_with_a_failed_stage_fails_although_its_cluster_is_deleted(airflow):

@@ -1,6 +1,7 @@
 """A real API server, scheduler, triggerer and DAG processor, as `corpusmill ui` starts them, driven over REST."""
 
 import json
+import shutil
 import uuid
 from contextlib import ExitStack, contextmanager
 from urllib.parse import quote
@@ -34,8 +35,12 @@ class Run:
     def reaches(self, task_id, state):
         until(lambda: self.task(task_id)["state"] == state)
 
-    def log(self, task_id, try_number=1):
-        lines = self.airflow.call("GET", f"{self.path}/taskInstances/{task_id}/logs/{try_number}")["content"]
+    def tab(self):
+        return self.airflow.http.get(f"{self.airflow.address}/corpusmill{self.path.replace('dagRuns', 'runs')}").text
+
+    def log(self, task_id, try_number=1, map_index=-1):
+        path = f"{self.path}/taskInstances/{task_id}/logs/{try_number}"
+        lines = self.airflow.call("GET", path, params={"map_index": map_index})["content"]
         return "\n".join(f"{line['event']} {line.get('error_detail') or ''}" for line in lines)
 
     def mark(self, task_id, state):
@@ -80,12 +85,17 @@ class LiveAirflow:
 
 
 @contextmanager
-def live_airflow(home, *, dags, recipes=None, **variables):
+def live_airflow(home, *, dags, recipes=None, examples=(), **variables):
     password(home)
     environment = ui_environment(home, recipes, *free_ports(1)) | variables
     bundles = json.loads(environment["AIRFLOW__DAG_PROCESSOR__DAG_BUNDLE_CONFIG_LIST"])
     own = {"name": "tests", "classpath": "airflow.dag_processing.bundles.local.LocalDagBundle"}
     bundles.append({**own, "kwargs": {"path": str(dags)}})
+    if examples:
+        (home / "examples").mkdir()
+        for name in examples:
+            shutil.copy(ROOT / "examples" / name, home / "examples")
+        bundles.append({**own, "name": "examples", "kwargs": {"path": str(home / "examples")}})
     environment["AIRFLOW__DAG_PROCESSOR__DAG_BUNDLE_CONFIG_LIST"] = json.dumps(bundles)
     environment["AIRFLOW__DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL"] = "3600"
     with ExitStack() as running:

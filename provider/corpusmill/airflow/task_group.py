@@ -9,14 +9,16 @@ from airflow.providers.standard.operators.empty import EmptyOperator
 from airflow.sdk import AssetAlias, TaskGroup, task_group
 from airflow.sdk.definitions.xcom_arg import PlainXComArg
 
-from corpusmill.airflow.operators.cluster import DeleteRayClusterOperator
+from corpusmill.airflow.operators.cluster import CreateRayClusterOperator, DeleteRayClusterOperator
 from corpusmill.airflow.operators.date_order import EarlierDatesOperator
 from corpusmill.airflow.operators.stage import CreateRecipeClusterOperator, StageOperator
+from corpusmill.airflow.pod_stages import is_pod, stages_in_airflow
 from corpusmill.airflow.run_cluster import cluster_settings
 from corpusmill.airflow.run_recipe import RecipeFromParams
 from corpusmill.airflow.sensors.cache import ClusterCacheSensor
 from corpusmill.airflow.sensors.cluster import RecipeClusterSensor
-from corpusmill.recipe.graph import STAGES, Stage, stages_of
+from corpusmill.recipe.cluster_kinds import parse_cluster
+from corpusmill.recipe.graph import STAGES, Stage
 from corpusmill.recipe.loading import RecipeSource, load_recipe
 from corpusmill.recipe.models import Recipe
 
@@ -39,13 +41,28 @@ def resolve_recipe(recipe: RecipeSource | RecipeFromParams | Recipe, dag_file: s
     )
 
 
+def _operator_for(stage: Stage) -> type[Any]:
+    if not is_pod(stage):
+        return StageOperator
+    from corpusmill.airflow.operators.container import ContainerOperator
+
+    return ContainerOperator
+
+
 def add_curation_tasks(
-    group: TaskGroup, recipe: Recipe | RecipeFromParams, cluster: Mapping[str, Any] | None, deferrable: bool
+    group: TaskGroup,
+    recipe: Recipe | RecipeFromParams,
+    cluster: Mapping[str, Any] | CreateRayClusterOperator | None,
+    deferrable: bool,
 ) -> None:
     """To be called within the DAG's or the group's `with` block."""
     fixed = recipe if isinstance(recipe, Recipe) else None
-    settings = cluster_settings(cluster or (fixed.to_dict()["cluster"] if fixed else {}))
-    settings["name"] = settings["name"] or group.group_id or ""
+    if isinstance(cluster, CreateRayClusterOperator):
+        theirs, settings = cluster, cluster.cluster
+    else:
+        theirs, settings = None, cluster_settings(cluster or (fixed.to_dict()["cluster"] if fixed else {}))
+        settings["name"] = settings["name"] or group.group_id or ""
+    stages = stages_in_airflow(fixed, parse_cluster(settings)) if fixed else STAGES
     given = {**group.dag.default_args, **group.default_args}
     common: dict[str, Any] = {
         "cluster": settings,
@@ -58,7 +75,8 @@ def add_curation_tasks(
         return {
             "stage": stage.name,
             "recipe": given_recipe,
-            "plan_task_id": group.child_id("plan"),
+            "prefix": group.child_id("plan").removesuffix("plan"),
+            "has_pods": any(map(is_pod, stages)),
             "deferrable": deferrable,
             "doc_md": stage.description,
             **({"map_index_template": _PART_LABEL} if stage.mapped_over else {}),
@@ -67,11 +85,10 @@ def add_curation_tasks(
             **common,
         }
 
-    create = CreateRecipeClusterOperator(task_id="create_cluster", recipe=given_recipe, **common)
+    create = theirs or CreateRecipeClusterOperator(task_id="create_cluster", recipe=given_recipe, **common)
     ready = RecipeClusterSensor(
         task_id="wait_for_cluster", recipe=given_recipe, deferrable=deferrable, poke_interval=2, **common
     )
-    stages = stages_of(fixed) if fixed else list(STAGES)
     per_language = [stage for stage in stages if stage.mapped_over == "split"]
     tasks: dict[str, Any] = {}
 
@@ -79,7 +96,7 @@ def add_curation_tasks(
     @task_group(group_id="per_language", prefix_group_id=False)
     def for_each_language(part: Any) -> None:
         for stage in per_language:
-            tasks[stage.name] = StageOperator(task_id=group.child_id(stage.name), part=part, **arguments(stage))
+            tasks[stage.name] = _operator_for(stage)(task_id=group.child_id(stage.name), part=part, **arguments(stage))
 
     for stage in stages:
         if stage.mapped_over is None:
@@ -93,14 +110,17 @@ def add_curation_tasks(
             if tasks[upstream].task_id not in tasks[stage.name].upstream_task_ids:
                 tasks[upstream] >> tasks[stage.name]
 
-    delete = DeleteRayClusterOperator(task_id="delete_cluster", **common)
+    starts: list[Any] = [ready]
+    if settings.get("cache") and settings["cache"]["fluid"]["prefetch"]:
+        starts.append(ClusterCacheSensor(task_id="wait_for_cache", deferrable=deferrable, **common))
+    create >> starts >> tasks["plan"]
     if fixed and fixed.incremental:
         retrying = {key: value for key, value in common.items() if key != "cluster"}
-        EarlierDatesOperator(task_id="wait_for_earlier_dates", deferrable=deferrable, **retrying) >> create
-    create >> ready >> tasks["plan"]
-    if settings.get("cache") and settings["cache"]["fluid"]["prefetch"]:
-        create >> ClusterCacheSensor(task_id="wait_for_cache", deferrable=deferrable, **common) >> tasks["plan"]
-    tasks["publish"] >> delete.as_teardown(setups=create, on_failure_fail_dagrun=True)
+        earlier = EarlierDatesOperator(task_id="wait_for_earlier_dates", deferrable=deferrable, **retrying)
+        earlier >> (starts if theirs else create)
+    if not theirs:
+        delete = DeleteRayClusterOperator(task_id="delete_cluster", **common)
+        tasks["publish"] >> delete.as_teardown(setups=create, on_failure_fail_dagrun=True)
     # A run's state is that of its last tasks. Were the teardown the only one, a run with a failed stage would succeed.
     tasks["publish"] >> EmptyOperator(task_id="published")
 
@@ -111,6 +131,8 @@ class CurationTaskGroup(TaskGroup):
     :param recipe: the path of a YAML recipe, its content as a mapping, or a function from the run's params to that
         mapping. Relative paths start at the DAG's file; a function has to return absolute ones.
     :param cluster: replaces the recipe's ``cluster`` section. A function's recipe always takes its cluster from here.
+        Groups with the same ``name`` in it share a cluster. Given a :class:`CreateRayClusterOperator`, the group runs
+        after it and on its cluster, and leaves the teardown to the DAG.
     :param deferrable: whether tasks free the worker's slot while they wait, which needs a triggerer.
     """
 
@@ -119,7 +141,7 @@ class CurationTaskGroup(TaskGroup):
         group_id: str = "curate",
         *,
         recipe: RecipeSource | RecipeFromParams,
-        cluster: Mapping[str, Any] | None = None,
+        cluster: Mapping[str, Any] | CreateRayClusterOperator | None = None,
         deferrable: bool = True,
         **kwargs: Any,
     ) -> None:

@@ -24,7 +24,7 @@ class RefusedError(UserError):
 class Cluster(ABC):
     """A handle that is found again by its name alone, from any process. Every method is safe to repeat.
 
-    A cluster lives while it has users. A run's set-up is one, until its teardown deletes the cluster; each job is
+    A cluster lives while it has users. Each set-up of a run is one, until its teardown, and each job or pod is
     another. So a job that is cleared after the teardown gets a cluster again, and that one goes when the job ends.
     """
 

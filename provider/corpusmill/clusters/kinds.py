@@ -9,6 +9,7 @@ from corpusmill.clusters.kubernetes.cluster import KubeRayCluster
 from corpusmill.clusters.kubernetes.kubeconfig import from_kubeconfig
 from corpusmill.clusters.kubernetes.marks import Owner
 from corpusmill.clusters.local.cluster import LocalCluster
+from corpusmill.clusters.pool.cluster import PoolCluster
 from corpusmill.errors import UserError
 from corpusmill.recipe.cluster import ClusterSettings, ExistingSettings, LocalSettings
 from corpusmill.recipe.kuberay import KubeRaySettings
@@ -27,3 +28,10 @@ def cluster_for(settings: ClusterSettings, name: str, *, owner_pid: int | None =
         raise UserError("A pool's clusters are reached through Airflow's connections, and a direct run has no Airflow.")
     instead = "Give cluster.address" if isinstance(settings, ExistingSettings) else "Leave it out to use KUBECONFIG"
     raise UserError(f"cluster.conn_id names an Airflow connection, and a direct run has no Airflow. {instead}.")
+
+
+def on_kubernetes(cluster: Cluster) -> KubeRayCluster:
+    """For a `kuberay` cluster itself, and for a pool's the member that holds it now."""
+    home = cluster.holder() if isinstance(cluster, PoolCluster) else cluster
+    assert isinstance(home, KubeRayCluster)
+    return home

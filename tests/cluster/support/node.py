@@ -1,18 +1,21 @@
 """Stands in for a kubelet and the cluster's DNS. Each bound pod is a real process, with its own network address.
 
 It runs a pod's init containers and its first container in the tests' own environment and file system, so it pulls no
-image and enforces no limit. Of volumes it mounts only the claims of the stand-in for Fluid.
+image and enforces no limit. Of a Ray pod's volumes it mounts only the claims of the stand-in for Fluid. A pod that is
+not Ray's is a `BatchPod`.
 """
 
 import base64
 import os
+import re
 import shlex
 import socket
 import subprocess
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from itertools import count
 from pathlib import Path
 
+from tests.cluster.support.batch_pod import BatchPod, serving_logs
 from tests.support.commands import BIN
 
 NAME = "node"
@@ -35,13 +38,26 @@ def _listens(address, port):
     return False
 
 
+def _expanded(text, variables):
+    return re.sub(r"\$\$|\$\((\w+)\)", lambda found: variables.get(found[1], found[0]) if found[1] else "$", text)
+
+
+def _environment():
+    models = os.environ.get("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
+    return {"PATH": f"{BIN}:{os.environ['PATH']}", "HF_HOME": models, "HOME": "/run/pod", "RAY_TMPDIR": "/run/pod"}
+
+
 class Node:
-    def __init__(self, admin, logs):
+    def __init__(self, admin, logs, certificate):
         self._admin, self._logs = admin, logs
-        self._sandboxes, self._reported = {}, {}
+        self._sandboxes, self._batch_pods, self._reported = {}, {}, {}
+        self._serving = ExitStack()
+        port = self._serving.enter_context(serving_logs(logs, certificate))
         self._own_hosts = Path("/etc/hosts").read_text().splitlines()[0]
         room = {"cpu": "256", "memory": "1024Gi", "nvidia.com/gpu": "8", "pods": "110"}
         status = {"capacity": room, "allocatable": room, "conditions": [{"type": "Ready", "status": "True"}]}
+        status["addresses"] = [{"type": "InternalIP", "address": "127.0.0.1"}]
+        status["daemonEndpoints"] = {"kubeletEndpoint": {"Port": port}}
         node = admin.create("nodes", {"metadata": {"name": NAME, "labels": {"pool": "cpu"}}, "status": status})
         admin.patch("nodes", node, {"spec": {"taints": None}})
 
@@ -55,9 +71,9 @@ class Node:
             variables |= self._secret(pod, source["secretRef"]["name"])
         for variable in container.get("env", ()):
             reference = variable.get("valueFrom", {}).get("secretKeyRef")
-            value = self._secret(pod, reference["name"])[reference["key"]] if reference else variable.get("value", "")
-            variables[variable["name"]] = value.replace("$$", "$")
-        words = [*container["command"], *container.get("args", ())]
+            plain = _expanded(variable.get("value", ""), variables)
+            variables[variable["name"]] = self._secret(pod, reference["name"])[reference["key"]] if reference else plain
+        words = [_expanded(word, variables) for word in (*container["command"], *container.get("args", ()))]
         return shlex.join(["env", *map("=".join, variables.items()), *words])
 
     def _mounts(self, pod):
@@ -74,19 +90,13 @@ class Node:
         command = " && ".join([*self._mounts(pod), *(self._command(pod, container) for container in containers)])
         name, number = pod["metadata"]["name"], next(_numbers)
         address = f"10.200.{number // 250}.{number % 250 + 2}"
-        models = os.environ.get("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
         with (self._logs / f"{name}.log").open("w") as log:
             process = subprocess.Popen(
                 [
                     *("unshare", "--net", "--uts", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"),
                     *("bash", "-c", _SANDBOX.format(name=name[-60:].lstrip("-"), address=address, command=command)),
                 ],
-                env={
-                    "PATH": f"{BIN}:{os.environ['PATH']}",
-                    "HF_HOME": models,
-                    "HOME": "/run/pod",
-                    "RAY_TMPDIR": "/run/pod",
-                },
+                env=_environment(),
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,
@@ -132,30 +142,46 @@ class Node:
             "containerStatuses": [{**names, "ready": ready, "restartCount": 0, "state": state}],
         }
 
+    def _advance(self, pod):
+        """Its status, after starting what is due."""
+        uid = pod["metadata"]["uid"]
+        if "ray.io/cluster" not in pod["metadata"].get("labels", {}) and "command" in pod["spec"]["containers"][0]:
+            if uid not in self._batch_pods:
+                self._batch_pods[uid] = BatchPod(pod, self._logs, IMAGE, self._command, _environment())
+            return self._batch_pods[uid].advance()
+        if uid not in self._sandboxes and pod["spec"]["containers"][0]["image"] == IMAGE:
+            self._start(pod)
+            self._write_hosts(self._pods())
+            self._sandboxes[uid][0].stdin.close()  # Lets it go on, now that it has a network and a name.
+        return self._status(pod)
+
+    def _pods(self):
+        return [pod for pod in self._admin.list("pods") if pod["spec"].get("nodeName") == NAME]
+
     def _stop(self, uid):
+        if uid in self._batch_pods:
+            self._batch_pods.pop(uid).stop()
+            return
         process, _ = self._sandboxes.pop(uid)
         process.kill()
         process.wait()
         process.stdout.close()
 
     def step(self):
-        pods = [pod for pod in self._admin.list("pods") if pod["spec"].get("nodeName") == NAME]
+        pods = self._pods()
         wanted = {pod["metadata"]["uid"]: pod for pod in pods if "deletionTimestamp" not in pod["metadata"]}
-        for uid in set(self._sandboxes) - set(wanted):
+        for uid in {*self._sandboxes, *self._batch_pods} - set(wanted):
             self._stop(uid)
         for pod in pods:
             uid = pod["metadata"]["uid"]
             if uid not in wanted:
                 self._admin.on("DELETE", "pods", pod, params={"gracePeriodSeconds": 0})
                 continue
-            if uid not in self._sandboxes and pod["spec"]["containers"][0]["image"] == IMAGE:
-                self._start(pod)
-                self._write_hosts(pods)
-                self._sandboxes[uid][0].stdin.close()  # Lets it go on, now that it has a network and a name.
-            if (status := self._status(pod)) != self._reported.get(uid):
+            if (status := self._advance(pod)) != self._reported.get(uid):
                 self._admin.patch("pods", pod, {"status": status}, "status")
                 self._reported[uid] = status
 
     def close(self):
-        for uid in list(self._sandboxes):
+        for uid in [*self._sandboxes, *self._batch_pods]:
             self._stop(uid)
+        self._serving.close()

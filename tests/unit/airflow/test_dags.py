@@ -4,10 +4,16 @@ import subprocess
 import sys
 
 import pytest
-from airflow.sdk import DAG, BaseOperator, Connection
+from airflow.sdk import DAG, BaseOperator, Connection, TaskGroup
 from airflow.serialization.serialized_objects import DagSerialization
 
-from corpusmill.airflow import CurationDag, CurationTaskGroup, RayJobOperator
+from corpusmill.airflow import (
+    CreateRayClusterOperator,
+    CurationDag,
+    CurationTaskGroup,
+    DeleteRayClusterOperator,
+    RayJobOperator,
+)
 from corpusmill.airflow.hooks.ray import client_for
 from corpusmill.airflow.hooks.storage import storage_variables
 from corpusmill.airflow.reaper_dag import reaper_dag
@@ -63,6 +69,36 @@ def test_two_groups_nest_in_a_users_dag_and_join_its_callbacks():
     assert dag.get_task("web.plan").retries == 7
     assert (len(dag.on_failure_callback), dag.on_failure_callback[-1]) == (3, own)
     assert dag.get_task("web.plan").on_failure_callback[-1] is own
+
+
+def test_groups_nest_in_another_group_and_take_its_defaults():
+    with DAG("d") as dag, TaskGroup("outer", default_args={"retries": 7}) as outer:
+        before, after = BaseOperator(task_id="before"), BaseOperator(task_id="after")
+        before >> [CurationTaskGroup(name, recipe=RECIPE) for name in ("web", "books")] >> after
+    stored = DagSerialization.from_dict(DagSerialization.to_dict(dag))
+    plain = {task.task_id for task in CurationDag("plain", recipe=RECIPE).tasks}
+    for name in ("outer.web", "outer.books"):
+        assert {id.removeprefix(f"{name}.") for id in dag.task_ids if id.startswith(name)} == plain
+        assert stored.get_task(f"{name}.filter").get_closest_mapped_task_group().group_id == f"{name}.per_language"
+        assert [alias.name for alias in dag.get_task(f"{name}.publish").outlets] == [f"d.{name}.publish"]
+        assert (dag.get_task(f"{name}.filter").prefix, dag.get_task(f"{name}.filter").retries) == (f"{name}.", 7)
+    assert before.downstream_task_ids == {"outer.web.create_cluster", "outer.books.create_cluster"}
+    assert after.upstream_task_ids == {"outer.web.published", "outer.books.published"}
+    assert len(outer.children) == 4
+
+
+def test_groups_on_a_set_up_of_the_dags_own_add_no_cluster_tasks():
+    with DAG("d") as dag:
+        create = CreateRayClusterOperator(task_id="create", cluster={"workers": 3})
+        web = CurationTaskGroup("web", recipe=RECIPE, cluster=create)
+        books = CurationTaskGroup("books", recipe=RECIPE | {"dedup": {"incremental": True}}, cluster=create)
+        web >> books >> DeleteRayClusterOperator(task_id="delete", cluster=create.cluster).as_teardown(setups=create)
+    DagSerialization.to_dict(dag)
+    assert [task.task_id for task in dag.tasks if task.is_setup or task.is_teardown] == ["create", "delete"]
+    assert create.downstream_task_ids == {"web.wait_for_cluster", "books.wait_for_cluster", "delete"}
+    assert dag.get_task("books.wait_for_earlier_dates").upstream_task_ids == {"web.published"}
+    assert dag.get_task("delete").upstream_task_ids == {"create", "books.published"}
+    assert dag.get_task("web.filter").cluster == dag.get_task("books.plan").cluster == create.cluster
 
 
 def test_a_relative_recipe_starts_at_the_dags_file(tmp_path):

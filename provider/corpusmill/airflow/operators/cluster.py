@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 
 from airflow.sdk import BaseOperator, Context
 
@@ -10,6 +10,25 @@ from corpusmill.airflow.callbacks import delete_cluster_on_failure
 from corpusmill.airflow.failures import without_retry_for_user_errors
 from corpusmill.airflow.run_cluster import RunCluster, cluster_settings
 from corpusmill.errors import CorpusmillError
+
+_ENDED = ("success", "failed", "skipped", "upstream_failed", "removed")
+
+T = TypeVar("T", "CreateRayClusterOperator", "DeleteRayClusterOperator")
+
+
+def _others(kind: type[T], task: "CreateRayClusterOperator | DeleteRayClusterOperator") -> list[T]:
+    """The DAG's other tasks of that kind for the same cluster."""
+    return [
+        other
+        for other in task.dag.tasks
+        if isinstance(other, kind)
+        and other.task_id != task.task_id
+        and all(other.cluster[key] == task.cluster[key] for key in ("kind", "name"))
+    ]
+
+
+def _user(set_up: BaseOperator) -> str:
+    return f"set-up {set_up.task_id}"
 
 
 class CreateRayClusterOperator(BaseOperator):
@@ -31,17 +50,23 @@ class CreateRayClusterOperator(BaseOperator):
     def execute(self, context: Context) -> str:
         cluster = RunCluster.of(self.cluster, context)
         try:
-            cluster.acquire("set-up", context, self._inputs(context))
+            cluster.acquire(_user(self), context, self._inputs(context))
         except Exception:
             # No teardown task follows a failed set-up. If this fails too, the first failure is the one to report.
             with suppress(CorpusmillError):
-                cluster.delete()
+                if _others(CreateRayClusterOperator, self):
+                    cluster.open().release(_user(self))
+                else:
+                    cluster.delete()
             raise
         return cluster.name
 
 
 class DeleteRayClusterOperator(BaseOperator):
     """Deletes the run's cluster if it is there. On an ``existing`` cluster it only stops the run's jobs.
+
+    Where the DAG sets that cluster up several times, each teardown gives up the claim of the set-ups directly upstream
+    of it, and the cluster goes when no set-up or job has one left.
 
     :param cluster: the settings that the cluster was created with.
     """
@@ -50,9 +75,22 @@ class DeleteRayClusterOperator(BaseOperator):
         super().__init__(**kwargs)
         self.cluster = cluster_settings(cluster)
 
+    def _is_the_last(self, context: Context) -> bool:
+        others = [task.task_id for task in _others(DeleteRayClusterOperator, self)]
+        run_id = context["run_id"]
+        states = context["ti"].get_task_states(self.dag_id, task_ids=others, run_ids=[run_id]) if others else {}
+        return bool(others) and all(state in _ENDED for state in states.get(run_id, {}).values())
+
     @without_retry_for_user_errors
     def execute(self, context: Context) -> None:
-        RunCluster.of(self.cluster, context).delete()
+        cluster, set_ups = RunCluster.of(self.cluster, context), _others(CreateRayClusterOperator, self)
+        own = [task for task in set_ups if task.task_id in self.upstream_task_ids]
+        # The last one also ends a job that nobody waited for.
+        if 0 < len(own) < len(set_ups) and not self._is_the_last(context):
+            for task in own:
+                cluster.open().release(_user(task))
+        else:
+            cluster.delete()
 
 
 class GrowRayClusterOperator(BaseOperator):

@@ -5,7 +5,7 @@ from typing import Any
 
 from airflow.sdk import Asset, Context
 
-from corpusmill.airflow.failures import raise_if_failed
+from corpusmill.airflow.failures import raise_if_failed, without_retry_for_user_errors
 from corpusmill.airflow.links import RayDashboardLink, ReportLink
 from corpusmill.airflow.metrics import export_volume
 from corpusmill.airflow.notes import key_of, leave_note
@@ -15,8 +15,13 @@ from corpusmill.airflow.run_cluster import is_tested_alone
 from corpusmill.airflow.run_recipe import RecipeTask, date_of, recipe_of
 from corpusmill.airflow.triggers.polling import Event
 from corpusmill.clusters.base import Cluster
+from corpusmill.clusters.names import stable_name
 from corpusmill.engine.protocol import Request, error_of, last_result, packed_tab
 from corpusmill.errors import ClusterError
+from corpusmill.recipe.cluster_kinds import parse_cluster
+from corpusmill.recipe.graph import stages_of
+from corpusmill.recipe.kuberay import RaySettings
+from corpusmill.recipe.loading import parse_recipe
 
 RESULT_KEY = "result"
 
@@ -25,35 +30,69 @@ class CreateRecipeClusterOperator(RecipeTask, CreateRayClusterOperator):
     """Knows the run's input. A mistake in a recipe from the run's params so shows before there is a cluster."""
 
 
-class StageOperator(RecipeTask, RayJobOperator):
-    """Pushes the stage's result under `RESULT_KEY`. Returns its parts if others are mapped over it, else the result."""
+class StageTask(RecipeTask):
+    """What a stage's Ray job and a container stage's pod share. It has to come first among a task's bases."""
 
     # The recipe is deliberately no template: a path that holds braces stays a path.
     template_fields: Sequence[str] = ("part",)
-    operator_extra_links = (RayDashboardLink(), ReportLink())
+    cluster: dict[str, Any]
 
-    def __init__(
-        self,
-        *,
-        stage: str,
-        plan_task_id: str,
-        part: Any = None,
-        **kwargs: Any,
-    ) -> None:
-        super().__init__(entrypoint="", **kwargs)
+    def __init__(self, *, stage: str, prefix: str, has_pods: bool, part: Any = None, **kwargs: Any) -> None:
+        """`prefix` is that of the group's task ids."""
+        super().__init__(**kwargs)
         self.stage = stage
-        self.plan_task_id = plan_task_id
+        self.prefix = prefix
+        self.has_pods = has_pods
         self.part = part
 
+    def _result_of(self, stage: str, context: Context, map_index: int | None = -1) -> dict[str, Any]:
+        if stage == self.stage or is_tested_alone():
+            return {}
+        return context["ti"].xcom_pull(self.prefix + stage, key=RESULT_KEY, map_indexes=map_index) or {}
+
+    def _request(self, context: Context, cluster: str) -> Request:
+        settings = parse_cluster(self.cluster)
+        return Request(
+            [self.stage],
+            # Groups that share a cluster must not share their events and leases.
+            stable_name(self.dag_id, cluster, self.prefix) if self.prefix else cluster,
+            recipe_of(self.recipe, context),
+            self._result_of("plan", context).get("plan"),
+            self.part,
+            date_of(context),
+            has_pods=self.has_pods,
+            has_gpus=isinstance(settings, RaySettings) and any(group.gpus for group in settings.workers),
+        )
+
+    def _record(self, context: Context, result: dict[str, Any], tab: str | None = None) -> None:
+        export_volume(context, self.stage, result.get("volume", {}))
+        context["ti"].xcom_push(RESULT_KEY, result)
+        counts = {name: value for name, value in result.items() if isinstance(value, int)}
+        leave_note(key_of(context["ti"]), result=counts, tab=tab)
+
+
+class StageOperator(StageTask, RayJobOperator):
+    """Pushes the stage's result under `RESULT_KEY`. Returns its parts if others are mapped over it, else the result."""
+
+    operator_extra_links = (RayDashboardLink(), ReportLink())
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(entrypoint="", **kwargs)
+
+    @without_retry_for_user_errors
+    def execute(self, context: Context) -> Any:
+        # A DAG whose recipe is a function has every stage. To skip one would skip all that follow it.
+        if self.stage not in (stage.name for stage in stages_of(parse_recipe(recipe_of(self.recipe, context)))):
+            self.log.info("This run's recipe does not ask for %s", self.stage)
+            return leave_note(key_of(context["ti"]), unwanted=True)
+        return super().execute(context)
+
     def _command(self, context: Context, cluster: Cluster) -> str:
-        follows_plan = self.stage != "plan" and not is_tested_alone()
-        planned = follows_plan and context["ti"].xcom_pull(self.plan_task_id, key=RESULT_KEY, map_indexes=-1)
-        plan = planned["plan"] if planned else None
+        planned = self._result_of("plan", context)
         # By every stage, since one that is cleared after the teardown starts on a new, small cluster.
         if planned and (size := cluster.grow(planned.get("input_bytes", 0))):
             self.log.info("%s", size)
-        recipe, date = recipe_of(self.recipe, context), date_of(context)
-        return Request([self.stage], cluster.name, recipe, plan, self.part, date).command(cluster.python)
+        return self._request(context, cluster.name).command(cluster.python)
 
     def _announce(self, context: Context, result: dict[str, Any]) -> None:
         extra = {key: result[key] for key in ("dataset", "documents", "tokens", "date", "new")}
@@ -68,11 +107,8 @@ class StageOperator(RecipeTask, RayJobOperator):
         raise_if_failed(event)
         if result is None:
             raise ClusterError("The job left no result. Does the cluster run the same version of corpusmill?")
-        export_volume(context, self.stage, result.get("volume", {}))
         parts = result.pop("parts", None)
-        context["ti"].xcom_push(RESULT_KEY, result)
-        counts = {name: value for name, value in result.items() if isinstance(value, int)}
-        leave_note(key_of(context["ti"]), result=counts, tab=packed_tab(log))
+        self._record(context, result, packed_tab(log))
         if "dataset" in result:
             self._announce(context, result)
         return result if parts is None else parts

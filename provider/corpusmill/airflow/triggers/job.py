@@ -67,15 +67,6 @@ class RayJobTrigger(ClusterPollingTrigger):
                 self.cluster.jobs().stop(self._job_id)
             self.cluster.release(self._user)
 
-    def _a_later_try_has_begun(self) -> bool:
-        """After a clear, Airflow can kill this trigger when the next try has adopted the job already."""
-        from airflow.sdk.execution_time.task_runner import RuntimeTaskInstance
-
-        ti = self.task_instance
-        assert ti is not None
-        states = RuntimeTaskInstance.get_task_states(ti.dag_id, ti.map_index, [ti.task_id], run_ids=[ti.run_id])
-        return any(state in ("running", "deferred") for state in states.get(ti.run_id, {}).values())
-
     def killed(self) -> None:
-        if self._user and not self._a_later_try_has_begun():
+        if self._user and not self.a_later_try_has_begun():
             self.abandon()

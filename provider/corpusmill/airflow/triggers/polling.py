@@ -101,6 +101,15 @@ class PollingTrigger(BaseTrigger):
             await asyncio.sleep(self._pause())
         yield TriggerEvent(event)
 
+    def a_later_try_has_begun(self) -> bool:
+        """After a clear, Airflow can kill this trigger when the next try has adopted its work already."""
+        from airflow.sdk.execution_time.task_runner import RuntimeTaskInstance
+
+        ti = self.task_instance
+        assert ti is not None
+        states = RuntimeTaskInstance.get_task_states(ti.dag_id, ti.map_index, [ti.task_id], run_ids=[ti.run_id])
+        return any(state in ("running", "deferred") for state in states.get(ti.run_id, {}).values())
+
     def killed(self) -> None:
         self.abandon()
 

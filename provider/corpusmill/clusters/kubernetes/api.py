@@ -126,6 +126,13 @@ class Kubernetes:
             time.sleep(0.5)
         return found is None
 
+    def log(self, pod: str, container: str, lines: int) -> str:
+        """Its last lines. Empty if the container never started, or its node has lost them."""
+        params = {"container": container, "tailLines": lines}
+        request = partial(send, self._http, f"Kubernetes at {self._address}", "GET", f"{self._path(PODS, pod)}/log")
+        response = with_backoff(partial(request, params=params), self._tries)
+        return response.text if response.is_success else ""
+
     def jobs_by_proxy(self, service: str, token: str) -> JobsClient:
         address = f"{self._address}{self._path(SERVICES, service)}:{DASHBOARD_PORT}/proxy"
         return JobsClient(address, token, proxy=ServiceProxyTransport(self._api_client))
@@ -133,6 +140,12 @@ class Kubernetes:
 
 def condition(subject: Object, kind: str) -> Object:
     return next((found for found in subject.get("status", {}).get("conditions", ()) if found["type"] == kind), {})
+
+
+def owned_by(owner: Object) -> list[Object]:
+    """The `ownerReferences` of an object that goes with `owner`, and keeps its name taken until then."""
+    kind = {key: owner[key] for key in ("apiVersion", "kind")}
+    return [kind | {key: owner["metadata"][key] for key in ("name", "uid")} | {"blockOwnerDeletion": True}]
 
 
 def is_ending(subject: Object) -> bool:

@@ -30,8 +30,8 @@ from corpusmill.recipe.kuberay import KubeRaySettings
 class KubeRayCluster(Cluster):
     def __init__(self, name: str, settings: KubeRaySettings, api: Kubernetes, owner: marks.Owner) -> None:
         super().__init__(name, None, settings.python)
-        self._settings = settings
-        self._api = api
+        self.settings = settings
+        self.api = api
         self._owner = owner
         self._scheduler = scheduler_for(settings)
         self._cache = settings.cache and FluidCache(api, name, settings.cache.fluid)
@@ -39,21 +39,21 @@ class KubeRayCluster(Cluster):
         self._clients: dict[str, JobsClient] = {}
 
     def _annotate(self, annotations: Object) -> Object | None:
-        return self._api.patch(RAY_CLUSTERS, self.name, {"metadata": {"annotations": annotations}})
+        return self.api.patch(RAY_CLUSTERS, self.name, {"metadata": {"annotations": annotations}})
 
     def _lease(self) -> dict[str, str]:
-        return {marks.EXPIRES: marks.stamp(self._settings.lease)}
+        return {marks.EXPIRES: marks.stamp(self.settings.lease)}
 
     def _join_or_create(self, user: str) -> Object | None:
         use = {marks.user_key(user): user, **self._lease()}
         if found := self._annotate(use):
             return found
-        cluster = ray_cluster(self.name, self._settings, self._owner)
+        cluster = ray_cluster(self.name, self.settings, self._owner)
         cluster = self._scheduler.enrol(self._cache.dataset.mounted_in(cluster) if self._cache else cluster)
-        longest = self._settings.queue_timeout + self._settings.startup_timeout + self._settings.run_timeout
+        longest = self.settings.queue_timeout + self.settings.startup_timeout + self.settings.run_timeout
         cluster["metadata"]["annotations"] |= {**use, marks.ENDS_BY: marks.stamp(longest)}
-        self._scheduler.check(self._api, cluster)
-        return self._api.create(RAY_CLUSTERS, cluster)
+        self._scheduler.check(self.api, cluster)
+        return self.api.create(RAY_CLUSTERS, cluster)
 
     def acquire(self, user: str, secrets: Mapping[str, str] | None = None) -> None:
         deadline = time.monotonic() + SECONDS_FOR_A_NAME_TO_BE_FREED
@@ -61,33 +61,33 @@ class KubeRayCluster(Cluster):
             if time.monotonic() > deadline:
                 raise ClusterError(f"An earlier RayCluster {self.name} is still being deleted")
             time.sleep(1)
-        if self._settings.storage.conn_id and self._api.get(SECRETS, secret_name(self.name)) is None:
-            self._api.create(SECRETS, storage_secret(cluster, secrets or {}))
+        if self.settings.storage.conn_id and self.api.get(SECRETS, secret_name(self.name)) is None:
+            self.api.create(SECRETS, storage_secret(cluster, secrets or {}))
         if self._cache:
             # After the RayCluster, so that the reaper can tell that a cache without one is left over.
-            self._cache.create(self._cache_labels, self._settings.data)
-        self._scheduler.submit(self._api, cluster)
+            self._cache.create(self._cache_labels, self.settings.data)
+        self._scheduler.submit(self.api, cluster)
 
     def release(self, user: str) -> None:
         cluster = self._annotate({marks.user_key(user): None})
         # The delete fails if a new user has joined meanwhile, but also after any other change.
         while cluster and not marks.users_of(cluster) and not is_ending(cluster):
-            deleted = self._api.delete(RAY_CLUSTERS, self.name, if_unchanged=cluster)
-            cluster = None if deleted else self._api.get(RAY_CLUSTERS, self.name)
+            deleted = self.api.delete(RAY_CLUSTERS, self.name, if_unchanged=cluster)
+            cluster = None if deleted else self.api.get(RAY_CLUSTERS, self.name)
         if cluster is None or is_ending(cluster):
             self._delete_cache()
 
     def delete(self) -> None:
-        self._api.delete(RAY_CLUSTERS, self.name)
+        self.api.delete(RAY_CLUSTERS, self.name)
         self._delete_cache()
 
     def found(self) -> Object | None:
-        cluster = self._api.get(RAY_CLUSTERS, self.name)
+        cluster = self.api.get(RAY_CLUSTERS, self.name)
         return None if cluster is None or is_ending(cluster) else cluster
 
     def wait_until_gone(self) -> bool:
         """With its pods. False if somebody has started it again."""
-        return self._api.wait_until_gone(RAY_CLUSTERS, self.name)
+        return self.api.wait_until_gone(RAY_CLUSTERS, self.name)
 
     def _delete_cache(self) -> None:
         """Only after the pods, which would hang on a mount that has lost its runtime."""
@@ -96,19 +96,19 @@ class KubeRayCluster(Cluster):
 
     def check_access(self) -> None:
         """Raises if KubeRay, Fluid or the Dataset to be used is not there, or not ours to see in this namespace."""
-        self._api.get(RAY_CLUSTERS, self.name)
+        self.api.get(RAY_CLUSTERS, self.name)
         if self._cache:
-            self._api.get(DATASETS, self._cache.dataset.name)
+            self.api.get(DATASETS, self._cache.dataset.name)
 
     def caching(self) -> tuple[bool, str]:
         self._current()
         return self._cache.standing() if self._cache else super().caching()
 
     def grow(self, input_bytes: int) -> str | None:
-        if (group := self._settings.auto_group) is None:
+        if (group := self.settings.auto_group) is None:
             return None
-        count = workers_for(self._settings, input_bytes)
-        while (changes := grown(self._current(), group.name, count)) and not self._api.patch(
+        count = workers_for(self.settings, input_bytes)
+        while (changes := grown(self._current(), group.name, count)) and not self.api.patch(
             RAY_CLUSTERS, self.name, changes
         ):
             pass
@@ -119,15 +119,20 @@ class KubeRayCluster(Cluster):
 
     def _current(self) -> Object:
         if (cluster := self.found()) is None:
-            raise ClusterGoneError(f"There is no RayCluster {self.name} in the namespace {self._api.namespace}")
-        if -marks.seconds_since(cluster, marks.EXPIRES) < 0.9 * self._settings.lease:
+            raise ClusterGoneError(f"There is no RayCluster {self.name} in the namespace {self.api.namespace}")
+        if -marks.seconds_since(cluster, marks.EXPIRES) < 0.9 * self.settings.lease:
             self._annotate(self._lease())
+        return cluster
+
+    def keep_alive(self) -> Object:
+        """The RayCluster, for a user that needs no Ray. Renews its lease, and raises past its `run_timeout`."""
+        check_deadlines(cluster := self._current(), Standing("ready"), self.settings)
         return cluster
 
     def _note(self, cluster: Object, standing: Standing) -> str | None:
         if changes := phase_change(cluster, standing):
             self._annotate(changes)
-        check_deadlines(cluster, standing, self._settings)
+        check_deadlines(cluster, standing, self.settings)
         return standing.reason and f"{standing.phase}. {standing.reason}"
 
     def _with_cache(self, standing: Standing) -> Standing:
@@ -144,7 +149,7 @@ class KubeRayCluster(Cluster):
     def waiting_for(self) -> str | None:
         cluster = self._current()
         if not is_up(cluster):
-            standing = standing_of(self._api, cluster, self._scheduler)
+            standing = standing_of(self.api, cluster, self._scheduler)
             return self._note(cluster, self._with_cache(standing))
         try:
             self._jobs_of(cluster).version()
@@ -153,8 +158,8 @@ class KubeRayCluster(Cluster):
         return self._note(cluster, Standing("ready"))
 
     def dashboard(self) -> str:
-        address = self._settings.dashboard_url or f"http://{{name}}-head-svc.{{namespace}}.svc:{DASHBOARD_PORT}"
-        return address.replace("{name}", self.name).replace("{namespace}", self._api.namespace).rstrip("/")
+        address = self.settings.dashboard_url or f"http://{{name}}-head-svc.{{namespace}}.svc:{DASHBOARD_PORT}"
+        return address.replace("{name}", self.name).replace("{namespace}", self.api.namespace).rstrip("/")
 
     def holding_jobs_up(self) -> str | None:
         return self.waiting_for()
@@ -162,14 +167,14 @@ class KubeRayCluster(Cluster):
     def _jobs_of(self, cluster: Object) -> JobsClient:
         uid = cluster["metadata"]["uid"]  # A cluster that was made again has another token.
         if uid not in self._clients:
-            secret = self._api.get(SECRETS, self.name)
+            secret = self.api.get(SECRETS, self.name)
             if secret is None:
                 raise ClusterGoneError(f"KubeRay has made no token for {self.name}. It needs version 1.5.1 or later.")
             token, service = base64.b64decode(secret["data"]["auth_token"]).decode(), f"{self.name}-head-svc"
-            if self._settings.access == "service" or (self._settings.access == "auto" and self._api.in_cluster):
-                self._clients[uid] = JobsClient(f"http://{service}.{self._api.namespace}.svc:{DASHBOARD_PORT}", token)
+            if self.settings.access == "service" or (self.settings.access == "auto" and self.api.in_cluster):
+                self._clients[uid] = JobsClient(f"http://{service}.{self.api.namespace}.svc:{DASHBOARD_PORT}", token)
             else:
-                self._clients[uid] = self._api.jobs_by_proxy(service, token)
+                self._clients[uid] = self.api.jobs_by_proxy(service, token)
         return self._clients[uid]
 
     def jobs(self) -> JobsClient:

@@ -48,14 +48,20 @@ def _source(volume: Volume) -> Object:
     ) or {"emptyDir": {}}
 
 
+def literal(text: str) -> str:
+    """The kubelet would expand $(NAME) in a variable or a command."""
+    return text.replace("$", "$$")
+
+
 def variable(name: str, value: str | SecretKey) -> Object:
     if isinstance(value, SecretKey):
         return {"name": name, "valueFrom": {"secretKeyRef": {"name": value.secret, "key": value.key}}}
-    return {"name": name, "value": value.replace("$", "$$")}  # The kubelet would expand $(NAME).
+    return {"name": name, "value": literal(value)}
 
 
-def _layer(pods: Pods) -> Object:
-    volumes = {stable_name(volume.mount_path): volume for volume in pods.volumes}
+def layer(pods: Pods, *whose: str) -> Object:
+    """A later layer's volume replaces one at the same path, unless `whose` tells them apart."""
+    volumes = {stable_name(volume.mount_path, *whose): volume for volume in pods.volumes}
     container = _given(
         name=RAY_CONTAINER,
         image=pods.image,
@@ -74,14 +80,18 @@ def _layer(pods: Pods) -> Object:
     return {"spec": spec}
 
 
-def pod_template(settings: KubeRaySettings, group: Group, metadata: Object, ports: dict[str, int]) -> Object:
+def resources(group: Group) -> Object:
     # Requests equal limits: Ray sizes itself by the limits, and the queue is charged the requests.
     size = {"cpu": group.cpu, "memory": group.memory, **({group.gpu_resource: str(group.gpus)} if group.gpus else {})}
+    return {"requests": size, "limits": size}
+
+
+def pod_template(settings: KubeRaySettings, group: Group, metadata: Object, ports: dict[str, int]) -> Object:
     container = {
         "name": RAY_CONTAINER,
-        "resources": {"requests": size, "limits": size},
+        "resources": resources(group),
         "env": [variable("RAY_USAGE_STATS_ENABLED", "0")],
         **_given(ports=[{"name": name, "containerPort": port} for name, port in ports.items()]),
     }
     base = {"metadata": metadata, "spec": _given(containers=[container], priorityClassName=settings.priority_class)}
-    return dict(reduce(overlay, [_layer(settings), _layer(group), settings.pod_template, group.pod_template], base))
+    return dict(reduce(overlay, [layer(settings), layer(group), settings.pod_template, group.pod_template], base))

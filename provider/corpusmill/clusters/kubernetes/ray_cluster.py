@@ -26,13 +26,13 @@ _AUTOSCALER = {"cpu": "500m", "memory": "512Mi"}
 Amounts = dict[str, Decimal]
 
 
-def _with_storage(name: str, settings: KubeRaySettings) -> KubeRaySettings:
+def with_storage(name: str, settings: KubeRaySettings) -> KubeRaySettings:
     secrets = (*settings.env_from_secrets, *([secret_name(name)] if settings.storage.conn_id else []))
     return settings.model_copy(update={"env": settings.storage.variables | settings.env, "env_from_secrets": secrets})
 
 
 def ray_cluster(name: str, settings: KubeRaySettings, owner: Owner) -> Object:
-    settings = _with_storage(name, settings)
+    settings = with_storage(name, settings)
     head = pod_template(settings, settings.head, {"labels": owner.labels, "annotations": _NOT_TO_BE_MOVED}, _PORTS)
     groups = [
         {

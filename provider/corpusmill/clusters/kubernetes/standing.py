@@ -38,7 +38,7 @@ def is_up(cluster: Object) -> bool:
     return has_head and cluster["status"].get("readyWorkerReplicas", 0) >= _workers_needed(cluster)
 
 
-def _words_of(pod: Object, warnings: dict[str, Object]) -> str:
+def _words_of(pod: Object, warnings: dict[str, Object]) -> str | None:
     status = pod.get("status", {})
     if not pod["spec"].get("nodeName"):
         return str(condition(pod, "PodScheduled").get("message") or "not scheduled yet")
@@ -52,13 +52,22 @@ def _words_of(pod: Object, warnings: dict[str, Object]) -> str:
             return words
     # A volume that cannot be mounted shows only in events.
     told = status if status.get("message") else warnings.get(pod["metadata"]["uid"])
-    return f"{told.get('reason')}: {told.get('message')}" if told else "Ray is starting"
+    return f"{told.get('reason')}: {told.get('message')}" if told else None
+
+
+def _warnings(api: Kubernetes) -> dict[str, Object]:
+    events = api.find(EVENTS, fields="type=Warning,involvedObject.kind=Pod")
+    return {event["involvedObject"].get("uid"): event for event in events if event["reason"] != "FailedScheduling"}
+
+
+def trouble_of(api: Kubernetes, pod: Object) -> str | None:
+    """What keeps a pod from running, if anything is known. Raises if it never will."""
+    return _words_of(pod, _warnings(api))
 
 
 def _pods_in_words(api: Kubernetes, pods: list[Object]) -> str:
-    events = api.find(EVENTS, fields="type=Warning,involvedObject.kind=Pod")
-    warnings = {event["involvedObject"].get("uid"): event for event in events if event["reason"] != "FailedScheduling"}
-    counts = Counter(_words_of(pod, warnings) for pod in pods)
+    warnings = _warnings(api)
+    counts = Counter(_words_of(pod, warnings) or "Ray is starting" for pod in pods)
     return "; ".join(
         f"{count} {'pod' if count == 1 else 'pods'}: {words}" for words, count in counts.most_common(_QUOTED_REASONS)
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from corpusmill.clusters.kubernetes.api import Object
+from corpusmill.clusters.kubernetes.api import Object, owned_by
 
 
 def secret_name(cluster: str) -> str:
@@ -11,19 +11,13 @@ def secret_name(cluster: str) -> str:
 
 def storage_secret(cluster: Object, variables: Mapping[str, str]) -> Object:
     metadata = cluster["metadata"]
-    owner = {
-        "apiVersion": cluster["apiVersion"],
-        "kind": cluster["kind"],
-        "name": metadata["name"],
-        "uid": metadata["uid"],
-    }
     return {
         "apiVersion": "v1",
         "kind": "Secret",
         "metadata": {
             "name": secret_name(metadata["name"]),
             "labels": metadata["labels"],
-            "ownerReferences": [{**owner, "blockOwnerDeletion": True}],
+            "ownerReferences": owned_by(cluster),
         },
         "stringData": dict(variables),
     }

@@ -71,7 +71,7 @@ class PoolCluster(Cluster):
             self._ledger.write(self.name, replace(placement, leaving=None, users=[], time=time.time()))
         return self._placement()
 
-    def _holder(self) -> KubeRayCluster:
+    def holder(self) -> KubeRayCluster:
         return self._at(self._settled(self._placement()))
 
     def _holders(self) -> list[str]:
@@ -186,10 +186,10 @@ class PoolCluster(Cluster):
         return self.waiting_for()
 
     def jobs(self) -> JobsClient:
-        return self._holder().jobs()
+        return self.holder().jobs()
 
     def dashboard(self) -> str:
-        return self._holder().dashboard()
+        return self.holder().dashboard()
 
     def caching(self) -> tuple[bool, str]:
         placement = self._placement()
@@ -201,7 +201,7 @@ class PoolCluster(Cluster):
             return False, "The run is moving to another cluster"
 
     def grow(self, input_bytes: int) -> str | None:
-        return self._holder().grow(input_bytes)
+        return self.holder().grow(input_bytes)
 
     def times_to_start(self) -> dict[str, float]:
         placement = self._placement()
