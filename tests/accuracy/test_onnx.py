@@ -73,6 +73,8 @@ def test_scores_in_batches_equal_those_of_each_text_alone(mill, topics):
     for id in ("sport", "cooking"):
         odds = np.exp(run_alone(topics, TEXTS[id]).astype(np.float64))
         assert rows[id]["topic_score"] == pytest.approx(odds[0] / odds.sum(), abs=1e-4)
+    mill.curate(classifiers={"topic": classifiers["topic"] | {"batch_size": 1}}, filter={"topic_score": {"min": 0.5}})
+    assert mill.count("scores") == 0
 
 
 def test_a_gpu_is_asked_for_and_never_quietly_done_without(mill, topics):

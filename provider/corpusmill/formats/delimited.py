@@ -10,7 +10,17 @@ from typing import BinaryIO
 
 from corpusmill.errors import UserError
 from corpusmill.formats.csv_rows import Dialect, Lines, split_rows
-from corpusmill.formats.records import Extent, Layout, Reader, Records, Survey, extents_at, find_layout, text_column
+from corpusmill.formats.records import (
+    Extent,
+    Layout,
+    NoSuchColumnError,
+    Reader,
+    Records,
+    Survey,
+    extents_at,
+    find_layout,
+    text_column,
+)
 from corpusmill.formats.rows import Record, Row, batched
 from corpusmill.formats.streams import DAMAGE, damage_reason, is_packed, refuse_utf16, unpacked, unpacked_size
 
@@ -82,8 +92,8 @@ def _survey(file: BinaryIO, name: str, size: int, text: str | None, id: str | No
     shown = names if are_names else ["…"] * len(names)
     try:
         return Survey(find_layout(name, shown, text, id), unpacked_size(name, size))
-    except UserError as error:
-        raise UserError(f"{error} The first row has to hold the columns' names.") from None
+    except NoSuchColumnError as error:
+        raise NoSuchColumnError(f"{error} The first row has to hold the columns' names.", names) from None
 
 
 def _record(cells: list[str] | str, names: list[str], layout: Layout) -> Record | str:

@@ -1,7 +1,7 @@
 """What every reader yields, and the rules that all readers share."""
 
 import io
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any, BinaryIO
@@ -81,6 +81,12 @@ def extents_at(marks: Iterable[tuple[float, int, int]], parts: int) -> list[Exte
     return [*extents, Extent(starts[-1][0], None, starts[-1][1])]
 
 
+class NoSuchColumnError(UserError):
+    def __init__(self, message: str, columns: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.columns = columns
+
+
 def _column(present: list[str], named: str | None, usual: tuple[str, ...]) -> str | None:
     if named:
         return named if named in present else None
@@ -99,9 +105,10 @@ def find_layout(name: str, columns: Iterable[str], text: str | None, id: str | N
         found = _column(present, named, usual)
         if found is None and (named or role == "text"):
             listed = ", ".join(column[:40] for column in present[:40])
-            raise UserError(
+            raise NoSuchColumnError(
                 f"{name} has no {role} column{f' {named!r}' if named else ''}.{COLUMNS_ARE}{listed}. "
-                f"Name the right one in the recipe, as columns: {{{role}: NAME}}."
+                f"Name the right one in the recipe, as columns: {{{role}: NAME}}.",
+                present,
             )
         return found
 

@@ -21,6 +21,11 @@ _BESIDE_RECORDS = re.compile(
 _HUGGING_FACE = ("dataset_info.json", "dataset_infos.json", "dataset_dict.json")
 
 
+def is_paper(path: str) -> bool:
+    """Such as a README or a licence, with any suffix or none."""
+    return bool(_ANYWHERE.fullmatch(path.rpartition("/")[2].partition(".")[0]))
+
+
 def may_be_side_json(path: str) -> bool:
     """Such a file is still read if it is JSON Lines with text."""
     stem, _, suffix = path.rpartition("/")[2].rpartition(".")

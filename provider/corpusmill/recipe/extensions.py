@@ -40,7 +40,9 @@ class OwnStage(Section):
     settings: Annotated[dict[str, JsonValue], also({"type": "null"})] = Field(
         {}, description="The function's keyword arguments."
     )
-    prefix: SignalName | Literal[""] = Field("", description="Leads its signals' names, so that it can be used twice.")
+    prefix: SignalName | Literal[""] = Field(
+        "", description="Makes its columns `PREFIX_NAME`, so that it can be used twice."
+    )
     folder: RecipeFolder = Field(
         None, description="Where modules and relative paths are found, if not beside the recipe."
     )
@@ -48,6 +50,11 @@ class OwnStage(Section):
     @model_validator(mode="before")
     @classmethod
     def _from_its_name(cls, given: Any) -> Any:
+        use = given.get("use") if isinstance(given, dict) else given
+        if callable(use) or str(use).startswith("__main__:"):
+            raise ValueError(
+                "workers import a stage, so put it into a module of its own, and name it as MODULE:FUNCTION"
+            )
         return {"use": given} if isinstance(given, str) else given
 
     @field_validator("settings", mode="before")
@@ -70,14 +77,13 @@ class Container(Group):
     labels: Several[SignalName] = Field((), description="The columns of text that it writes.")
     format: Literal["parquet", "jsonl"] = Field("parquet", description="Of the files that it reads and writes.")
     version: str = Field("", description="Change it to redo the work, as after a new image under an old tag.")
+    gpu_kind: None = Field(None, description="Not for a container. Give a `node_selector`.")
     folder: RecipeFolder = Field(None, description="Where a plain command runs, if not beside the recipe.")
 
     @model_validator(mode="after")
     def _can_run(self) -> Self:
         if not (self.signals or self.labels):
             raise ValueError("needs signals or labels: the columns that the command writes")
-        if self.gpu_kind:
-            raise ValueError("gpu_kind is for Ray's workers; here, give a node_selector")
         return self
 
 

@@ -35,6 +35,10 @@ PERSON = "PERSON"
 PII_KINDS = (*PII_ENTITIES, PERSON)
 
 
+def is_count(signal: str) -> bool:
+    return signal.endswith("_count")
+
+
 def pii_signal(entity: str) -> str:
     return f"pii_{entity.lower()}_count"
 

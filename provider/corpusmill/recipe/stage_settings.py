@@ -73,7 +73,7 @@ class Block(Section):
     sites: Several[str] = Field(
         (), description="Domains, which cover their subdomains, and URLs, which cover all below."
     )
-    lists: Several[Located] = Field((), description="Files of the same, one to a line.")
+    lists: Several[Located] = Field((), description="Files, folders, globs or URLs of the same, one to a line.")
     field: str | None = Field(None, description="The input's field that holds the URL, such as `metadata.url`.")
 
     @model_validator(mode="after")
@@ -90,7 +90,9 @@ class Boilerplate(Section):
 
 class Decontaminate(Section):
     benchmarks: Several[Located] = Field(min_length=1, description="Files, folders or globs of benchmark items.")
-    fields: Several[str] = Field((), description="An item's fields to look for. By default, its question.")
+    fields: Several[str] = Field(
+        (), description="An item's fields to look for. In a file that has none of them, its question."
+    )
     ngram: int = Field(13, ge=3, le=100, description="So many of an item's words in a row are a hit.")
     min_words: int = Field(3, ge=1, description="A shorter item is matched whole, if it has at least so many words.")
 

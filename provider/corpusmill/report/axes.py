@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from corpusmill.recipe.signals import is_count
+
 _BINS = 40
 _COUNT_EDGES = [0, 1, 2, 3, 4, 5, 7, *(step * 10**power for power in range(5) for step in (10, 15, 20, 30, 50, 70))]
 _FARTHEST = 1e100
@@ -17,10 +19,6 @@ class Axis:
     """Where each bin starts. The last has no end."""
     holds_upper_edge: bool
     """So that a value on a limit is in a bin on the side that passes."""
-
-
-def is_count(signal: str) -> bool:
-    return signal.endswith("_count")
 
 
 def _is_share(signal: str) -> bool:

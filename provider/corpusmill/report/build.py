@@ -87,6 +87,14 @@ def errors_by_file(rows: Iterable[Report]) -> list[Report]:
     return [file | {"reasons": dict(file["reasons"].most_common())} for file in worst]
 
 
+def _without_secrets(recipe: Recipe) -> Report:
+    """A plain command can be given a key only as a variable. The result is still a recipe."""
+    settings = recipe.to_dict()
+    for container in settings["containers"].values():
+        container |= {"env": dict.fromkeys(container["env"], "not shown"), "pod_template": {}}
+    return settings
+
+
 def build_report(
     recipe: Recipe,
     read_by_input: Sequence[int],
@@ -115,5 +123,5 @@ def build_report(
         "pii": dict(sum((Counter(shard.pii) for shard in shards), Counter())),
         "languages": _languages(shards),
         "inputs": inputs,
-        "recipe": recipe.to_dict(),
+        "recipe": _without_secrets(recipe),
     }

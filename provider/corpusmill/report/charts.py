@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from typing import Any
 
-from corpusmill.report.axes import is_count
+from corpusmill.recipe.signals import is_count
 from corpusmill.report.wording import number, short_number
 
 LEFT, RIGHT, TOP, BOTTOM = 30, 322, 18, 112
@@ -17,6 +17,7 @@ SERIES = {"kept": "kept", "removed_by_this_alone": "removed by this signal alone
 _FEWEST_BINS = 8
 _STAGE_LABELS = {"ingest": "Not documents", "exact_dedup": "Exact duplicates", "fuzzy_dedup": "Near duplicates"}
 _STAGE_LABELS |= {"language": "Other languages", "filter": "Filtered out"}
+_EARLY_LABELS = {"blocked": "Blocked", "emptied": "Emptied by edits"}
 
 
 @dataclass(frozen=True)
@@ -41,8 +42,8 @@ def funnel(report: Mapping[str, Any]) -> list[tuple[str, int, int]]:
     """Each step between read and kept: what it removes, how many, and how many are left."""
     removed = Counter({"Unreadable": report["documents"]["errors"]})
     for row in report["removed"]:
-        is_blocked = row["stage"] == "ingest" and row["reason"].startswith("blocked_")
-        removed["Blocked" if is_blocked else _STAGE_LABELS.get(row["stage"], row["stage"])] += row["documents"]
+        early = _EARLY_LABELS.get(row["reason"].partition("_")[0]) if row["stage"] == "ingest" else None
+        removed[early or _STAGE_LABELS.get(row["stage"], row["stage"])] += row["documents"]
     left = report["documents"]["read"]
     return [(label, count, left := left - count) for label, count in removed.items() if count]
 

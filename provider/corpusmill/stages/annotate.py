@@ -1,11 +1,13 @@
 """annotate: side files of signals and of spans to cut or redact. It drops nothing, so no threshold reruns it."""
 
+from dataclasses import replace
+
 from corpusmill.recipe.models import PROFANITY_CHECK
 from corpusmill.recipe.signals import SIGNALS_BY_SECTION
 from corpusmill.stages import annotators, containers, split
 from corpusmill.stages import plan as planning
 from corpusmill.stages.applying import apply, read_documents
-from corpusmill.stages.interface import Use
+from corpusmill.stages.interface import Use, use_of
 from corpusmill.stages.job import Job
 from corpusmill.stages.judging import Evidence
 from corpusmill.stages.language_shards import LanguageShard
@@ -41,22 +43,25 @@ def _uses(job: Job, plan: Plan, language: str) -> list[tuple[Use, bool]]:
     if recipe.quality:
         cuts = "c4" in recipe.quality.rules
         punctuation = cuts and recipe.quality.c4_terminal_punctuation
-        uses.append((annotators.quality.use(c4_cuts=cuts, c4_terminal_punctuation=punctuation), True))
+        uses.append((use_of(annotators.quality, c4_cuts=cuts, c4_terminal_punctuation=punctuation), True))
     if recipe.pii:
         names = names_model(job, plan, language)
-        pii = annotators.pii.use(depends_on=models["pii"], entities=recipe.pii.entities, names=names)
+        pii = use_of(annotators.pii, depends_on=models["pii"], entities=recipe.pii.entities, names=names)
         uses.append((pii, recipe.pii.action != "annotate"))
     if recipe.toxicity and scores_toxicity(job, language):
         files = {} if recipe.toxicity.model == PROFANITY_CHECK else {"model": models["toxicity"]}
-        uses.append((annotators.toxicity.use(files, models["toxicity"], label=recipe.toxicity.label), False))
-    if search := recipe.decontaminate:
-        items = {"items": models["benchmarks"]["file"]}
-        uses.append((annotators.decontaminate.use(items, ngram=search.ngram, min_words=search.min_words), False))
+        uses.append((use_of(annotators.toxicity, files, models["toxicity"], label=recipe.toxicity.label), False))
     return uses + [(use, False) for use in plan.stages if not use.edits_text]
 
 
 def _pieces(job: Job, plan: Plan, shard: LanguageShard) -> list[tuple[Piece, bool]]:
-    return [(annotations(shard, use), edits) for use, edits in _uses(job, plan, shard.language)]
+    pieces = [(annotations(shard, use), edits) for use, edits in _uses(job, plan, shard.language)]
+    if search := job.recipe.decontaminate:
+        items = {"items": plan.models["benchmarks"]["file"]}
+        use = use_of(annotators.decontaminate, items, ngram=search.ngram, min_words=search.min_words)
+        # A question that many pages copy is boilerplate, and its answer would stay.
+        pieces.append((annotations(replace(shard, file=shard.uncut or shard.file), use), False))
+    return pieces
 
 
 def evidence(job: Job, plan: Plan, shards: list[LanguageShard]) -> list[Evidence]:

@@ -37,7 +37,7 @@ def pii(batch: pa.RecordBatch, entities: list[str], names: dict[str, str] | None
     return find_pii(batch["text"], entities, batch["language"][0].as_py(), find_names)
 
 
-@stage(signals=SIGNALS_BY_SECTION["toxicity"], reads="text", version=1)
+@stage(signals=SIGNALS_BY_SECTION["toxicity"], reads="text", version=2)
 def toxicity(batch: pa.RecordBatch, label: str, model: Path | None = None) -> pa.Table:
     from corpusmill.text.toxicity import measure_toxicity
 

@@ -28,7 +28,7 @@ def _function(use: Use) -> StageFunction:
 
 def settings_of(work: Folder, use: Use) -> dict[str, Any]:
     files = {setting: Path(models.on_disk(work.location, name)) for setting, name in use.files.items()}
-    return checked_settings(use.name, _function(use), use.settings | files)
+    return checked_settings(use.name, _function(use), use.settings | use.tuning | files)
 
 
 def read_documents(work: Folder, shard: str, language: str, use: Use) -> pa.Table:
@@ -74,7 +74,11 @@ def apply(work: Folder, key: str, use: Use, shard: str, documents: pa.Table) -> 
     """The columns that the stage makes, row for row with `documents`, of which there is at least one."""
     function, settings = _function(use), settings_of(work, use)
     if missing := [name for name in function.reads or () if name not in documents.column_names]:
-        raise UserError(f"The stage {use.name} reads {missing[0]}, which is not in {describe_shard(work, shard)}")
+        if not use.edits_text:
+            raise UserError(f"The stage {use.name} reads {missing[0]}, which is no column or field of the input")
+        # Until `split`, a shard has only the fields of its own files.
+        for name in missing:
+            documents = documents.append_column(name, pa.nulls(len(documents), pa.string()))
     tables = []
     for batch in _batches(documents):
         try:

@@ -11,7 +11,8 @@ import pyarrow.parquet as pq
 from corpusmill.errors import UserError
 from corpusmill.formats.documents import TEXT_READER
 from corpusmill.formats.readers import TABLES, reader_for
-from corpusmill.formats.records import COLUMNS_ARE, Extent, Layout
+from corpusmill.formats.records import Extent, Layout, NoSuchColumnError
+from corpusmill.formats.side_files import is_paper
 from corpusmill.recipe.models import Decontaminate
 from corpusmill.stages.inputs import opened, reasons_to_pass_over
 from corpusmill.store import models
@@ -23,34 +24,42 @@ if TYPE_CHECKING:
     from corpusmill.text.overlap import ItemIndex
 
 _QUESTIONS = ("question", "prompt", "problem", "query", "instruction", "ctx", "goal", "sentence", "input", "text")
+_NO_FIELD = "(the question)"
+"""Makes a table's reader say which columns there are. A text file has none, and takes any name."""
 
 
 def _files(location: str) -> list[ListedFile]:
+    """A file that is passed over would leave its items in the data set, so only hidden ones and papers are."""
     listed = list_input(location, what="benchmark")
-    passed_over = reasons_to_pass_over(listed, location)
-    files = [file for file in listed if file not in passed_over and reader_for(file.name) in (*TABLES, TEXT_READER)]
-    if not files:
-        raise UserError(f"The benchmark {location} has to be JSON Lines, Parquet, Arrow, CSV or text")
+    reasons = reasons_to_pass_over(listed, location)
+    files = [file for file in listed if reasons.get(file) not in ("hidden", "side_file") and not is_paper(file.name)]
+    for file in (file for file in files or listed if not files or reader_for(file.name) not in (*TABLES, TEXT_READER)):
+        raise UserError(
+            f"{file.location} is no benchmark in JSON Lines, Parquet, Arrow, CSV or text. "
+            "Convert it, or name the benchmarks by a glob that leaves it out."
+        )
     return files
+
+
+def _layout(file: ListedFile, field: str) -> Layout:
+    with opened(file) as (reader, stream):
+        return reader.survey(stream, file.location, file.size, field, None).layout
 
 
 def _layouts(file: ListedFile, fields: tuple[str, ...]) -> dict[str, Layout]:
     """Of the named fields that this benchmark has, or else of its question."""
-    layouts, columns = {}, ""
-    for field in fields or [spelt for name in _QUESTIONS for spelt in (name, name.title(), name.upper())]:
-        with opened(file) as (reader, stream):
-            try:
-                layouts[field] = reader.survey(stream, file.location, file.size, field, None).layout
-            except UserError as error:
-                if COLUMNS_ARE not in str(error):
-                    raise
-                columns = str(error).partition(COLUMNS_ARE)[2].rpartition(". Name")[0]
-        if layouts and (not fields or reader is TEXT_READER):
-            break
-    if not layouts:
-        wanted = f"none of the fields {', '.join(fields)}" if fields else "no field that is named like a question"
-        raise UserError(f"The benchmark {file.location} has {wanted}. It has {columns}. Set decontaminate.fields.")
-    return layouts
+    try:
+        return {"": _layout(file, _NO_FIELD)}
+    except NoSuchColumnError as error:
+        columns = error.columns
+    questions = [column for name in _QUESTIONS for column in columns if column.lower() == name]
+    if chosen := [field for field in fields if field in columns] or questions[:1]:
+        return {field: _layout(file, field) for field in chosen}
+    raise UserError(
+        f"The benchmark {file.location} has no field that is named like a question. "
+        f"It has {', '.join(column[:40] for column in columns[:40])}. Set decontaminate.fields. "
+        "A CSV file needs a header."
+    )
 
 
 def _items(file: ListedFile, layout: Layout) -> Iterator[tuple[str, str]]:

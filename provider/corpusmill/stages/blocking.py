@@ -19,6 +19,7 @@ from corpusmill.formats.streams import DAMAGE, unpacked
 from corpusmill.recipe.models import Block
 from corpusmill.store import models
 from corpusmill.store.folder import Folder
+from corpusmill.store.listing import list_input
 from corpusmill.store.pieces import Piece, Result, step
 from corpusmill.text.arrays import Array
 from corpusmill.text.urls import entries_covering, entry
@@ -27,8 +28,16 @@ URL_FIELDS = ("url", "URL", "uri", "metadata.url", "meta.url")
 _HOSTS_ADDRESS = re.compile(r"^(\d+\.\d+\.\d+\.\d+|[0-9a-f]*:[0-9a-f]*:\S*)\s+(?=\S)")
 
 
+def _files(location: str) -> dict[str, str]:
+    """Each file's name, and where to read it."""
+    if location.startswith(("http://", "https://", "hf://")):
+        return {location: models.fetch(location, "The block list", may_change=True)}
+    listed = list_input(location, what="block list")
+    return {file.location: file.location for file in listed if len(listed) == 1 or not file.name.startswith(".")}
+
+
 def pin_block(settings: Block, work: Folder) -> dict[str, Any]:
-    lists = {location: models.keep(work, models.fetch(location, "The block list")) for location in settings.lists}
+    lists = {name: models.keep(work, file) for location in settings.lists for name, file in _files(location).items()}
     return {"sites": list(settings.sites), "lists": lists, "field": settings.field}
 
 
@@ -53,7 +62,7 @@ def _listed(work: Folder, location: str, name: str) -> Iterator[int]:
         raise UserError(f"The block list {location} is empty")
 
 
-@step(version=1)
+@step(version=2)
 def block_list(work: Folder, key: str, sites: list[str], lists: dict[str, str]) -> Result:
     hashes = [np.array([_hashed(site, "block.sites") for site in sites], np.uint64)]
     hashes += [np.fromiter(_listed(work, location, name), np.uint64) for location, name in lists.items()]

@@ -13,14 +13,14 @@ from corpusmill.recipe.added_signals import BOILERPLATE_LINES
 from corpusmill.recipe.models import Boilerplate
 from corpusmill.stages.duplicates import Groups, Numbers, files_of, numbers
 from corpusmill.stages.job import Job
-from corpusmill.stages.language_shards import LanguageShard, write_shard
+from corpusmill.stages.language_shards import LanguageShard, write_language_shard
 from corpusmill.stages.side_files import text_batches
 from corpusmill.store.folder import Folder
 from corpusmill.store.pieces import Result, step
 from corpusmill.store.shuffle import read_partition, write_partitioned
 from corpusmill.text.arrays import batches
 
-VERSION = 1
+VERSION = 2
 
 
 @step(VERSION)
@@ -59,7 +59,7 @@ def trimmed(work: Folder, key: str, shard: LanguageShard, common: str, min_chara
     ]
     table = table.set_column(table.column_names.index("text"), "text", pa.chunked_array([texts for texts, _ in cut]))
     table = table.append_column(BOILERPLATE_LINES, pa.array(np.concatenate([lost for _, lost in cut])))
-    return write_shard(work, key, shard.language, table)
+    return write_language_shard(work, key, shard.language, table, shard.file)
 
 
 def remove(job: Job, shards: Sequence[LanguageShard], settings: Boilerplate) -> list[Result]:

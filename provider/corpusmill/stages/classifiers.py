@@ -14,10 +14,11 @@ from corpusmill.recipe.models import Recipe
 from corpusmill.recipe.section import unknown
 from corpusmill.stages.applying import settings_of
 from corpusmill.stages.devices import has_gpu
-from corpusmill.stages.interface import Use, stage
+from corpusmill.stages.interface import Use, stage, use_of
 from corpusmill.stages.models import load_fasttext
 from corpusmill.store import models
 from corpusmill.store.folder import Folder
+from corpusmill.store.listing import exists
 
 if TYPE_CHECKING:
     from corpusmill.text.classifiers import Model
@@ -69,6 +70,8 @@ def _onnx_files(model: str) -> dict[str, str]:
         home = model.rpartition("/")[0].removesuffix("/onnx")
         names = (model.removeprefix(f"{home}/"),) * 2
     home = home.removeprefix("hf://")
+    if home.startswith("/") and not exists(home):
+        raise UserError(f"The model {home} does not exist")
     found = {"config": models.file_in(home, "config.json")}
     if found["config"] is None:
         raise UserError(f"{home} is no Hugging Face model: it has no config.json. For a fastText file, set kind.")
@@ -84,9 +87,10 @@ def _onnx_files(model: str) -> dict[str, str]:
 def _use(settings: Classifier, work: Folder) -> Use:
     label = [one.removeprefix("__label__") for one in settings.label]
     if settings.kind == "fasttext":
-        return fasttext.use({"model": models.keep(work, models.fetch(settings.model))}, label=label)
+        return use_of(fasttext, {"model": models.keep(work, models.fetch(settings.model))}, label=label)
     files = {setting: models.keep(work, location) for setting, location in _onnx_files(settings.model).items()}
-    return onnx.use(files, label=label, max_tokens=settings.max_tokens, batch_size=settings.batch_size)
+    use = use_of(onnx, files, label=label, max_tokens=settings.max_tokens)
+    return replace(use, tuning={"batch_size": settings.batch_size})
 
 
 def pin_classifiers(recipe: Recipe, work: Folder) -> dict[str, Use]:

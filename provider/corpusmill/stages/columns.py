@@ -6,8 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corpusmill.formats.records import FIELD
-from corpusmill.recipe.signals import SECTION_OF_SIGNAL
-from corpusmill.report.axes import is_count
+from corpusmill.recipe.signals import SECTION_OF_SIGNAL, is_count
 
 IDENTITY = ("id", "text", "language", "source_file", "source_position")
 EDITS = "edits"

@@ -3,10 +3,11 @@
 A worker runs it for one shard at a time. In a pod, `fetch` comes before it and `store` after it, for a task's shards.
 """
 
+import json
 import os
 import subprocess
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from corpusmill.errors import ClusterError, UserError
@@ -21,18 +22,20 @@ from corpusmill.store.folder import Folder
 from corpusmill.store.pieces import Piece, Result, step, write_marker
 
 _KEPT_OUTPUT = 1 << 20
+_DECIDING = {"image", "version", "env", "env_from_secrets", "volumes"}
+_KEYS = ("AWS_", "GOOGLE_APPLICATION_CREDENTIALS", "RAY_")
 
 
 @dataclass(frozen=True)
 class Program:
     name: str
     words: list[str]
-    folder: str | None
+    folder: str | None = field(compare=False)
     variables: dict[str, str]
     format: str
     signals: list[str]
     labels: list[str]
-    depends_on: list[str | None]
+    depends_on: list[str]
 
 
 def _file(folder: Path, side: str, key: str, program: Program) -> Path:
@@ -60,7 +63,7 @@ def contained(work: Folder, key: str, shard: LanguageShard, program: Program) ->
     with tempfile.TemporaryDirectory(prefix="corpusmill-") as folder:
         _hand_over(work, key, shard, program, Path(folder))
         # As in a pod, it is not given the keys to the storage or the cluster.
-        inherited = {name: value for name, value in os.environ.items() if not name.startswith(("AWS_", "RAY_"))}
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith(_KEYS)}
         try:
             ended = subprocess.run(
                 [*program.words, f"{folder}/input", f"{folder}/output"],
@@ -87,7 +90,10 @@ def contained(work: Folder, key: str, shard: LanguageShard, program: Program) ->
 def _pieces(job: Job, plan: Plan, name: str, shards: list[LanguageShard]) -> list[Piece]:
     given = job.recipe.containers[name]
     variables = {variable: value for variable, value in given.env.items() if isinstance(value, str)}
-    columns, origin = (list(given.signals), list(given.labels)), [given.image, given.version]
+    columns, origin = (
+        (list(given.signals), list(given.labels)),
+        [json.dumps(given.model_dump(mode="json", include=_DECIDING))],
+    )
     program = Program(
         name,
         list(given.command),

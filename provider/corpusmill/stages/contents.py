@@ -86,6 +86,9 @@ class Contents:
             "passed_over": plan.passed_over,
             "damaged": {"count": len(damaged), "files": damaged[:100]},
         }
+        if plan.edits:
+            changed = np.sum([result["changed"] for result in results], axis=0).tolist()
+            report["edited"] = [{"by": use.name, "documents": n} for use, n in zip(plan.edits, changed, strict=True)]
         if recipe.block:
             report["without_url"] = ingest.count_without_url(results)
         if recipe.decontaminate:

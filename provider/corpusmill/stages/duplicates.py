@@ -42,7 +42,7 @@ class Groups:
     @classmethod
     def of(cls, shards: Sequence[Shard | LanguageShard]) -> "Groups":
         wanted = min(ceil(sum(shard.documents for shard in shards) / DOCUMENTS_PER_GROUP), _MOST_GROUPS)
-        shards_in_each = ceil(len(shards) / wanted)
+        shards_in_each = ceil(len(shards) / wanted) if shards else 1
         return cls(ceil(len(shards) / shards_in_each), shards_in_each)
 
     def shards(self, group: int) -> slice:

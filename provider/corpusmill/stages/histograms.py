@@ -26,6 +26,8 @@ from corpusmill.store.pieces import Result, step
 
 _DOCUMENTS_PER_PIECE = 2_000_000
 _MOST_PIECES = 256
+_TRIALS = "(trials)"
+"""Beside the signals' names, and unlike any."""
 _SERIES = ("kept", "removed_by_this_alone", "removed_by_others")
 
 
@@ -60,7 +62,7 @@ def _count(table: pa.Table, language: str, judging: Judging, trials: Sequence[Tr
         np.sum((faults == by_side[trial.signal, trial.side]) & ~beyond(rules))
         for trial, rules in zip(trials, judging.tried, strict=True)
     ]
-    counts = {"trials": np.array(kept, np.int64)}
+    counts = {_TRIALS: np.array(kept, np.int64)}
     for signal in (name for name in table.column_names if name in axes):
         own = by_side[signal, "min"].astype(np.int64) + by_side[signal, "max"]
         series = np.where(faults == 0, 0, np.where(faults == own, 1, 2))
@@ -70,7 +72,7 @@ def _count(table: pa.Table, language: str, judging: Judging, trials: Sequence[Tr
     return counts
 
 
-@step(version=1)
+@step(version=2)
 def histograms(
     work: Folder,
     key: str,
@@ -146,7 +148,7 @@ def build(
     total = {name: np.sum([result[name] for result in results], axis=0) for name in results[0]}
     # What a recipe adds is what its author came to see.
     order = sorted(axes, key=lambda signal: signal in SECTION_OF_SIGNAL)
-    kept = list(zip(trials, total.pop("trials").tolist(), strict=True))
+    kept = list(zip(trials, total.pop(_TRIALS).tolist(), strict=True))
     return [
         {
             "signal": signal,

@@ -203,10 +203,8 @@ def count_without_url(results: Iterable[Result]) -> int:
 
 
 def _check_blocking(block: Block, results: list[Result]) -> None:
-    left, blocked = sum(shard.documents for shard in shards_of(results)), sum(result["blocked"] for result in results)
-    if not left:
-        raise UserError(f"The block lists cover all {blocked:,} documents")
-    if count_without_url(results) == left + blocked:
+    documents = sum(result["read"] - sum(result["errors"].values()) + result["removed"] for result in results)
+    if count_without_url(results) == documents:
         fields = block.field or ", ".join(URL_FIELDS)
         raise UserError(f"No document has a URL for the block lists, in {fields}. Name its field in block.field.")
 
@@ -238,5 +236,5 @@ def run(job: Job) -> Result:
         with suppress(NotReadyError):
             load(job, plan)
     job.volume = volume(plan, results, share)
-    read = sum(result["read"] + result.get("blocked", 0) for result in results)
+    read = sum(result["read"] + result.get("removed", 0) for result in results)
     return {"read": read, "errors": count_errors(results).total()}

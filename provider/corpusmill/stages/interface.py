@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import update_wrapper
-from typing import Any
+from typing import Any, Never
 
 from corpusmill.errors import UserError
 
@@ -25,19 +25,12 @@ class StageFunction:
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self.function(*args, **kwargs)
 
-    def use(self, files: dict[str, str] | None = None, depends_on: str = "", **settings: Any) -> "Use":
-        """For our own, which have a version."""
-        assert self.version is not None
-        name = self.function.__name__
-        target = f"{self.function.__module__}:{name}"
-        return Use(name, target, self.version, self.signals, self.labels, settings, files or {}, depends_on=depends_on)
-
 
 @dataclass(frozen=True)
 class Use:
     """A stage function with all else that its result depends on, in a form that a plan stores and a piece takes."""
 
-    name: str
+    name: str = field(compare=False)
     target: str
     code: str
     """The function's version, or else the checksum of its source."""
@@ -47,12 +40,21 @@ class Use:
     files: dict[str, str] = field(default_factory=dict)
     """The settings that are files, each with its name in the work folder."""
     prefix: str = ""
-    folder: str | None = None
+    folder: str | None = field(default=None, compare=False)
     depends_on: str = ""
+    tuning: dict[str, Any] = field(default_factory=dict, compare=False)
+    """Settings that change no result."""
 
     @property
     def edits_text(self) -> bool:
         return not (self.signals or self.labels)
+
+
+def use_of(ours: StageFunction, files: dict[str, str] | None = None, depends_on: str = "", **settings: Any) -> Use:
+    assert ours.version is not None
+    name = ours.function.__name__
+    target = f"{ours.function.__module__}:{name}"
+    return Use(name, target, ours.version, ours.signals, ours.labels, settings, files or {}, depends_on=depends_on)
 
 
 def _names(given: str | Sequence[str]) -> tuple[str, ...]:
@@ -60,7 +62,7 @@ def _names(given: str | Sequence[str]) -> tuple[str, ...]:
 
 
 def stage(
-    *,
+    *misplaced: Never,
     signals: str | Sequence[str] = (),
     labels: str | Sequence[str] = (),
     edits_text: bool = False,
@@ -78,7 +80,7 @@ def stage(
     :param reads: the only columns that it needs, so that the others are not fetched.
     :param version: if given, work is redone when this changes, and not whenever the source does.
     """
-    if edits_text == bool(signals or labels):
-        raise UserError("A stage either adds columns, named in signals= or labels=, or has edits_text=True")
+    if misplaced or edits_text == bool(signals or labels):
+        raise UserError("A stage either adds columns, as in @stage(signals=[...]), or has edits_text=True")
     read, named = None if reads is None else _names(reads), None if version is None else f"version {version}"
     return lambda function: StageFunction(function, _names(signals), _names(labels), read, named)

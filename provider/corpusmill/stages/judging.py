@@ -12,6 +12,7 @@ from corpusmill.recipe.rules import Rule
 from corpusmill.stages.columns import EDITS
 from corpusmill.stages.language_shards import LanguageShard
 from corpusmill.store.folder import Folder
+from corpusmill.text.arrays import is_blank
 from corpusmill.text.edits import apply_edits
 
 _EMPTY = "empty"
@@ -46,10 +47,6 @@ def breaks(rule: Rule, table: pa.Table, language: str) -> NDArray[np.bool_]:
     return np.asarray(broken & rule.holds_for(language, ascii_letters))
 
 
-def _is_blank(texts: pa.Array) -> NDArray[np.bool_]:
-    return np.asarray(pc.or_(pc.utf8_is_space(texts), pc.equal(pc.binary_length(texts), 0)))
-
-
 def judge(work: Folder, shard: LanguageShard, evidence: Evidence, rules: Sequence[Rule]) -> Verdicts:
     table, edits = work.read_table(shard.file), []
     for file in evidence.side_files:
@@ -64,7 +61,7 @@ def judge(work: Folder, shard: LanguageShard, evidence: Evidence, rules: Sequenc
 
     original = table["text"].combine_chunks()
     edited = apply_edits(original, edits)
-    broken = [_is_blank(original), *(breaks(rule, table, shard.language) for rule in rules), _is_blank(edited)]
+    broken = [is_blank(original), *(breaks(rule, table, shard.language) for rule in rules), is_blank(edited)]
     reasons = pa.array([_EMPTY, *(rule.reason for rule in rules), _EMPTY])
     first = reasons.take(pa.array(np.argmax(broken, axis=0), mask=~np.any(broken, axis=0)))
     return Verdicts(table, edited, first, broken[0] | broken[-1])

@@ -14,9 +14,11 @@ class LanguageShard:
     file: str
     documents: int
     size: int
+    uncut: str | None = None
+    """The same rows before boilerplate was cut from them."""
 
 
-def write_shard(work: Folder, key: str, language: str, table: pa.Table) -> Result:
+def write_language_shard(work: Folder, key: str, language: str, table: pa.Table, uncut: str | None = None) -> Result:
     work.write_table(f"{key}.parquet", table)
-    shard = LanguageShard(language, f"{key}.parquet", len(table), table.nbytes)
+    shard = LanguageShard(language, f"{key}.parquet", len(table), table.nbytes, uncut)
     return {"documents": len(table), "shard": asdict(shard)}

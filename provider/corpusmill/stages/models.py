@@ -1,7 +1,7 @@
 """The recipe's models: fetched and checked by `plan`, and loaded once in each worker."""
 
 import json
-from functools import cache
+from functools import cache, lru_cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -80,15 +80,20 @@ def _end_token(settings: Tokenize, vocabulary: dict[str, int]) -> str:
     raise UserError(f"The tokenizer {settings.tokenizer} names no end-of-text token. Set tokenize.eos_token.")
 
 
-def _fetch_tokenizer(settings: Tokenize, work: Folder) -> dict[str, Any]:
+@lru_cache(1)
+def _vocabulary(definition: bytes) -> dict[str, int]:
     from tokenizers import Tokenizer
 
+    return Tokenizer.from_str(definition.decode("utf-8-sig")).compile().get_vocab()
+
+
+def _fetch_tokenizer(settings: Tokenize, work: Folder) -> dict[str, Any]:
     location = _tokenizer_file(settings.tokenizer, "tokenizer.json")
     if location is None:
         raise UserError(f"The tokenizer {settings.tokenizer} has no tokenizer.json")
     name = models.keep(work, location)
     try:
-        vocabulary = Tokenizer.from_str(work.read(name).decode("utf-8-sig")).compile().get_vocab()
+        vocabulary = _vocabulary(work.read(name))
     except ValueError as error:
         raise UserError(f"Cannot load the tokenizer {settings.tokenizer}: {error}") from None
     tokens = {"bos": settings.bos_token, "eos": _end_token(settings, vocabulary)}

@@ -2,6 +2,9 @@
 
 import re
 from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter
 
 from corpusmill.errors import UserError
 from corpusmill.recipe.added_signals import Added, check_signals, columns_of
@@ -25,20 +28,30 @@ def added_by(uses: list[Use]) -> list[Added]:
 
 def _kept_file(entry: OwnStage, setting: str, given: str, work: Folder) -> str:
     location = given if "://" in given else str(Path(entry.folder or "/", Path(given).expanduser()))
-    found = models.fetch(location, f"For the setting {setting} of the stage {entry.use}, the file")
+    found = models.fetch(location, f"For the stage {entry.use}, {setting}:", may_change=True)
     return models.keep(work, found, "".join(Path(given).suffixes))
+
+
+def _holds_a_path(value: Any) -> bool:
+    plain = TypeAdapter(Any).dump_python(value)
+    if isinstance(plain, dict | list | tuple | set | frozenset):
+        return any(map(_holds_a_path, plain.items() if isinstance(plain, dict) else plain))
+    return isinstance(plain, Path)
 
 
 def _use(entry: OwnStage, work: Folder | None) -> Use:
     target = target_of(entry.use)
     found = load(target, entry.folder)
     values = checked_settings(entry.use, found, entry.settings)
+    if nested := [name for name, value in values.items() if not isinstance(value, Path) and _holds_a_path(value)]:
+        raise UserError(f"The stage {entry.use} has a Path inside {nested[0]}. Only a whole setting can be a file.")
     # As given, since a Path spoils an address.
     paths = {name: str(entry.settings.get(name, value)) for name, value in values.items() if isinstance(value, Path)}
     files = {name: _kept_file(entry, name, given, work) for name, given in paths.items()} if work else {}
     settings = {name: value for name, value in entry.settings.items() if name not in files}
     code = code_of(target, entry.folder)
-    return Use(entry.use, target, code, found.signals, found.labels, settings, files, entry.prefix, entry.folder)
+    prefix = entry.prefix and f"{entry.prefix.rstrip('_')}_"
+    return Use(entry.use, target, code, found.signals, found.labels, settings, files, prefix, entry.folder)
 
 
 def pin_stages(recipe: Recipe, work: Folder | None) -> list[Use]:

@@ -1,6 +1,7 @@
 """Finding a stage's function, the checksum of its source, and the types of its settings."""
 
 import ast
+import filecmp
 import inspect
 import sys
 import traceback
@@ -46,6 +47,14 @@ def place_of(error: BaseException, module: str) -> str:
     return f"{frame.f_code.co_filename}:{line}"
 
 
+def _refuse_a_namesake(top_module: str, folder: Path) -> None:
+    """A process has one module of each name."""
+    imported = getattr(sys.modules[top_module], "__file__", None)
+    for meant in (folder / f"{top_module}.py", folder / top_module / "__init__.py"):
+        if meant.is_file() and not (imported and filecmp.cmp(meant, imported, shallow=False)):
+            raise UserError(f"{meant} cannot be imported, because {imported or 'Python'} has its name. Rename it.")
+
+
 @cache
 def load(target: str, folder: str | None) -> StageFunction:
     if folder and folder not in sys.path:
@@ -59,6 +68,8 @@ def load(target: str, folder: str | None) -> StageFunction:
     except (Exception, SystemExit) as error:
         at = "" if isinstance(error, SyntaxError) else f" at {place_of(error, module)}"
         raise UserError(f"Importing the stage {target} raised {type(error).__name__}{at}: {error}") from None
+    if folder:
+        _refuse_a_namesake(module.partition(".")[0], Path(folder))
     stages = {key: value for key, value in vars(imported).items() if isinstance(value, StageFunction)}
     if name in stages:
         return stages[name]
@@ -71,12 +82,17 @@ def load(target: str, folder: str | None) -> StageFunction:
 def _files_of(top_module: str) -> list[Path]:
     spec = find_spec(top_module)
     if spec and spec.submodule_search_locations:
-        return [file for folder in spec.submodule_search_locations for file in Path(folder).rglob("*.py")]
+        # A name with a dot in front is an editor's, and no module's.
+        return [file for folder in spec.submodule_search_locations for file in Path(folder).rglob("[!.]*.py")]
     return [Path(spec.origin)] if spec and spec.origin and spec.has_location else []
 
 
 def _imports(file: Path) -> Iterator[str]:
-    for node in ast.walk(ast.parse(file.read_bytes())):
+    try:
+        tree = ast.parse(file.read_bytes())
+    except SyntaxError:
+        return  # Then nothing imports it either.
+    for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             yield from (alias.name.partition(".")[0] for alias in node.names)
         elif isinstance(node, ast.ImportFrom) and node.module and not node.level:

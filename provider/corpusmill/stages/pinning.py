@@ -10,7 +10,7 @@ from corpusmill.stages.benchmarks import pin_benchmarks
 from corpusmill.stages.blocking import list_piece, pin_block
 from corpusmill.stages.classifiers import check_classifier, pin_classifiers
 from corpusmill.stages.container_files import pin_container
-from corpusmill.stages.interface import Use
+from corpusmill.stages.interface import Use, use_of
 from corpusmill.stages.models import check_models, fetch_models
 from corpusmill.stages.own import pin_stages
 from corpusmill.store.folder import Folder
@@ -39,7 +39,7 @@ def sources_of(recipe: Recipe) -> str:
 
 
 def pin(recipe: Recipe, work: Folder) -> Pinned:
-    repair = [annotators.repair.use(depends_on=f"ftfy=={version('ftfy')}")] if recipe.repair else []
+    repair = [use_of(annotators.repair, depends_on=f"ftfy=={version('ftfy')}")] if recipe.repair else []
     optional = {
         "stages": [asdict(use) for use in (*repair, *pin_stages(recipe, work))],
         "block": recipe.block and pin_block(recipe.block, work),

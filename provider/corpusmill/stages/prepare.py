@@ -1,8 +1,11 @@
 """What comes before any signature or signal, as the last part of `ingest`: block lists, repair and users' edits."""
 
+import re
+from collections import Counter
 from dataclasses import asdict
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from corpusmill.stages.applying import apply
 from corpusmill.stages.blocking import reasons_for, urls_of
@@ -12,35 +15,49 @@ from corpusmill.stages.ingested_shards import Shard, read_shard, write_shard
 from corpusmill.stages.interface import Use
 from corpusmill.store.folder import Folder
 from corpusmill.store.pieces import Result, read_marker, step
+from corpusmill.text.arrays import is_blank
 
 _DROPPED = ["id", "reason", "source_file", "source_position"]
 
 
-@step(version=1)
+def _parted(table: pa.Table, reasons: pa.Array) -> tuple[pa.Table, pa.Table]:
+    """Those without a reason, and the others."""
+    gone = table.append_column("reason", reasons).select(_DROPPED).filter(reasons.is_valid())
+    return table.filter(reasons.is_null()), gone
+
+
+def _emptied(use: Use, before: pa.ChunkedArray, after: pa.ChunkedArray) -> pa.Array:
+    """They go at once, or they would be each other's duplicates."""
+    reason = "emptied_by_" + re.sub(r"\W", "_", use.name.rpartition(":")[2].lower())
+    return pc.if_else(is_blank(after) & ~is_blank(before), reason, None)
+
+
+@step(version=2)
 def prepared(work: Folder, key: str, ingested: str, block: tuple[str, str | None] | None, edits: list[Use]) -> Result:
     """Has the shape of the `ingested` piece's result, and stands in for it. `block` is a list's key and the field."""
     result = read_marker(work, ingested)
     assert result is not None
-    earlier = result["drops"].get("dropped_file")
-    gone = [work.read_table(earlier, _DROPPED)] if earlier else []
-    shards, blocked, without_url = [], 0, 0
+    shards, gone, without_url, changed = [], [], 0, Counter[int]()
     for index, shard in enumerate(Shard(**shard) for shard in result["shards"]):
         table = read_shard(work, shard)
         if block:
             urls = urls_of(table, block[1])
-            reasons = reasons_for(work, block[0], urls)
-            gone.append(table.append_column("reason", reasons).select(_DROPPED).filter(reasons.is_valid()))
-            table = table.filter(reasons.is_null())
-            blocked, without_url = blocked + len(gone[-1]), without_url + urls.count(None)
+            table, blocked = _parted(table, reasons_for(work, block[0], urls))
+            gone.append(blocked)
+            without_url += urls.count(None)
+        for number, use in enumerate(edits):
+            if len(table):
+                before, after = table["text"], apply(work, key, use, shard.file, as_documents(table, None))["text"]
+                changed[number] += pc.sum(pc.not_equal(before, after)).as_py()
+                table, emptied = _parted(table.set_column(1, "text", after), _emptied(use, before, after))
+                gone.append(emptied)
         if len(table) == shard.documents and not edits:
             shards.append(asdict(shard))
         elif len(table):
-            for use in edits:
-                table = table.set_column(
-                    1, "text", apply(work, key, use, shard.file, as_documents(table, None))["text"]
-                )
             shards.append(write_shard(work, f"{key}.{index}", table))
-    if blocked:
-        dropped = pa.concat_tables(gone, promote_options="permissive")
+    if removed := sum(map(len, gone)):
+        earlier = [work.read_table(file, _DROPPED)] if (file := result["drops"].get("dropped_file")) else []
+        dropped = pa.concat_tables([*earlier, *gone], promote_options="permissive")
         result["drops"] = write_dropped(work, key, dropped, stage="ingest", language=None)
-    return result | {"shards": shards, "read": result["read"] - blocked, "blocked": blocked, "without_url": without_url}
+    counts = {"read": result["read"] - removed, "removed": removed, "without_url": without_url}
+    return result | counts | {"shards": shards, "changed": [changed[number] for number in range(len(edits))]}

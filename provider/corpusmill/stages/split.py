@@ -36,7 +36,7 @@ from corpusmill.stages.duplicates import (
 from corpusmill.stages.ingest import Corpus
 from corpusmill.stages.ingested_shards import Shard
 from corpusmill.stages.job import Job, NotReadyError
-from corpusmill.stages.language_shards import LanguageShard, write_shard
+from corpusmill.stages.language_shards import LanguageShard, write_language_shard
 from corpusmill.stages.parts import Part, language_parts, own_share
 from corpusmill.stages.plan import Plan
 from corpusmill.stages.sharding import even_ranges
@@ -155,7 +155,7 @@ def _read_listed(work: Folder, listing: Segment, without: str | None = None) -> 
 
 @step(_VERSION)
 def shard(work: Folder, key: str, language: str, listing: Segment) -> Result:
-    return write_shard(work, key, language, _read_listed(work, listing))
+    return write_language_shard(work, key, language, _read_listed(work, listing))
 
 
 @step(_VERSION)

@@ -10,7 +10,7 @@ import xxhash
 
 from corpusmill.errors import StorageError, UserError
 from corpusmill.store.folder import Folder
-from corpusmill.store.listing import stat
+from corpusmill.store.listing import exists, stat
 
 FOLDER = "models"
 
@@ -38,15 +38,15 @@ def fetch_from_hub(repository: str, file: str) -> Path | None:
         ) from None
 
 
-def _download(url: str) -> Path:
+def _download(url: str, what: str, may_change: bool) -> Path:
     import httpx
     from huggingface_hub import constants
 
     path = Path(constants.HF_HOME, "corpusmill", xxhash.xxh3_128_hexdigest(url.encode()))
-    if path.exists():
+    if path.exists() and (constants.HF_HUB_OFFLINE or not may_change):
         return path
     if constants.HF_HUB_OFFLINE:
-        raise UserError(f"The model {url} is not in {path.parent}, and HF_HUB_OFFLINE is set")
+        raise UserError(f"{what} {url} is not in {path.parent}, and HF_HUB_OFFLINE is set")
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_suffix(f".{uuid.uuid4().hex}")
     try:
@@ -55,22 +55,23 @@ def _download(url: str) -> Path:
         return draft.replace(path)
     except httpx.HTTPError as error:
         refused = isinstance(error, httpx.HTTPStatusError) and error.response.is_client_error
-        message = f"Cannot download the model {url}: {str(error).splitlines()[0]}. A local path works too."
+        message = f"{what} {url} cannot be downloaded: {str(error).splitlines()[0]}. A local path works too."
         raise (UserError if refused else StorageError)(message) from None
     finally:
         draft.unlink(missing_ok=True)
 
 
-def fetch(source: str, what: str = "The model") -> str:
-    """Where to read a model that is given by `hf://owner/name/file`, URL or path."""
+def fetch(source: str, what: str = "The model", may_change: bool = False) -> str:
+    """Where to read what is given by `hf://owner/name/file`, path or URL. A URL is fetched anew if it may change."""
     location: Path | str | None = source
     if source.startswith("hf://"):
         steps = source.removeprefix("hf://").split("/")
         location = fetch_from_hub("/".join(steps[:2]), "/".join(steps[2:]) or "model.bin")
     elif source.startswith(("http://", "https://")):
-        location = _download(source)
+        location = _download(source, what, may_change)
     if location is None or stat(str(location)) is None:
-        raise UserError(f"{what} {source} does not exist")
+        is_folder = location is not None and exists(str(location))
+        raise UserError(f"{what} {source} {'is a folder, and has to be a file' if is_folder else 'does not exist'}")
     return str(location)
 
 

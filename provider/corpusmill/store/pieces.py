@@ -22,11 +22,11 @@ P = ParamSpec("P")
 
 
 def _fields(value: Any) -> dict[str, Any]:
-    return {name: getattr(value, name) for name in value.__dataclass_fields__}
+    return {name: getattr(value, name) for name, field in value.__dataclass_fields__.items() if field.compare}
 
 
 def fingerprint(*values: Any) -> str:
-    """Of JSON values and dataclasses."""
+    """Of JSON values and dataclasses. A field with `compare=False` is one that changes no result."""
     described = json.dumps([FORMAT_VERSION, *values], default=_fields, sort_keys=True)
     return xxhash.xxh3_128_hexdigest(described.encode())
 

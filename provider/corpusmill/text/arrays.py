@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -26,6 +27,10 @@ def buffers(texts: pa.Array) -> tuple[Array, Array]:
 
 def as_texts(data: Array, offsets: Array) -> pa.Array:
     return pa.LargeStringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(data))
+
+
+def is_blank(texts: pa.Array | pa.ChunkedArray) -> NDArray[np.bool_]:
+    return np.asarray(pc.or_(pc.utf8_is_space(texts), pc.equal(pc.binary_length(texts), 0)))
 
 
 def batches(texts: pa.Array, size: int = 1 << 22) -> Iterator[pa.Array]:

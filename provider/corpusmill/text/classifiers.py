@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from corpusmill.errors import UserError
 from corpusmill.text.arrays import Array
 
 
@@ -17,9 +18,9 @@ class Model(ABC):
     def scores(self, texts: pa.Array) -> Array:
         """A row for each text, and a column for each label."""
 
+    @abstractmethod
     def try_out(self) -> list[str]:
         """Its labels. Raises UserError if it cannot score texts."""
-        return self.labels
 
     def classify(self, texts: pa.Array, wanted: Sequence[str]) -> dict[str, Any]:
         """The likeliest label, and the score of those wanted, or else of that one."""
@@ -36,8 +37,16 @@ class FastText(Model):
         self._columns = {label: column for column, label in enumerate(model.get_labels())}
         self.labels = [label.removeprefix("__label__") for label in self._columns]
 
+    def try_out(self) -> list[str]:
+        try:
+            self.scores(pa.array(["word"]))
+        except ValueError:
+            raise UserError("The model has word vectors only, and no labels") from None
+        return self.labels
+
     def scores(self, texts: pa.Array) -> Array:
-        lines = [text.replace("\n", " ") for text in texts.to_pylist()]
+        # fastText stops reading at either.
+        lines = [text.replace("\n", " ").replace("</s>", " ") for text in texts.to_pylist()]
         scores = np.zeros((len(lines), len(self.labels)))
         for row, (labels, own) in enumerate(zip(*self._model.predict(lines, k=-1), strict=True)):
             scores[row, [self._columns[label] for label in labels]] = own

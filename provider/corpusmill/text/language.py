@@ -74,7 +74,9 @@ class FastTextDetector:
     def detect(self, samples: list[str]) -> Sequence[tuple[str, float]]:
         return [
             (labels[0], min(float(scores[0]), 1.0)) if labels else (UNDETERMINED, 0.0)
-            for labels, scores in zip(*self._model.predict(samples), strict=True)
+            for labels, scores in zip(
+                *self._model.predict([sample.replace("</s>", " ") for sample in samples]), strict=True
+            )
         ]
 
 

@@ -10,6 +10,8 @@ _URL = re.compile(
     r"(/[^?#]*)?(\?[^#]*)?(?:#.*)?",
     re.DOTALL,
 )
+# Wildcards, further columns and the like would match nothing. A fragment, left out, would match too much.
+_OTHER_SYNTAX = re.compile(r"\S[\s*^|]|#.")
 # Beyond these, a URL could cost time as the product of the two.
 _MOST_LABELS = 10
 _MOST_STEPS = 20
@@ -18,7 +20,7 @@ _MOST_STEPS = 20
 def _parts(url: str) -> tuple[str, list[str], str] | None:
     if (found := _URL.fullmatch(url.strip().lower())) is None:
         return None
-    host, path, query = found[1].rstrip("."), unquote(found[2] or "").lower(), found[3] or ""
+    host, path, query = found[1].rstrip("."), unquote(found[2] or "").lower(), unquote(found[3] or "").lower()
     if not host.isascii():
         with suppress(UnicodeError):
             host = host.encode("idna").decode()
@@ -27,7 +29,8 @@ def _parts(url: str) -> tuple[str, list[str], str] | None:
 
 def entry(site: str) -> str | None:
     """None if it is neither a domain nor a URL."""
-    if (parts := _parts(site)) is None:
+    site = site.removesuffix("*") if site.endswith("/*") else site
+    if _OTHER_SYNTAX.search(site) or (parts := _parts(site)) is None:
         return None
     host, steps, query = parts
     return "/".join([".".join(host.split(".")[-_MOST_LABELS:]), *steps]) + query

@@ -3,9 +3,9 @@ import pytest
 
 from corpusmill.errors import UserError
 from corpusmill.store.cleaning import clean
-from tests.support.data import ARTICLES, write_jsonl
+from tests.support.data import ARTICLES, SAMPLE, write_jsonl
 
-TEXTS = {"en": ARTICLES["en-1"], "de": ARTICLES["de-1"], "brief": " ".join(ARTICLES["en-2"].split()[:20])}
+TEXTS = {"en": ARTICLES["en-1"], "de": "</s> " + ARTICLES["de-1"], "brief": " ".join(ARTICLES["en-2"].split()[:20])}
 
 
 @pytest.fixture
@@ -25,7 +25,9 @@ def test_only_what_the_rules_keep_is_scored_and_only_once(mill, english):
     assert (strict.reasons, scored) == ({"de": "english_score_below_min", "brief": "too_short"}, 2)
     model = fasttext.load_model(str(english["model"]))
     for id in ("en", "de"):
-        expected = dict(zip(*model.predict(TEXTS[id].replace("\n", " "), k=-1), strict=True))["__label__eng_Latn"]
+        expected = dict(zip(*model.predict(TEXTS[id].removeprefix("</s>").replace("\n", " "), k=-1), strict=True))[
+            "__label__eng_Latn"
+        ]
         assert scores[id] == pytest.approx(expected, abs=1e-4)
     assert (scores["brief"], strict.documents["en"]["english_label"]) == (None, "eng_Latn")
 
@@ -51,7 +53,8 @@ def test_labels_add_up_and_other_languages_get_null(mill, english):
         ({"label": []}, "a bound on its score needs a label, out of "),
         ({"model": "/nowhere/model.bin"}, "classifiers.english: The model /nowhere/model.bin does not exist"),
         ({"model": __file__}, "classifiers.english: The model is not a fastText model"),
-        ({"model": "/nowhere"}, "has no config.json"),
+        ({"model": "/nowhere"}, "The model /nowhere does not exist"),
+        ({"model": str(SAMPLE)}, "has no config.json"),
     ],
 )
 def test_plan_refuses(mill, english, settings, said):

@@ -1,8 +1,12 @@
 """Block lists, repair and boilerplate."""
 
 import gzip
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
 
 import pytest
+from huggingface_hub import constants
 
 from corpusmill.errors import UserError
 from corpusmill.stages import duplicates, plan
@@ -18,7 +22,7 @@ URLS = {
     "https://second.example": "blocked_domain",
     "https://news.example/forum": "blocked_url",
     "https://www.news.example/%46orum/7?page=2": "blocked_url",
-    "https://news.example/watch?v=1": "blocked_url",
+    "https://news.example/watch?v=%31": "blocked_url",
     "https://news.example/watch?v=2": None,
     "https://news.example/forums": None,
     "https://notspam.example/spam.example": None,
@@ -26,9 +30,7 @@ URLS = {
     "https://spam.example@news.example/": None,
     "not a URL": None,
 }
-LIST = (
-    "\ufeff# Ours\r\n*.Spam.example  # why\r\n\r\n0.0.0.0 ads.example second.example\r\nhttps://news.example/forum/\r\n"
-)
+LIST = "\ufeff# Ours\r\n*.Spam.example  # why\r\n\r\n0.0.0.0 ads.example second.example\r\nhttps://news.example/forum/*\r\n"
 
 
 def test_block_lists_cover_subdomains_and_what_lies_below_a_url(mill, tmp_path):
@@ -51,6 +53,23 @@ def test_block_lists_cover_subdomains_and_what_lies_below_a_url(mill, tmp_path):
     assert (len(mill.curate(block=block).dropped), mill.count("ingest")) == (3, 0)
 
 
+def test_a_list_at_a_url_is_fetched_by_each_run_and_may_cover_everything(mill, tmp_path, monkeypatch):
+    monkeypatch.setattr(constants, "HF_HOME", str(tmp_path / "cache"))
+    write_jsonl(mill.input / "a.jsonl", [{"text": "x", "url": "http://a.example"}])
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    kept = []
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        Thread(target=server.serve_forever, args=[0.01]).start()
+        try:
+            for site in ("b.example", "a.example"):
+                (tmp_path / "list").write_text(site)
+                dataset = mill.curate(block={"lists": f"http://127.0.0.1:{server.server_port}/list"}, dedup=True)
+                kept.append(dataset.report["documents"]["kept"])
+        finally:
+            server.shutdown()
+    assert kept == [1, 0]
+
+
 def test_a_crawl_is_blocked_beside_its_records_that_are_no_documents(mill):
     crawl = outside_data("corpus-formats") / "sample-0001.warc.gz"
     write_jsonl(mill.input / "a.jsonl", ["x"])
@@ -70,7 +89,9 @@ def test_a_crawl_is_blocked_beside_its_records_that_are_no_documents(mill):
         (b"# nothing\n", {}, "is empty"),
         ("a.example".encode("utf-16"), {}, "not text in UTF-8"),
         (b"b.example", {"field": "link"}, "No document has a URL for the block lists, in link"),
-        (b"example", {}, "cover all 1 documents"),
+        (b"a.example/*.php", {}, "is neither"),
+        (b"a.example/forum adult", {}, "is neither"),
+        (b"a.example/#/forum", {}, "is neither"),
     ],
 )
 def test_a_list_that_cannot_work_is_refused(mill, tmp_path, content, settings, said):

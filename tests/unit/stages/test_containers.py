@@ -38,8 +38,11 @@ def test_a_plain_command_adds_signals_and_runs_again_when_its_script_changes(mil
     dataset = mill.curate(containers={"length": length, "place": place}, filter={"size": {"min": 3}})
     assert [(row["size"], row["tag"], row["place"]) for row in dataset.rows("documents")] == [(6, "$(x)", 1)]
     assert dataset.reasons == {"2026-01-02": "size_below_min"}
+    assert "$(x)" not in (dataset.path / "report.json").read_text()
     mill.curate(containers={"length": length | {"memory": "1Gi"}})
     assert mill.count("contained") == 0
+    mill.curate(containers={"length": length | {"volumes": {"mount_path": "/model", "claim": "new"}}})
+    assert mill.count("contained") == 1
     (tmp_path / "length.sh").write_text(LENGTH.replace("length($8)", "2 * length($8)"))
     assert mill.curate(containers={"length": length}).documents["2026-01-01"]["size"] == 12
 

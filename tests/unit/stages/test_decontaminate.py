@@ -90,8 +90,18 @@ def test_benchmarks_come_in_any_format(mill, tmp_path):
     write_jsonl(mill.input / "a.jsonl", asks)
     dropped = mill.curate(decontaminate={"benchmarks": folder}).rows("dropped")
     assert [row["contaminated_item"] for row in dropped] == ["q7", "1", "2", "3"]
-    both = {"benchmarks": folder / "b.jsonl.gz", "fields": ["prompt", "answer"]}
-    assert list(mill.curate(decontaminate=both).dropped) == ["a.jsonl:2", "a.jsonl:5"]
+    (folder / "README.md").write_text("")
+    assert len(mill.curate(decontaminate={"benchmarks": folder, "fields": ["prompt", "answer"]}).dropped) == 5
+    (folder / "e.xlsx").write_text("")
+    with pytest.raises(UserError, match=r"e\.xlsx is no benchmark in"):
+        mill.stages(["plan"], decontaminate={"benchmarks": folder})
+
+
+def test_a_question_that_is_cut_as_boilerplate_is_still_found(mill, tmp_path):
+    write_jsonl(mill.input / "a.jsonl", [f"{LONG}\nThe answer is {number}" for number in range(2)])
+    benchmark = write_jsonl(tmp_path / "test.jsonl", [{"question": LONG}])
+    dataset = mill.curate(decontaminate={"benchmarks": benchmark}, boilerplate={"min_documents": 2})
+    assert list(dataset.reasons.values()) == ["contaminated"] * 2
 
 
 @pytest.mark.parametrize(

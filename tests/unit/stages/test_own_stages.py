@@ -1,8 +1,10 @@
 import re
+import shutil
 from pathlib import Path
 
 import pyarrow as pa
 import pytest
+import yaml
 from typer.testing import CliRunner
 
 import corpusmill
@@ -10,7 +12,8 @@ from corpusmill.cli.main import app
 from corpusmill.errors import ClusterError, StorageError, UserError
 from corpusmill.stages.own import NotInstalledError, check_stages
 from corpusmill.store.cleaning import clean
-from tests.support.data import write_jsonl
+from tests.support.data import ROOT, need, write_jsonl
+from tests.support.manual import blocks
 
 DOCUMENTS = [
     {"id": "calm", "text": "A secret and quiet page.", "site": "a"},
@@ -33,7 +36,7 @@ def documents(mill):
 
 def test_a_signal_is_published_bounded_explained_and_charted(mill, code):
     code.write(MARKS)
-    stages = [code.use("marks", settings={"offset": "-40.5"}), code.use("marks", prefix="dot_", settings={"mark": "."})]
+    stages = [code.use("marks", settings={"offset": "-40.5"}), code.use("marks", prefix="dot", settings={"mark": "."})]
     dataset = mill.curate(stages=stages, filter={"balance": {"max": -39}})
     kept = dataset.documents["calm"]
     assert (kept["mark_count"], kept["balance"], kept["origin"], kept["dot_mark_count"]) == (0, -40.5, "a/und", 1)
@@ -105,8 +108,48 @@ def test_edits_come_in_order_and_before_dedup(mill, code):
             return {"text": [None if "secret" in t else t.replace("buy", "sell") for t in batch["text"].tolist()]}
     """)
     dataset = mill.curate(stages=[code.use("lower"), code.use("plain")], dedup={"fuzzy": False})
-    assert dataset.reasons == {"calm": "empty", "louder": "exact_duplicate"}
+    assert dataset.reasons == {"calm": "emptied_by_plain", "louder": "exact_duplicate"}
+    assert dataset.report["edited"] == [{"by": "mine:lower", "documents": 3}, {"by": "mine:plain", "documents": 3}]
     assert [(row["text"], row["site"]) for row in dataset.rows("documents")] == [("sell! now! really!", "b")]
+
+
+def test_an_edit_may_empty_every_document_and_read_a_field_that_some_files_lack(mill, code):
+    write_jsonl(mill.input / "b.jsonl", ["No site."])
+    code.write("@stage(edits_text=True, reads='site')\ndef none(batch): return {'text': [None for _ in batch['site']]}")
+    dataset = mill.curate(stages=[code.use("none")], dedup=True, language={"keep": "en"}, tokenize=True)
+    assert list(dataset.reasons.values()) == ["emptied_by_none"] * 4
+
+
+def test_the_same_code_is_reused_from_another_folder_and_other_code_of_its_name_refused(mill, code, tmp_path):
+    code.write(MARKS.replace("balance", "trials"))
+    mill.curate(stages=[code.use("marks")])
+    elsewhere = shutil.copytree(code.folder, tmp_path / "elsewhere")
+    mill.curate(stages=[code.use("marks", folder=str(elsewhere))])
+    assert mill.count("annotations") == 0
+    (elsewhere / "mine.py").write_text("")
+    code.forget()
+    with pytest.raises(UserError, match=r"elsewhere/mine\.py cannot be imported, because .*code/mine\.py has its name"):
+        check_stages(mill.recipe(stages=[code.use("marks"), code.use("marks", folder=str(elsewhere), prefix="b")]))
+
+
+def test_stray_files_in_its_package_do_no_harm(mill, code):
+    (package := code.folder / "team").mkdir()
+    code.write(MARKS, "team/__init__")
+    (package / "scratch.py").write_text("def broken(:")
+    (package / ".#scratch.py").symlink_to("nowhere")
+    assert mill.curate(stages=[code.use("marks") | {"use": "team:marks"}]).documents["loud"]["mark_count"] == 3
+
+
+def test_the_manuals_stages_run(mill, code):
+    need(shutil.which("jq"), "needs jq")
+    page = ROOT / "docs" / "stages.md"
+    code.write(next(iter(blocks(page, "python"))))
+    (code.folder / "lines.sh").write_text(next(iter(blocks(page, "sh"))))
+    python, container = map(yaml.safe_load, blocks(page, "yaml"))
+    write_jsonl(mill.input / "b.jsonl", [{"id": "long", "text": "a?\nb\nc"}, {"id": "asking", "text": "?\n" * 21}])
+    python["stages"][0]["folder"] = container["containers"]["lines"]["folder"] = str(code.folder)
+    dataset = mill.curate(**python | container | {"filter": python["filter"] | container["filter"]})
+    assert [(row["id"], row["mark_count"], row["line_count"]) for row in dataset.rows("documents")] == [("long", 1, 3)]
 
 
 def test_values_that_are_no_numbers_pass_or_break_bounds_as_numbers_would(mill, code):
@@ -168,7 +211,13 @@ def test_a_wrong_result_is_refused(mill, code, returned, said):
         ("1 / 0", {}, {}, "raised ZeroDivisionError at "),
         ("def broken(:", {}, {}, "raised SyntaxError"),
         ("@stage()\ndef marks(batch): pass", {}, {}, "either adds columns"),
-        ("@stage\ndef marks(batch): pass", {}, {}, "raised TypeError at "),
+        ("@stage\ndef marks(batch): pass", {}, {}, "either adds columns"),
+        (
+            MARKS.replace("offset: float = 0", "at: list[Path] = ()"),
+            {"settings": {"at": ["a"]}},
+            {},
+            "a Path inside at",
+        ),
     ],
 )
 def test_mistakes_are_found_before_any_document_is_read(mill, code, source, entry, bounds, said):
