@@ -102,7 +102,7 @@ def test_two_groups_share_a_cluster_and_pods_give_the_data_set_of_a_local_run(ai
     assert on_kubernetes.report["recipe"]["input"] == [str(folder / "in")]
     stored = b"".join(file.read_bytes() for file in airflow.home.rglob("*") if file.suffix in (".log", ".db"))
     request = pod["spec"]["containers"][0]["command"][-1]
-    assert request not in run.log("outer.good.container_size", 1, 0)
+    assert request not in (log := run.log("outer.good.container_size", 1, 0)) and re.search(r'"documents": [1-9]', log)
     assert not [secret for secret in (*secrets, STORAGE_SECRET.encode()) if secret and secret in stored]
 
 
@@ -137,7 +137,8 @@ def test_a_pod_outlives_its_tasks_process_and_goes_with_its_task(airflow, admin,
 
     again = airflow.trigger("blocking_pod")
     assert (again.ended(), len(gate.starts)) == ("success", 2)
-    assert "Created the pod" not in again.log("container_size", 1, 0)
+    assert '"documents": 0, "reused": true' in (log := again.log("container_size", 1, 0))
+    assert "Created the pod" not in log
 
 
 def test_the_example_gang_waits_for_the_run_before_it_in_a_queue_with_room_for_one(airflow, gate):

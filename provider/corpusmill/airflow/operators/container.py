@@ -136,25 +136,23 @@ class ContainerOperator(StageTask, KubernetesPodOperator):
     def _outcome(self, api: Kubernetes, name: str) -> dict[str, Any]:
         if (pod := api.get(PODS, name)) is None:
             raise ClusterError(f"Its pod {name} was deleted")
+        if has_succeeded(pod):  # Even if its node cannot give us the log with the counts.
+            return last_result(api.log(name, STORE, _LOG_LINES)) or {}
         failed = next(((step, ending) for step, ending in endings(pod).items() if ending["exitCode"]), None)
         # The containers of an evicted pod end too, through no fault of theirs.
-        if not has_succeeded(pod) and (pod["status"].get("reason") or not failed):
+        if pod["status"].get("reason") or not failed:
             raise ClusterError(f"Its pod was ended. {pod['status'].get('reason')}: {pod['status'].get('message')}")
-        step, ending = failed if failed and not has_succeeded(pod) else (STORE, endings(pod)[STORE])
+        step, ending = failed
         if step == COMMAND:
             raise self._command_failure(ending)
         log = api.log(name, step, _LOG_LINES)
-        if (result := last_result(log)) is None:
-            self.log.info("The last lines of the container %s:\n%s", step, log or ending.get("message", ""))
-            raise ClusterError(
-                f"The container {step} of its pod ended with code {ending['exitCode']} ({ending.get('reason')}) and no "
-                "result. Does the cluster's image have the same version of corpusmill?"
-            )
-        if "error" in result:
+        if "error" in (result := last_result(log) or {}):
             raise error_of(result)
-        if not has_succeeded(pod):
-            raise ClusterError(f"The container {step} of its pod ended with code {ending['exitCode']}")
-        return result
+        self.log.info("The last lines of the container %s:\n%s", step, log or ending.get("message", ""))
+        raise ClusterError(
+            f"The step {step} of its pod ended with code {ending['exitCode']} ({ending.get('reason')}). "
+            "The task's log has its last lines."
+        )
 
     @without_retry_for_user_errors
     def _complete(self, context: Context, event: Event) -> None:
@@ -169,7 +167,8 @@ class ContainerOperator(StageTask, KubernetesPodOperator):
         self._succeed(context, result)
 
     def _succeed(self, context: Context, result: dict[str, Any]) -> None:
-        result = {"reused": False, **result, "stage": self.stage}
+        # The parts of a stage are summed up, so each needs the same counts.
+        result = {"documents": 0, "reused": False, **result, "stage": self.stage}
         self.log.info("%s", result_line(self.stage, result))
         self._record(context, result)
 

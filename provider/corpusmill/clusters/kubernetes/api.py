@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 import httpx
 
-from corpusmill.clusters.http import TRIES, send, with_backoff
+from corpusmill.clusters.http import TRIES, UnreachableError, send, with_backoff
 from corpusmill.clusters.jobs_api import DASHBOARD_PORT, JobsClient
 from corpusmill.clusters.kubernetes.transport import KubernetesTransport, ServiceProxyTransport, message_of
 from corpusmill.errors import ClusterError, UserError
@@ -127,10 +127,13 @@ class Kubernetes:
         return found is None
 
     def log(self, pod: str, container: str, lines: int) -> str:
-        """Its last lines. Empty if the container never started, or its node has lost them."""
+        """Its last lines. Empty if the container never started, or its node does not answer."""
         params = {"container": container, "tailLines": lines}
         request = partial(send, self._http, f"Kubernetes at {self._address}", "GET", f"{self._path(PODS, pod)}/log")
-        response = with_backoff(partial(request, params=params), self._tries)
+        try:
+            response = with_backoff(partial(request, params=params), self._tries)
+        except UnreachableError:
+            return ""
         return response.text if response.is_success else ""
 
     def jobs_by_proxy(self, service: str, token: str) -> JobsClient:
