@@ -13,6 +13,7 @@ import yaml
 from rich.console import Console
 from rich.filesize import decimal
 
+from corpusmill.airflow.pod_stages import stages_in_airflow
 from corpusmill.cli.embedded import run_through_airflow
 from corpusmill.cli.funnel import print_funnel
 from corpusmill.cli.init import write_recipe
@@ -139,7 +140,8 @@ def run(
     _check_stages(loaded)
     _check_paths(loaded)
     try:
-        with StageProgress(stages_of(loaded), err, mapped=not direct) as progress:
+        stages = stages_of(loaded) if direct else stages_in_airflow(loaded, loaded.cluster)
+        with StageProgress(stages, err, mapped=not direct) as progress:
             summary = (run_direct if direct else run_through_airflow)(loaded, progress.read_line, moment)
     except NoInputError as error:
         out.print(f"Skipped. {error}", style="yellow")
