@@ -86,7 +86,7 @@ def test_the_example_trains_on_what_it_has_curated(airflow, data):
 def test_chained_groups_keep_one_cluster_and_report_their_own_stages(airflow, data):
     run = airflow.trigger("chained")
     until(lambda: run.task("second.plan")["state"] == "success", 600)
-    assert "first" in (tab := run.tab()) and "second" in tab
+    assert re.findall("<h1>(.*)</h1>", run.tab()) == ["first", "second"]
     assert (run.ended(600), airflow.local_ray()) == ("success", [])
     addresses = {
         re.search(r"Submitted the Ray job \S+ to (\S+)", run.log(f"{group}.plan"))[1] for group in ("first", "second")

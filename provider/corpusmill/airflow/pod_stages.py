@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from corpusmill.recipe.cluster import ClusterSettings
-from corpusmill.recipe.graph import Stage, stages_of
+from corpusmill.recipe.graph import POD_PREFIX, Stage, stages_of
 from corpusmill.recipe.kuberay import RaySettings
 from corpusmill.recipe.models import Recipe
 
-POD_PREFIX = "container_"
 BEFORE_PODS = "annotate"
 
 

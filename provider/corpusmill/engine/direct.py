@@ -15,7 +15,6 @@ from corpusmill.recipe.cluster import LocalSettings
 from corpusmill.recipe.cluster_kinds import with_data
 from corpusmill.recipe.dates import on_date, parse_date
 from corpusmill.recipe.graph import stages_of
-from corpusmill.recipe.kuberay import RaySettings
 from corpusmill.recipe.loading import RecipeSource, load_recipe
 from corpusmill.recipe.models import Recipe
 
@@ -43,9 +42,8 @@ def run_direct(recipe: Recipe, on_line: Callable[[str], None], date: datetime | 
     cluster = cluster_for(
         with_data(recipe.cluster, on_date(recipe, str(date or started))[0].input), name, owner_pid=os.getpid()
     )
-    has_gpus = isinstance(recipe.cluster, RaySettings) and any(group.gpus for group in recipe.cluster.workers)
     stages = [stage.name for stage in stages_of(recipe)]
-    request = Request(stages, name, recipe.to_dict(), date=str(date or started), has_gpus=has_gpus)
+    request = Request(stages, name, recipe.to_dict(), date=str(date or started), has_gpus=recipe.cluster.has_gpus)
 
     def on_job_line(line: str) -> None:
         on_line(line)

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from corpusmill.engine.protocol import Request, failure_line, result_line
-from corpusmill.engine.stages import job_for
+from corpusmill.engine.stages import job_for, storage_faults_explained
+from corpusmill.recipe.graph import POD_PREFIX
 from corpusmill.stages import containers, split
 from corpusmill.stages import plan as planning
 from corpusmill.stages.job import Call
@@ -23,12 +24,13 @@ class _NoWorkers:
 
 
 def main(action: str, name: str, folder: str, argument: str) -> int:
-    stage = f"container_{name}"
+    stage = POD_PREFIX + name
     try:
-        job = job_for(Request.parse(argument), stage, _NoWorkers())
-        plan = planning.load(job)
-        step = {"fetch": containers.fetch, "store": containers.store}[action]
-        print(result_line(stage, step(job, plan, name, split.own_shards(job, plan), Path(folder))))
+        with storage_faults_explained():
+            job = job_for(Request.parse(argument), stage, _NoWorkers())
+            plan = planning.load(job)
+            step = {"fetch": containers.fetch, "store": containers.store}[action]
+            print(result_line(stage, step(job, plan, name, split.own_shards(job, plan), Path(folder))))
     except Exception as error:
         print(failure_line(stage, error))
         return 1

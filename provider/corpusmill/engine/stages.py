@@ -55,6 +55,14 @@ def _safe_from_clean(request: Request, recipe: Recipe) -> Iterator[None]:
             lease.release()
 
 
+@contextmanager
+def storage_faults_explained() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise (UserError if is_hopeless(error) else StorageError)(str(error)) from None
+
+
 def job_for(request: Request, stage: str, workers: Workers) -> Job:
     recipe, date = on_date(parse_recipe(request.recipe), request.date)
     return Job(
@@ -65,13 +73,10 @@ def job_for(request: Request, stage: str, workers: Workers) -> Job:
 def run_stages(request: Request, workers_for: Callable[[str], Workers]) -> Iterator[dict[str, Any]]:
     """Each stage's result. A stage starts only when the one before it has been taken."""
     recipe, _ = on_date(parse_recipe(request.recipe), request.date)
-    try:
-        with _safe_from_clean(request, recipe):
-            for stage in request.stages:
-                result = _run_stage(job_for(request, stage, workers_for(stage)))
-                request = replace(request, plan=result.get("plan", request.plan))
-                if stage != request.stages[-1]:
-                    yield result
-    except OSError as error:
-        raise (UserError if is_hopeless(error) else StorageError)(str(error)) from None
+    with storage_faults_explained(), _safe_from_clean(request, recipe):
+        for stage in request.stages:
+            result = _run_stage(job_for(request, stage, workers_for(stage)))
+            request = replace(request, plan=result.get("plan", request.plan))
+            if stage != request.stages[-1]:
+                yield result
     yield result

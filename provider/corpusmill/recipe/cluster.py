@@ -61,6 +61,10 @@ class ClusterSettings(Section):
     startup_timeout: Seconds = Field(default=300, description="The time for Ray to become ready.")
     storage: Storage = Field(default=Storage(), description="How the cluster's processes reach [S3](storage.md).")
 
+    @property
+    def has_gpus(self) -> bool:
+        return False
+
 
 class LocalSettings(ClusterSettings):
     kind: Literal["local"] = Field(

@@ -16,6 +16,9 @@ class Stage:
     wanted: Callable[[Recipe], object] = lambda recipe: True
 
 
+POD_PREFIX = "container_"
+"""Of the task that runs a container stage in a pod."""
+
 STAGES = (
     Stage("plan", "List and check the input, and fetch the models."),
     Stage("ingest", "Read the input into shards.", ("plan",), "plan"),

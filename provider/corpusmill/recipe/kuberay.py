@@ -221,6 +221,10 @@ class RaySettings(Pods, ClusterSettings):
     )
 
     @property
+    def has_gpus(self) -> bool:
+        return any(group.gpus for group in self.workers)
+
+    @property
     def auto_group(self) -> Workers | None:
         return next((group for group in self.workers if group.replicas == "auto"), None)
 

@@ -41,6 +41,8 @@ def read_output(file: Path, ids: pa.ChunkedArray, signals: list[str], labels: li
         raise ValueError(f"it wrote no {file.name} into its output folder")
     try:
         table = _read(file, labels)
+    except PermissionError:
+        raise ValueError(f"its {file.name} has to be readable by other users") from None
     except (pa.ArrowException, OSError):
         raise ValueError(f"its {file.name} is empty or malformed, or a column's type is wrong or changes") from None
     table = checked(table, len(ids), signals, ["id", *labels])

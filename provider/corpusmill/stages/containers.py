@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from corpusmill.errors import ClusterError, UserError
+from corpusmill.recipe.graph import POD_PREFIX
 from corpusmill.stages.applying import keep_failure
 from corpusmill.stages.columns import as_documents
 from corpusmill.stages.container_files import read_output, write_input
@@ -123,7 +124,7 @@ def run_or_count(job: Job, plan: Plan, shards: list[LanguageShard]) -> Result:
 
 def side_files(job: Job, plan: Plan, name: str, shards: list[LanguageShard]) -> list[str]:
     pieces = _pieces(job, plan, name, shards)
-    job.require(f"container_{name}" if _has_pod(job, name) else "annotate", pieces)
+    job.require(POD_PREFIX + name if _has_pod(job, name) else "annotate", pieces)
     return [f"{piece.key}.parquet" for piece in pieces]
 
 

@@ -58,7 +58,9 @@ class Split:
     clusters: list[Result]
     """The survivors that have the most duplicates."""
 
-    def parts(self, cpus: int) -> list[Part]:
+    def parts(self, job: Job) -> list[Part]:
+        """A container stage has one pod for each, whatever the size of the Ray cluster."""
+        cpus = 1 if job.has_pods else job.workers.cpus()
         return language_parts([shard.language for shard in self.shards], [shard.size for shard in self.shards], cpus)
 
 
@@ -237,7 +239,7 @@ def load(job: Job, plan: Plan) -> Split:
 def own_shards(job: Job, plan: Plan) -> list[LanguageShard]:
     """The shards of a task that is mapped over this stage's parts."""
     split = load(job, plan)
-    own = split.shards[own_share(job, lambda: split.parts(job.workers.cpus()))]
+    own = split.shards[own_share(job, lambda: split.parts(job))]
     job.volume = {"documents": sum(shard.documents for shard in own), "bytes": sum(shard.size for shard in own)}
     return own
 
@@ -248,5 +250,5 @@ def run(job: Job) -> Result:
     return {
         "documents": sum(shard.documents for shard in split.shards),
         "languages": len({shard.language for shard in split.shards}),
-        "parts": split.parts(job.workers.cpus()),
+        "parts": split.parts(job),
     }

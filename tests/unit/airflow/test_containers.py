@@ -1,6 +1,7 @@
 import io
 from copy import deepcopy
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 from airflow.serialization.serialized_objects import DagSerialization
@@ -14,6 +15,7 @@ from corpusmill.clusters.kubernetes.marks import stamp
 from corpusmill.clusters.kubernetes.stage_pod import stage_pod
 from corpusmill.clusters.kubernetes.stage_pod_standing import doing, has_ended, has_succeeded
 from corpusmill.engine.protocol import result_line
+from corpusmill.errors import UserError
 from corpusmill.recipe.loading import parse_recipe
 
 SCORE = {
@@ -35,6 +37,7 @@ CLUSTER = {
     "pod_template": {"spec": {"containers": [{"name": "logs", "image": "logs"}]}},
     "workers": [{"name": "gpu", "gpus": 1, "image": "cuda"}, {"node_selector": {"pool": "cpu"}}],
 }
+OWNER = {"apiVersion": "ray.io/v1", "kind": "RayCluster", "metadata": {"name": "cm-test", "uid": "1"}}
 RECIPE = {
     "input": "/in",
     "output": "/out",
@@ -81,8 +84,7 @@ def test_the_terminal_can_show_the_task():
 
 def test_the_users_container_has_its_own_settings_and_none_of_ours():
     recipe = parse_recipe(RECIPE)
-    owner = {"apiVersion": "ray.io/v1", "kind": "RayCluster", "metadata": {"name": "cm-test", "uid": "1"}}
-    spec = stage_pod(owner, recipe.cluster, "score", recipe.containers["score"], "REQUEST")["spec"]
+    spec = stage_pod(OWNER, recipe.cluster, "score", recipe.containers["score"], "REQUEST")["spec"]
     (fetch, command), [store] = spec["initContainers"], spec["containers"]
     claims = {volume["name"]: volume.get("persistentVolumeClaim", {}).get("claimName") for volume in spec["volumes"]}
 
@@ -94,10 +96,29 @@ def test_the_users_container_has_its_own_settings_and_none_of_ours():
     assert mounted(command) == {"/data": "models", "/corpusmill": None}
     assert command["resources"]["limits"]["nvidia.com/gpu"] == "1"
     for ours in (fetch, store):
-        assert (ours["image"], ours["envFrom"]) == ("worker", [{"secretRef": {"name": "cm-test-storage"}}])
+        assert (ours["image"], ours["envFrom"]) == ("cuda", [{"secretRef": {"name": "cm-test-storage"}}])
         assert mounted(ours) == {"/data": "corpus", "/corpusmill": None}
         assert ours["command"][3:] == [ours["name"], "score", "/corpusmill", "REQUEST"]
     assert (spec["nodeSelector"], spec["serviceAccountName"]) == ({"zone": "a", "card": "a100"}, "curator")
+
+
+def test_a_stage_without_gpus_goes_where_such_workers_do_and_may_bring_its_own_disk():
+    disk = {"name": "corpusmill-shards", "emptyDir": {"sizeLimit": 10**12}}
+    stage = SCORE | {"gpus": 0, "node_selector": {}, "pod_template": {"spec": {"volumes": [disk]}}}
+    recipe = parse_recipe(RECIPE | {"containers": {"score": stage}})
+    spec = stage_pod(OWNER, recipe.cluster, "score", recipe.containers["score"], "REQUEST")["spec"]
+    assert spec["nodeSelector"] == {"zone": "a", "pool": "cpu"}
+    assert disk | {"emptyDir": {"sizeLimit": "1000000000000"}} in spec["volumes"]
+
+
+def test_a_pod_waits_for_its_quota_and_for_no_other_refusal():
+    task = CurationDag("d", recipe=RECIPE).get_task("container_score")
+    task.poll_interval, home = 0, Mock(settings=parse_recipe(RECIPE).cluster)
+    home.api.create.side_effect = [UserError("exceeded quota: pods"), None, UserError("forbidden")]
+    task._create(home, {})
+    assert home.api.create.call_count == 2
+    with pytest.raises(UserError, match=r"The container score failed\. forbidden"):
+        task._create(home, {})
 
 
 def test_only_waiting_counts_against_the_clusters_time_limits():
@@ -121,5 +142,6 @@ def test_only_waiting_counts_against_the_clusters_time_limits():
     assert doing(api, with_command({"running": {}}), settings) == "Running the command"
     just_ended = with_command({"terminated": {"exitCode": 0, "finishedAt": stamp()}})
     assert (doing(api, just_ended, settings), has_ended(just_ended)) == ("The pod is starting.", False)
+    assert has_ended(with_command({"terminated": {"exitCode": 3, "message": "A document's words"}}))
     just_ended["status"]["containerStatuses"] = [{"name": "store", "state": {"terminated": {"exitCode": 0}}}]
     assert has_ended(just_ended) and has_succeeded(just_ended)

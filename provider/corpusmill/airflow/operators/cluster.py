@@ -12,19 +12,22 @@ from corpusmill.airflow.run_cluster import RunCluster, cluster_settings
 from corpusmill.errors import CorpusmillError
 
 _ENDED = ("success", "failed", "skipped", "upstream_failed", "removed")
+_GOING = ("running", "deferred")
+_IDENTITY = ("kind", "name", "conn_id", "address", "namespace", "pool")
 
 T = TypeVar("T", "CreateRayClusterOperator", "DeleteRayClusterOperator")
 
 
+def _is_on(task: Any, cluster: Mapping[str, Any]) -> bool:
+    own = getattr(task, "partial_kwargs", {}).get("cluster") or getattr(task, "cluster", None)
+    return isinstance(own, dict) and all(own.get(key) == cluster.get(key) for key in _IDENTITY)
+
+
 def _others(kind: type[T], task: "CreateRayClusterOperator | DeleteRayClusterOperator") -> list[T]:
-    """The DAG's other tasks of that kind for the same cluster."""
-    return [
-        other
-        for other in task.dag.tasks
-        if isinstance(other, kind)
-        and other.task_id != task.task_id
-        and all(other.cluster[key] == task.cluster[key] for key in ("kind", "name"))
-    ]
+    """The DAG's other tasks of that kind for the same cluster, but for those that have to wait for this one."""
+    later = {task.task_id, *task.get_flat_relative_ids(upstream=False)}
+    tasks = (other for other in task.dag.tasks if other.task_id not in later)
+    return [other for other in tasks if isinstance(other, kind) and _is_on(other, task.cluster)]
 
 
 def _user(set_up: BaseOperator) -> str:
@@ -75,11 +78,16 @@ class DeleteRayClusterOperator(BaseOperator):
         super().__init__(**kwargs)
         self.cluster = cluster_settings(cluster)
 
+    def _states(self, context: Context, tasks: Sequence[Any]) -> list[str | None]:
+        ids, run_id = [task.task_id for task in tasks if task.task_id != self.task_id], context["run_id"]
+        states = context["ti"].get_task_states(self.dag_id, task_ids=ids, run_ids=[run_id]) if ids else {}
+        return list(states.get(run_id, {}).values())
+
     def _is_the_last(self, context: Context) -> bool:
-        others = [task.task_id for task in _others(DeleteRayClusterOperator, self)]
-        run_id = context["run_id"]
-        states = context["ti"].get_task_states(self.dag_id, task_ids=others, run_ids=[run_id]) if others else {}
-        return bool(others) and all(state in _ENDED for state in states.get(run_id, {}).values())
+        """A task that was cleared after its own group's teardown may still be using the cluster."""
+        teardowns = self._states(context, _others(DeleteRayClusterOperator, self))
+        users = self._states(context, [task for task in self.dag.tasks if _is_on(task, self.cluster)])
+        return bool(teardowns) and all(state in _ENDED for state in teardowns) and not set(users) & set(_GOING)
 
     @without_retry_for_user_errors
     def execute(self, context: Context) -> None:

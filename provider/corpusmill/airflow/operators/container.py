@@ -12,7 +12,7 @@ from airflow.sdk import Context
 from corpusmill.airflow.failures import raise_if_failed, without_retry_for_user_errors
 from corpusmill.airflow.links import ReportLink
 from corpusmill.airflow.operators.stage import StageTask
-from corpusmill.airflow.pod_stages import BEFORE_PODS, POD_PREFIX
+from corpusmill.airflow.pod_stages import BEFORE_PODS
 from corpusmill.airflow.run_cluster import RunCluster, task_key, user_key
 from corpusmill.airflow.run_recipe import recipe_of
 from corpusmill.airflow.triggers.polling import Event
@@ -21,11 +21,13 @@ from corpusmill.clusters.kinds import on_kubernetes
 from corpusmill.clusters.kubernetes.api import PODS, Kubernetes, Object, is_ending
 from corpusmill.clusters.kubernetes.cluster import KubeRayCluster
 from corpusmill.clusters.kubernetes.marks import annotations_of
+from corpusmill.clusters.kubernetes.pod_template import overlay
 from corpusmill.clusters.kubernetes.stage_pod import COMMAND, STORE, stage_pod
 from corpusmill.clusters.kubernetes.stage_pod_standing import endings, has_ended, has_succeeded
 from corpusmill.clusters.names import stable_name
 from corpusmill.engine.protocol import Progress, error_of, last_result, result_line
 from corpusmill.errors import ClusterError, CorpusmillError, UserError
+from corpusmill.recipe.graph import POD_PREFIX
 from corpusmill.recipe.loading import parse_recipe
 
 _WORK = "corpusmill/work"
@@ -74,7 +76,9 @@ class ContainerOperator(StageTask, KubernetesPodOperator):
 
     def _has_work(self, context: Context) -> bool:
         annotated = self._result_of(BEFORE_PODS, context, context["ti"].map_index)
-        return not annotated or annotated.get("pending", {}).get(self.container) != 0
+        # A task that was cleared may have other settings than `annotate` saw.
+        pending = annotated.get("pending", {}).get(self.container) if context["ti"].try_number == 1 else None
+        return annotated.get("documents") != 0 and pending != 0
 
     @without_retry_for_user_errors
     def execute(self, context: Context) -> None:
@@ -103,13 +107,25 @@ class ContainerOperator(StageTask, KubernetesPodOperator):
         if found:
             api.delete(PODS, name, propagation="Background")
             api.wait_until_gone(PODS, name)
-        try:
-            api.create(PODS, self.client.api_client.sanitize_for_serialization(pod_request_obj))
-        except UserError as error:
-            # A quota has room again when other tasks' pods have ended.
-            raise self._failure(ClusterError(error) if "exceeded quota" in str(error) else error) from None
+        # The provider's model leaves out keys that it does not know, which the API server is to refuse.
+        built = self.client.api_client.sanitize_for_serialization(pod_request_obj)
+        self._create(self._home(context), overlay(self.pod_template_dict, built))
         self.log.info("Created the pod %s in the namespace %s", name, api.namespace)
         return pod_request_obj
+
+    def _create(self, home: KubeRayCluster, pod: Object) -> None:
+        """A quota has room again when other tasks' pods have ended."""
+        deadline = time.monotonic() + home.settings.queue_timeout
+        while True:
+            try:
+                home.api.create(PODS, pod)
+                return
+            except UserError as error:
+                if "exceeded quota" not in str(error) or time.monotonic() > deadline:
+                    raise self._failure(error) from None
+                self.log.info("The pod is queued. %s", error)
+            home.keep_alive()
+            time.sleep(self.poll_interval)
 
     def _will_do(self, pod: Object) -> bool:
         is_sound = not is_ending(pod) and (has_succeeded(pod) or not has_ended(pod))

@@ -20,7 +20,6 @@ from corpusmill.engine.protocol import Request, error_of, last_result, packed_ta
 from corpusmill.errors import ClusterError
 from corpusmill.recipe.cluster_kinds import parse_cluster
 from corpusmill.recipe.graph import stages_of
-from corpusmill.recipe.kuberay import RaySettings
 from corpusmill.recipe.loading import parse_recipe
 
 RESULT_KEY = "result"
@@ -51,7 +50,6 @@ class StageTask(RecipeTask):
         return context["ti"].xcom_pull(self.prefix + stage, key=RESULT_KEY, map_indexes=map_index) or {}
 
     def _request(self, context: Context, cluster: str) -> Request:
-        settings = parse_cluster(self.cluster)
         return Request(
             [self.stage],
             # Groups that share a cluster must not share their events and leases.
@@ -61,7 +59,7 @@ class StageTask(RecipeTask):
             self.part,
             date_of(context),
             has_pods=self.has_pods,
-            has_gpus=isinstance(settings, RaySettings) and any(group.gpus for group in settings.workers),
+            has_gpus=parse_cluster(self.cluster).has_gpus,
         )
 
     def _record(self, context: Context, result: dict[str, Any], tab: str | None = None) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import reduce
+from typing import Any
 
 from corpusmill.clusters.kubernetes.api import Object, owned_by
 from corpusmill.clusters.kubernetes.marks import Owner
@@ -17,6 +18,7 @@ _SHARDS = {"name": "corpusmill-shards", "mountPath": _FOLDER}
 _OUR_SIZE = Group(cpu="1", memory="2Gi")
 # A worker's probes, ports and hooks are meant for Ray.
 _OF_A_WORKER = ("image", "imagePullPolicy", "env", "envFrom", "volumeMounts", "securityContext", "workingDir")
+_QUANTITIES = ("limits", "requests", "overhead", "sizeLimit")
 
 
 def _split(template: Object) -> tuple[Object, Object]:
@@ -30,9 +32,19 @@ def _running(container: Object, name: str, words: Sequence[str]) -> Object:
     return dict(overlay(container, {"name": name, "command": list(map(literal, words)), "volumeMounts": [_SHARDS]}))
 
 
+def _with_quantities_as_text(value: Any, is_quantity: bool = False) -> Any:
+    """Kubernetes takes `cpu: 1`, and the model of a pod in its Python client does not."""
+    if isinstance(value, dict):
+        return {key: _with_quantities_as_text(one, is_quantity or key in _QUANTITIES) for key, one in value.items()}
+    if isinstance(value, list):
+        return list(map(_with_quantities_as_text, value))
+    return str(value) if is_quantity else value
+
+
 def stage_pod(cluster: Object, settings: KubeRaySettings, name: str, stage: Container, request: str) -> Object:
     """`cluster` is the run's RayCluster, which owns the pod. `request` is encoded."""
-    workers = min(settings.workers, key=lambda group: group.gpus)
+    # Its nodes are those of the workers that are most like it.
+    workers = (max if stage.gpus else min)(settings.workers, key=lambda group: group.gpus)
     if stage.node_selector:  # Both together might match no node.
         workers = workers.model_copy(update={"node_selector": {}})
     metadata = {"labels": Owner.of(cluster).labels, "ownerReferences": owned_by(cluster)}
@@ -52,7 +64,7 @@ def stage_pod(cluster: Object, settings: KubeRaySettings, name: str, stage: Cont
             _running(command, COMMAND, [*stage.command, f"{_FOLDER}/input", f"{_FOLDER}/output"]),
         ],
         "containers": [step(STORE)],
-        "volumes": [{"name": _SHARDS["name"], "emptyDir": {}}],
         "restartPolicy": "Never",
     }
-    return dict(reduce(overlay, [ours, theirs, {"spec": steps}], {"apiVersion": "v1", "kind": "Pod"}))
+    base = {"apiVersion": "v1", "kind": "Pod", "spec": {"volumes": [{"name": _SHARDS["name"], "emptyDir": {}}]}}
+    return dict(_with_quantities_as_text(reduce(overlay, [ours, theirs, {"spec": steps}], base)))

@@ -23,8 +23,10 @@ def endings(pod: Object) -> dict[str, Object]:
 
 
 def has_ended(pod: Object) -> bool:
-    """Also where a sidecar that a service mesh has added keeps the pod running."""
-    return pod.get("status", {}).get("phase") == "Failed" or STORE in endings(pod)
+    """The phase lags behind a failed step, and a sidecar that a service mesh has added keeps the pod running."""
+    ended = endings(pod)
+    has_failed = any(ended[step]["exitCode"] for step in _DOING if step in ended)
+    return has_failed or STORE in ended or pod.get("status", {}).get("phase") == "Failed"
 
 
 def has_succeeded(pod: Object) -> bool:
