@@ -12,7 +12,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from corpusmill.airflow.notes import NOTE_KEY
-from corpusmill.airflow.pod_stages import BEFORE_PODS, POD_PREFIX
+from corpusmill.airflow.pod_stages import BEFORE_PODS
 from corpusmill.engine.protocol import unpack_tab
 from corpusmill.recipe.graph import POD_PREFIX, STAGES
 from corpusmill.report.page import Curation, Step

@@ -164,6 +164,7 @@ def test_a_retry_attaches_after_a_dead_worker_and_submits_again_after_a_lost_hea
     assert "its head has been lost" in run.log("job", 2)
 
 
+@pytest.mark.thorough
 def test_two_deferred_tasks_outlive_the_triggerer_and_stop_when_marked_failed(airflow, admin, tmp_path):
     gates = [Gate(tmp_path / name) for name in "ab"]
     runs = [airflow.trigger("deferred", gate=str(gate.folder)) for gate in gates]
@@ -193,7 +194,10 @@ def test_a_failed_job_is_red_with_its_last_words_and_gets_a_cluster_again_when_c
 
 @pytest.mark.parametrize(
     ("dag_id", "words"),
-    [("wrong_image", "startup_timeout of 8 s. 2 pods: ImagePullBackOff"), ("slow_job", "its run_timeout of 10 s")],
+    [
+        ("wrong_image", "startup_timeout of 8 s. 2 pods: ImagePullBackOff"),
+        pytest.param("slow_job", "its run_timeout of 10 s", marks=pytest.mark.thorough),
+    ],
 )
 def test_a_deadline_holds_while_deferred_and_is_not_retried(airflow, gate, dag_id, words):
     run = airflow.trigger(dag_id, gate=str(gate.folder))

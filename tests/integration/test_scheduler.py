@@ -73,6 +73,7 @@ def test_the_adhoc_dag_curates_and_its_paths_stay_text(airflow, tmp_path):
     assert ARTICLES["en-1"][:30] not in logs
 
 
+@pytest.mark.thorough
 def test_the_example_trains_on_what_it_has_curated(airflow, data):
     until(lambda: airflow.http.get("/dags/train").is_success)
     assert (airflow.trigger("curate").ended(600), airflow.local_ray()) == ("success", [])
