@@ -9,11 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from benchmarks.bench import Bench
-from benchmarks.contenders.corpusmill import InThisProcess, stages
+from benchmarks.contenders.corpusmill import stages
 from benchmarks.inputs import corpus, in_files
 from benchmarks.installs import models
 from benchmarks.tables import table
-from corpusmill.stages.job import Call
+from corpusmill.stages.job import Call, InThisProcess
 
 _DOCUMENTS_PER_SHARD, _SHARD_BYTES = 8, 10_000
 _SHARDS_PER_GROUP = 25

@@ -1,7 +1,7 @@
 """corpusmill's own stages and steps, in one process like the others."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from corpusmill.engine.stages import run_stages
 from corpusmill.recipe.graph import stages_of
 from corpusmill.recipe.loading import load_recipe
 from corpusmill.recipe.signals import PII_ENTITIES
-from corpusmill.stages.job import Call, Workers
+from corpusmill.stages.job import InThisProcess, Workers
 from corpusmill.stages.tokenize import tokens
 from corpusmill.store.folder import Folder
 from corpusmill.text.arrays import batches
@@ -23,14 +23,6 @@ from corpusmill.text.quality.measure import measure_quality
 
 Span = tuple[str, int, int]
 OFF = dict.fromkeys(["dedup", "language", "quality", "pii", "toxicity", "tokenize"], False)
-
-
-class InThisProcess:
-    def cpus(self) -> int:
-        return 1
-
-    def run(self, what: str, calls: Sequence[Call], gpus: float) -> Iterator[tuple[int, Any]]:
-        return enumerate(call() for _, call in calls)
 
 
 def stages(

@@ -8,7 +8,7 @@ from typing import Any
 
 from corpusmill.engine.protocol import Request
 from corpusmill.errors import NoInputError, StorageError, UserError
-from corpusmill.recipe.dates import on_date
+from corpusmill.recipe.dates import RunDate, on_date
 from corpusmill.recipe.loading import parse_recipe
 from corpusmill.recipe.models import Recipe
 from corpusmill.stages.job import Job, Workers
@@ -63,8 +63,11 @@ def storage_faults_explained() -> Iterator[None]:
         raise (UserError if is_hopeless(error) else StorageError)(str(error)) from None
 
 
-def job_for(request: Request, stage: str, workers: Workers) -> Job:
-    recipe, date = on_date(parse_recipe(request.recipe), request.date)
+def dated_recipe(request: Request) -> tuple[Recipe, RunDate | None]:
+    return on_date(parse_recipe(request.recipe), request.date)
+
+
+def job_for(request: Request, recipe: Recipe, date: RunDate | None, stage: str, workers: Workers) -> Job:
     return Job(
         recipe, request.run, stage, workers, request.plan, request.part, date, request.has_pods, request.has_gpus
     )
@@ -72,10 +75,10 @@ def job_for(request: Request, stage: str, workers: Workers) -> Job:
 
 def run_stages(request: Request, workers_for: Callable[[str], Workers]) -> Iterator[dict[str, Any]]:
     """Each stage's result. A stage starts only when the one before it has been taken."""
-    recipe, _ = on_date(parse_recipe(request.recipe), request.date)
+    recipe, date = dated_recipe(request)
     with storage_faults_explained(), _safe_from_clean(request, recipe):
         for stage in request.stages:
-            result = _run_stage(job_for(request, stage, workers_for(stage)))
+            result = _run_stage(job_for(request, recipe, date, stage, workers_for(stage)))
             request = replace(request, plan=result.get("plan", request.plan))
             if stage != request.stages[-1]:
                 yield result

@@ -59,7 +59,7 @@ class RayWorkers:
     def run(self, what: str, calls: Sequence["Call"], gpus: float) -> Iterator[tuple[int, Any]]:
         from corpusmill.stages.job import Setback
 
-        if gpus > _connect().cluster_resources().get("GPU", 0) and not self._may_get_gpus:
+        if gpus and not self._may_get_gpus and gpus > _connect().cluster_resources().get("GPU", 0):
             raise UserError(f"{self._stage} needs a GPU, since the recipe sets gpus, and the Ray cluster has none")
         # Enough waiting tasks for an autoscaler to see the demand, and not a million.
         window = max(1024, 2 * self.cpus())

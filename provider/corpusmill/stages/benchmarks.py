@@ -33,9 +33,10 @@ def _files(location: str) -> list[ListedFile]:
     listed = list_input(location, what="benchmark")
     reasons = reasons_to_pass_over(listed, location)
     files = [file for file in listed if reasons.get(file) not in ("hidden", "side_file") and not is_paper(file.name)]
-    for file in (file for file in files or listed if not files or reader_for(file.name) not in (*TABLES, TEXT_READER)):
+    unfit = [file for file in files if reader_for(file.name) not in (*TABLES, TEXT_READER)] if files else listed
+    if unfit:
         raise UserError(
-            f"{file.location} is no benchmark in JSON Lines, Parquet, Arrow, CSV or text. "
+            f"{unfit[0].location} is no benchmark in JSON Lines, Parquet, Arrow, CSV or text. "
             "Convert it, or name the benchmarks by a glob that leaves it out."
         )
     return files

@@ -91,18 +91,16 @@ def contained(work: Folder, key: str, shard: LanguageShard, program: Program) ->
 def _pieces(job: Job, plan: Plan, name: str, shards: list[LanguageShard]) -> list[Piece]:
     given = job.recipe.containers[name]
     variables = {variable: value for variable, value in given.env.items() if isinstance(value, str)}
-    columns, origin = (
-        (list(given.signals), list(given.labels)),
-        [json.dumps(given.model_dump(mode="json", include=_DECIDING))],
-    )
+    deciding = json.dumps(given.model_dump(mode="json", include=_DECIDING))
     program = Program(
-        name,
-        list(given.command),
-        given.folder,
-        variables,
-        given.format,
-        *columns,
-        origin + plan.models["containers"][name],
+        name=name,
+        words=list(given.command),
+        folder=given.folder,
+        variables=variables,
+        format=given.format,
+        signals=list(given.signals),
+        labels=list(given.labels),
+        depends_on=[deciding, *plan.models["containers"][name]],
     )
     return [contained(shard, program) for shard in shards]
 

@@ -37,6 +37,16 @@ class Workers(Protocol):
         """Each call's index and value, as it finishes. Before that, a `Setback` for each try that is lost."""
 
 
+class InThisProcess:
+    """For a process that is no part of a Ray cluster, such as a container stage's pod."""
+
+    def cpus(self) -> int:
+        return 1
+
+    def run(self, what: str, calls: Sequence[Call], gpus: float) -> Iterator[tuple[int, Any]]:
+        return enumerate(call() for _, call in calls)
+
+
 class NotReadyError(UserError):
     def __init__(self, stage: str) -> None:
         super().__init__(f"This task's input is not there yet. Run the task '{stage}' first.")
