@@ -7,7 +7,14 @@ from corpusmill.engine.protocol import Request
 from corpusmill.engine.stages import run_stages
 from corpusmill.recipe.graph import stages_of
 from corpusmill.recipe.loading import load_recipe
+from corpusmill.stages.job import InThisProcess
 from tests.support.data import Dataset
+
+
+def run_recipe(recipe, date=None):
+    """A whole run of a recipe as it is. Returns the result of `publish`."""
+    request = Request([stage.name for stage in stages_of(recipe)], uuid.uuid4().hex, recipe.to_dict(), date=date)
+    return list(run_stages(request, lambda stage: InThisProcess()))[-1]
 
 
 class Mill:
