@@ -13,7 +13,7 @@ test: test-unit
 	$(MAKE) --jobs 2 --keep-going --output-sync test-integration test-cluster
 
 test-unit: setup
-	$(BIN)/pytest --numprocesses 2 tests/unit
+	$(BIN)/pytest --numprocesses 2 tests/unit tests/compat
 
 test-integration: setup
 	$(BIN)/pytest -m '$(TESTS)' tests/accuracy tests/integration
