@@ -1,8 +1,20 @@
 """Failures that are explained by their message alone, with no traceback."""
 
+import re
+
+_STEERING = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def printable(text: str) -> str:
+    """Spells out the characters by which a file's name, a column or an id could steer a terminal."""
+    return _STEERING.sub(lambda found: ascii(found[0])[1:-1], text)
+
 
 class CorpusmillError(Exception):
     """Base of the errors that corpusmill raises on purpose. The message never holds document text."""
+
+    def __str__(self) -> str:
+        return printable(super().__str__())
 
 
 class UserError(CorpusmillError):

@@ -1,4 +1,4 @@
-"""How a run ends: from read to kept, and where the output is."""
+"""How a run ends: what was not read, from read to kept, and where the output is."""
 
 from typing import Any
 
@@ -33,6 +33,11 @@ def print_funnel(console: Console, summary: dict[str, Any]) -> None:
     digits = len(f"{max(counts['read'], summary['tokens'] or 0):,}")
 
     console.print()
+    if summary["not_read"]:
+        console.print("Not read", style="bold yellow")
+        for sentence in summary["not_read"]:
+            console.print(f"  {sentence}", style="yellow")
+        console.print()
     for label, count in rows:
         line = f"{label:<{labels}}  {count:>{digits},}  {count / counts['read']:>6.1%}"
         console.print(line, style=None if label[0] == " " else "bold")
@@ -53,16 +58,13 @@ def print_funnel(console: Console, summary: dict[str, Any]) -> None:
             console.print(_UNJUDGED[check].format(count))
     if len(formats := summary["formats"]) > 1:
         console.print("Files      " + ", ".join(f"{count:,} .{suffix}" for suffix, count in formats.items()))
-    if summary["passed_over"]:
-        console.print(f"Not read   {summary['passed_over']:,} of the files, which report.json lists as passed_over")
-    if count := summary["damaged"]["count"]:
-        names = ", ".join(summary["damaged"]["files"])
-        console.print(f"Damaged    {count:,} of the files, whose later records are lost: {names}", style="yellow")
     if count := summary["duplicates_of_earlier"]:
         console.print(f"Earlier    {count:,} of the duplicates are in data sets that were published before")
     if missing := summary["missing_inputs"]:
         console.print(f"No input   in {', '.join(missing)}", style="yellow")
     if reused := _reused(summary["stages"]):
         console.print(f"Reused     {reused}")
+    if replaced := summary["replaced"]:
+        console.print(f"Replaced   {replaced}, which another run published while this one ran", style="yellow")
     console.print(f"Output     {summary['dataset']}")
     console.print(f"Report     {summary['dataset']}/{PAGE}")

@@ -10,7 +10,6 @@ from typing import Annotated, Any
 
 import typer
 import yaml
-from rich.console import Console
 from rich.filesize import decimal
 
 from corpusmill.airflow.pod_stages import stages_in_airflow
@@ -18,6 +17,7 @@ from corpusmill.cli.embedded import run_through_airflow
 from corpusmill.cli.funnel import print_funnel
 from corpusmill.cli.init import write_recipe
 from corpusmill.cli.progress import StageProgress
+from corpusmill.cli.terminal import Terminal
 from corpusmill.cli.ui import serve
 from corpusmill.clusters.kubernetes.manifests import manifests as kubernetes_objects
 from corpusmill.clusters.names import stable_name
@@ -35,10 +35,8 @@ from corpusmill.recipe.presets import PRESETS
 from corpusmill.recipe.schema import schema_text
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-# Paths and ids are printed as they are: no markup, and no line breaks that would spoil a copy.
-_PLAIN: dict[str, Any] = {"markup": False, "highlight": False, "emoji": False, "soft_wrap": True}
-out = Console(**_PLAIN)
-err = Console(stderr=True, **_PLAIN)
+out = Terminal()
+err = Terminal(stderr=True)
 _YAML = (".yaml", ".yml")
 _QUOTE_GLOBS = "If the shell expanded a glob, quote it: --input 'data/*.jsonl'"
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -15,16 +16,23 @@ from corpusmill.stages.job import Job, Workers
 from corpusmill.store import leases
 from corpusmill.store.cleaning import run_leases, wait_for_cleaners
 from corpusmill.store.folder import Folder
-from corpusmill.store.systems import is_hopeless
+from corpusmill.store.outages import outlasting_outages
+from corpusmill.store.systems import in_words, is_hopeless
 
 # Between two tasks, a run can wait for a slot, a retry or a cluster, and nothing renews its lease.
 _SECONDS_BETWEEN_TASKS = 24 * 3600
 
 
+def _say_waiting(pause: float) -> None:
+    print(f"corpusmill: the storage does not answer; trying again in {pause:.0f} s")
+
+
 def _run_stage(job: Job) -> dict[str, Any]:
+    patiently = partial(outlasting_outages, job.recipe.storage_timeout, on_waiting=_say_waiting)
+    stage = partial(import_module(f"corpusmill.stages.{job.stage}").run, job)
     job.events.add("stage_started", part=job.part)
     try:
-        result: dict[str, Any] = import_module(f"corpusmill.stages.{job.stage}").run(job)
+        result: dict[str, Any] = patiently(stage, progress=lambda: job.pieces_computed)
     except Exception as error:
         ending = "stage_skipped" if isinstance(error, NoInputError) else "stage_failed"
         job.events.add(ending, error=type(error).__name__, **job.usage())
@@ -32,19 +40,27 @@ def _run_stage(job: Job) -> dict[str, Any]:
             job.events.save()
         raise
     job.events.add("stage_done", **job.usage())
-    job.events.save()
+    patiently(job.events.save)
     return result | job.usage() | {"volume": job.volume}
+
+
+def _hold(stack: ExitStack, lease: leases.Lease, seconds: float) -> None:
+    stack.enter_context(lease.renewed(seconds))
 
 
 @contextmanager
 def _safe_from_clean(request: Request, recipe: Recipe) -> Iterator[None]:
-    held = run_leases(request.run, Folder(recipe.output), Folder(recipe.work_location))
+    patiently = partial(outlasting_outages, recipe.storage_timeout, on_waiting=_say_waiting)
+    held = patiently(lambda: run_leases(request.run, Folder(recipe.output), Folder(recipe.work_location)))
     is_over = is_whole_run = len(request.stages) > 1
+    seconds = leases.SECONDS if is_whole_run else _SECONDS_BETWEEN_TASKS
     try:
         with ExitStack() as stack:
             for lease in held:
-                stack.enter_context(lease.renewed(leases.SECONDS if is_whole_run else _SECONDS_BETWEEN_TASKS))
-            wait_for_cleaners(held, lambda: print("corpusmill: waiting for `corpusmill clean` to end"))
+                patiently(partial(_hold, stack, lease, seconds))
+            patiently(
+                lambda: wait_for_cleaners(held, lambda: print("corpusmill: waiting for `corpusmill clean` to end"))
+            )
             yield
         is_over |= "publish" in request.stages
     except NoInputError:
@@ -60,7 +76,7 @@ def storage_faults_explained() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise (UserError if is_hopeless(error) else StorageError)(str(error)) from None
+        raise (UserError if is_hopeless(error) else StorageError)(in_words(error)) from None
 
 
 def dated_recipe(request: Request) -> tuple[Recipe, RunDate | None]:

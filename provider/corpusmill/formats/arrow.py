@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from corpusmill.errors import UserError
 from corpusmill.formats.columns import CORRUPT, layout_of, records_of
+from corpusmill.formats.nested import lift_from_schema
 from corpusmill.formats.records import Extent, Layout, Reader, Records, Survey, extents_at
 from corpusmill.formats.streams import Window
 
@@ -64,7 +65,7 @@ def _survey(file: BinaryIO, name: str, size: int, text: str | None, id: str | No
     if file.read(4) == b"FEA1":
         raise UserError(f"{name} is in version 1 of Feather. Save it in version 2.")
     try:
-        return Survey(layout_of(name, _open(Window(file)).schema, text, id), size)
+        return Survey(layout_of(name, lift_from_schema(_open(Window(file)).schema, text, id), text, id), size)
     except CORRUPT:
         return Survey(Layout(text or "text", id), size)
 

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from corpusmill.errors import UserError
 from corpusmill.formats.fields import as_text, convert
+from corpusmill.formats.nested import lift_from_batch
 from corpusmill.formats.records import BATCH_BYTES, FIELD, MAX_TEXT_BYTES, Layout, Records, find_layout
 
 CORRUPT = (pa.ArrowInvalid, pa.ArrowKeyError, pa.ArrowNotImplementedError, OSError, UnicodeDecodeError)
@@ -104,11 +105,13 @@ def _records(batch: pa.RecordBatch, layout: Layout, position: int) -> Records:
     if faults:
         found = found.take(np.delete(np.arange(len(table)), list(faults)))
     found = found.set_column(1, "text", found["text"].cast(pa.large_string()))
-    return Records(len(table), found, [(position + row, reason) for row, reason in sorted(faults.items())])
+    errors, weights = [(position + row, reason) for row, reason in sorted(faults.items())], np.maximum(sizes, 1)
+    return Records(len(table), found, errors, size=int(weights.sum()), lost_bytes=int(weights[list(faults)].sum()))
 
 
 def records_of(batch: pa.RecordBatch, layout: Layout, position: int) -> Iterator[Records]:
     """A writer chose the batch's size, in rows, so it is cut again by bytes."""
+    batch = lift_from_batch(batch, layout.text, layout.id)
     sizes = np.sum([_row_bytes(column) for column in batch.columns], axis=0)
     starts = np.flatnonzero(np.diff((np.cumsum(sizes) - sizes) // BATCH_BYTES, prepend=-1)).tolist()
     for start, stop in pairwise([*starts, len(batch)]):

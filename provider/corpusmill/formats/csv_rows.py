@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import BinaryIO, Self
@@ -51,7 +52,7 @@ class Lines:
             self._text.detach()
 
     def seek(self, offset: int) -> None:
-        self.offset = self._text.seek(offset)
+        self.offset, self._again = self._text.seek(offset), False
 
     def next(self, limit: int) -> str:
         line = self._last if self._again else self._text.readline(limit)
@@ -73,10 +74,18 @@ def _is_blank(cells: list[str] | str, line: str) -> bool:
     return isinstance(cells, list) and not any(cell.strip(" \t") for cell in cells) and '"' not in line
 
 
+def _escapes_quotes(line: str, dialect: Dialect) -> bool:
+    """Whether a quoted value holds `\\"`, as Spark writes a quote."""
+    start = f"(?:^|{re.escape(dialect.delimiter or _NO_DELIMITER)})"
+    return re.search(start + r'"(?:[^"\\]|\\[^"])*+\\"', line) is not None
+
+
 def _alone(line: str, dialect: Dialect) -> list[str] | str:
     try:
         return next(dialect.reader([line]))
     except csv.Error:
+        if _escapes_quotes(line, dialect):
+            return "backslash_escape"
         return next(dialect.reader([line], quoted=False)) if dialect.quotes_may_be_text else "invalid_quoting"
 
 
@@ -102,8 +111,8 @@ def _skip_row(lines: Lines, held: list[str], dialect: Dialect) -> str:
     return "too_large"
 
 
-def split_rows(lines: Lines, dialect: Dialect, width: int) -> Iterator[tuple[list[str] | str, int | None]]:
-    """Each row's cells, or the reason why it has none, and the offset after it if a reader can start there."""
+def split_rows(lines: Lines, dialect: Dialect, width: int) -> Iterator[tuple[list[str] | str, int, int | None]]:
+    """Each row's cells or the reason why it has none, its size, and the offset after it if a reader can start there."""
     held: list[str] = []
 
     def feed() -> Iterator[str]:
@@ -119,14 +128,15 @@ def split_rows(lines: Lines, dialect: Dialect, width: int) -> Iterator[tuple[lis
         try:
             for cells in dialect.reader(feed()):
                 if len(held) > 1 and dialect.quotes_may_be_text and _all_fit(held, dialect, width):
-                    yield from ((_alone(line, dialect), None) for line in held if line != "\n")
+                    yield from ((_alone(line, dialect), len(line), None) for line in held if line != "\n")
                 elif not _is_blank(cells, held[0]):
-                    yield cells, lines.offset
+                    yield cells, sum(map(len, held)), lines.offset
                 held.clear()
             return
         except (csv.Error, _TooLongError) as error:
             if isinstance(error, _TooLongError) and not _are_rows(held, dialect, width):
-                yield _skip_row(lines, held, dialect), lines.offset
+                start = lines.offset - sum(map(len, held))
+                yield _skip_row(lines, held, dialect), lines.offset - start, lines.offset
                 held.clear()
                 continue
         # The lines that the quote took in are rows of their own. The last may open a quote in earnest.
@@ -135,5 +145,5 @@ def split_rows(lines: Lines, dialect: Dialect, width: int) -> Iterator[tuple[lis
             lines.put_back()
         for line in held:
             if not _is_blank(row := _alone(line, dialect), line):
-                yield row, None
+                yield row, len(line), None
         held.clear()

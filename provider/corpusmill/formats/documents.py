@@ -6,6 +6,7 @@ from functools import partial
 from typing import BinaryIO
 
 from corpusmill.formats import html
+from corpusmill.formats.disguises import is_container
 from corpusmill.formats.records import MAX_TEXT_BYTES, Extent, Layout, Reader, Records, Survey
 from corpusmill.formats.rows import Record, batched
 from corpusmill.formats.streams import DAMAGE, damage_reason, unpacked, unpacked_size
@@ -32,10 +33,7 @@ def _text(content: bytes) -> Record | str:
 
 
 def _page(content: bytes) -> Record | str:
-    try:
-        return html.main_text(html.decode(content, None, "strict"))
-    except UnicodeDecodeError as error:
-        return "invalid_utf8" if error.encoding == "utf-8" else "invalid_encoding"
+    return html.main_text(html.decode(content))
 
 
 def _survey(file: BinaryIO, name: str, size: int, text: str | None, id: str | None) -> Survey:
@@ -51,10 +49,11 @@ def _read(
 ) -> Iterator[Records]:
     try:
         content = unpacked(file, name).read(MAX_FILE_BYTES + 1)
-        record = "too_large" if len(content) > MAX_FILE_BYTES else parse(content)
+        fault = "wrong_format" if is_container(content) else "too_large" if len(content) > MAX_FILE_BYTES else None
+        record = fault or parse(content)
     except DAMAGE as error:
         record = damage_reason(error)
-    return batched(name, [(1, record, 0)], layout)
+    return batched(name, [(1, record, max(file.tell(), 1))], layout)
 
 
 TEXT_READER = Reader(_survey, _divide, partial(_read, _text))

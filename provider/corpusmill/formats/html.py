@@ -1,6 +1,5 @@
 """A web page's main text, by Resiliparse."""
 
-import codecs
 import re
 from collections import defaultdict
 
@@ -28,12 +27,6 @@ _UNNESTED = frozenset(
 ) | {""}
 # One of these that is left open is made again in every later paragraph.
 _FORMATTING = frozenset("b big code em font i nobr s small strike strong tt u".split())  # noqa: SIM905
-# Resiliparse's own search falls back on a guess, which misreads UTF-8.
-_OWN_CHARSET = re.compile(rb"""(?i)<(?:meta[^<>]*?charset|\?xml[^<>]*?encoding)\s*=[\s"']*([\w.:-]+)""")
-# On the web these names stand for supersets, and Python's codecs take them at their word.
-_SUPERSETS = {"shift_jis": "cp932", "euc_kr": "cp949", "gbk": "gb18030"}
-_HEAD_BYTES = 16 << 10
-_BYTE_ORDER_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
 def _excess(page: str) -> str | None:
@@ -72,18 +65,21 @@ def _excess(page: str) -> str | None:
     return "too_complex" if steps + blocks * ((len(page) - at) // _BYTES_PER_STEP) > _MAX_STEPS else None
 
 
-def decode(page: bytes, charset: str | None, errors: str) -> str:
-    """In the HTML standard's order: a byte-order mark, the charset that came with the page, its own, or else UTF-8."""
-    from resiliparse.parse.encoding import map_encoding_to_html5
+def _is_utf8_but_for_stray_bytes(page: bytes) -> bool:
+    text = page.decode(errors="replace")
+    strays = text.count("\ufffd")
+    return strays <= 1 or 3 * strays <= len(text) - len(text.encode("ascii", "ignore"))
 
-    marked = next((name for mark, name in _BYTE_ORDER_MARKS.items() if page.startswith(mark)), None)
-    encoding = marked or map_encoding_to_html5(charset or "", fallback_utf8=False)
-    if not encoding and (own := _OWN_CHARSET.search(page, endpos=_HEAD_BYTES)):
-        encoding = map_encoding_to_html5(own[1].decode())
-        # A page that can say so in ASCII is not in UTF-16.
-        encoding = None if str(encoding).startswith("utf-16") else encoding
-    codec = codecs.lookup(encoding or "utf-8").name
-    return page.decode(_SUPERSETS.get(codec, codec), errors).removeprefix("\ufeff")
+
+def decode(page: bytes, content_type: str | None = None) -> str:
+    """As a browser does: by a byte-order mark, the HTTP header, the page's own tag, or else a guess."""
+    from w3lib import encoding
+
+    # One stray byte would make the guess a legacy charset, and garble every other letter that is not ASCII.
+    is_declared = encoding.http_content_type_encoding(content_type) or encoding.html_body_declared_encoding(page)
+    if not is_declared and _is_utf8_but_for_stray_bytes(page):
+        content_type = "charset=utf-8"
+    return encoding.html_to_unicode(content_type, page)[1]
 
 
 def main_text(page: str) -> Record | str:

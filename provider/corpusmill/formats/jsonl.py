@@ -1,43 +1,59 @@
-"""JSON Lines: plain, gzip or zstd. A position is a line number."""
+"""JSON Lines, a JSON array, or a series of indented objects. A position is a line's number, or else an item's."""
 
 import codecs
-import json
+import io
+import re
 from collections.abc import Iterator
-from itertools import islice, pairwise
-from typing import BinaryIO
+from contextlib import suppress
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any, BinaryIO, cast
 
-import numpy as np
-
-from corpusmill.errors import UserError
 from corpusmill.formats.fields import MAX_FIELDS
-from corpusmill.formats.records import BATCH_BYTES, MAX_TEXT_BYTES, Extent, Layout, Reader, Records, Survey, find_layout
-from corpusmill.formats.rows import Record, batched
+from corpusmill.formats.json_items import items
+from corpusmill.formats.json_values import parse
+from corpusmill.formats.nested import lift_from_record
+from corpusmill.formats.records import (
+    BATCH_BYTES,
+    MAX_TEXT_BYTES,
+    Extent,
+    Form,
+    Layout,
+    NoSuchColumnError,
+    Reader,
+    Records,
+    Survey,
+    find_layout,
+    text_column,
+)
+from corpusmill.formats.rows import Record, Row, batched
 from corpusmill.formats.streams import DAMAGE, damage_reason, is_packed, refuse_utf16, unpacked, unpacked_size
-
-MAX_DEPTH = 512
-"""Below the point where any version of Python runs out of stack, which differs between them."""
 
 # Room for the largest text with every character written as an escape.
 _MAX_LINE_BYTES = 4 * MAX_TEXT_BYTES
 _SURVEYED_LINES = 100
-_DECODER = json.JSONDecoder(strict=False)
-_NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
+# How far a survey looks for a column that those lines lack.
+_MOST_SURVEYED_LINES, _MOST_SURVEYED_BYTES = 100_000, 32 << 20
+_HEAD_BYTES = 1 << 12
+_FORMS: dict[Form, bytes] = {
+    "array": rb"\[\s*\{|\[[ \t]*[\r\n]|\[\s*\]\s*\Z",
+    "objects": rb"\{[ \t]*[\r\n]\s*[\"}]",
+}
 
 
-def _lines(stream: BinaryIO, extent: Extent) -> Iterator[tuple[int, bytes | str]]:
-    """Each line that is not blank, or else the reason why there is none to give."""
-    at, position = extent.start, extent.first_position
-    try:
-        while (extent.stop is None or at < extent.stop) and (line := stream.readline(_MAX_LINE_BYTES)):
-            at += len(line)
-            if len(line) == _MAX_LINE_BYTES and not line.endswith(b"\n"):
-                at += _skip_line(stream)
-                yield position, "too_large"
-            elif not line.isspace() and line.rstrip() != codecs.BOM_UTF8:
-                yield position, line
-            position += 1
-    except DAMAGE as error:
-        yield position, damage_reason(error)
+class _WithLineFeeds(io.RawIOBase):
+    """Turns each CR into LF, which leaves every offset as it is."""
+
+    def __init__(self, stream: BinaryIO) -> None:
+        self._stream = cast(io.BufferedIOBase, stream)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        chunk = self._stream.read1(len(buffer)).replace(b"\r", b"\n")
+        buffer[: len(chunk)] = chunk
+        return len(chunk)
 
 
 def _skip_line(stream: BinaryIO) -> int:
@@ -49,74 +65,111 @@ def _skip_line(stream: BinaryIO) -> int:
     return skipped
 
 
-def _is_too_deep(line: bytes) -> bool:
-    if len(line) <= MAX_DEPTH or line.count(b"[") + line.count(b"{") <= MAX_DEPTH:
-        return False
-    marks = line.replace(b"\\\\", b"").replace(b'\\"', b"").translate(bytes.maketrans(b"{}", b"[]"), _NOT_STRUCTURE)
-    depth = quotes = 0
-    for start in range(0, len(marks), BATCH_BYTES):
-        chunk = np.frombuffer(marks[start : start + BATCH_BYTES], np.uint8)
-        seen = quotes + np.cumsum(chunk == ord('"'))
-        depths = depth + np.cumsum(((chunk == ord("[")).astype(np.int8) - (chunk == ord("]"))) * (seen % 2 == 0))
-        if depths.max() > MAX_DEPTH:
-            return True
-        depth, quotes = depths[-1], seen[-1]
-    return False
+def _lines(stream: BinaryIO, extent: Extent) -> Iterator[tuple[bytes | str | None, int]]:
+    """Each line, None for a blank one, or the reason why there is none to give, and its size."""
+    at = extent.start
+    while (extent.stop is None or at < extent.stop) and (line := stream.readline(_MAX_LINE_BYTES)):
+        is_too_long = len(line) == _MAX_LINE_BYTES and not line.endswith(b"\n")
+        size = len(line) + (_skip_line(stream) if is_too_long else 0)
+        at += size
+        is_blank = line.isspace() or line.rstrip() == codecs.BOM_UTF8
+        yield "too_large" if is_too_long else None if is_blank else line, size
 
 
-def _parse(line: bytes | str) -> Record | str:
-    """The record, or the reason why the line is not one."""
-    if isinstance(line, str):
-        return line
-    if _is_too_deep(line):
-        return "too_deep"
+def _stream(file: BinaryIO, name: str, form: Form, start: int = 0) -> BinaryIO:
+    file.seek(start)
+    stream = unpacked(file, name)
+    return cast(BinaryIO, io.BufferedReader(_WithLineFeeds(stream), 1 << 16)) if form == "cr" else stream
+
+
+def _rows(file: BinaryIO, name: str, layout: Layout, extent: Extent) -> Iterator[Row]:
+    stream, position = _stream(file, name, layout.form, extent.start), extent.first_position
+    in_lines = layout.form in ("lines", "cr")
+    paths = [path for path in (layout.text, layout.id) if path and "." in path]
     try:
-        record = _DECODER.decode(line.decode("utf-8-sig"))
-        if b"\\ud" in line or b"\\uD" in line:
-            json.dumps(record, ensure_ascii=False).encode()
-    except UnicodeDecodeError:
-        return "invalid_utf8"
-    except UnicodeEncodeError:
-        return "lone_surrogate"
-    except ValueError:
-        return "invalid_json"
-    return record if isinstance(record, dict) else "not_an_object"
+        for content, size in (
+            _lines(stream, extent) if in_lines else items(stream, _MAX_LINE_BYTES, in_array=layout.form == "array")
+        ):
+            if content is not None:
+                record = parse(content)
+                for path in paths if isinstance(record, dict) else ():
+                    lift_from_record(cast(Record, record), path)
+                yield position, record, size
+            position += 1
+    except DAMAGE as error:
+        yield position, damage_reason(error), 0
 
 
 def _read(file: BinaryIO, name: str, layout: Layout, extent: Extent) -> Iterator[Records]:
-    file.seek(extent.start)
-    lines = _lines(unpacked(file, name), extent)
-    return batched(name, ((position, _parse(line), len(line)) for position, line in lines), layout, MAX_FIELDS)
+    return batched(name, _rows(file, name, layout, extent), layout, MAX_FIELDS)
+
+
+def _form(file: BinaryIO, name: str) -> Form:
+    """A CR may also stand inside a line, so it is a line end only if it ends the first record."""
+    stream, head = cast(io.BufferedIOBase, unpacked(file, name)), bytearray()
+    with suppress(*DAMAGE):
+        while len(head) < _MAX_LINE_BYTES and (more := stream.read1(max(len(head), _HEAD_BYTES))):
+            head += more
+            if len(head) >= _HEAD_BYTES and re.search(rb"\A\s*\[\s*\{|\S[ \t]*(\r\s*\{|\r?\n)", head):
+                break
+    refuse_utf16(name, bytes(head[:2]))
+    opening = head.removeprefix(codecs.BOM_UTF8).lstrip()
+    for form, pattern in _FORMS.items():
+        if re.match(pattern, opening):
+            return form
+    first = opening.partition(b"\n")[0]
+    return "cr" if re.search(rb"\r\s*\{", first) and isinstance(parse(bytes(first)), str) else "lines"
+
+
+def _is_a_whole_table(record: Record, text: str | None) -> bool:
+    """As pandas writes it: by column, which is its default, by index, or as a list of rows under some key."""
+    if column := text_column(list(record), text):
+        return isinstance(record[column], dict | list)
+    has_rows = any(isinstance(held, list) and held and isinstance(held[0], dict | list) for held in record.values())
+    return has_rows or (bool(record) and all(isinstance(held, dict) for held in record.values()))
+
+
+def _refuse_a_whole_table(name: str, record: Record, text: str | None) -> None:
+    if _is_a_whole_table(record, text):
+        raise NoSuchColumnError(
+            f"{name} is one JSON object that holds a whole table. Save it with one object on each line; in pandas, "
+            'with to_json(orient="records", lines=True). If it is not data, give the input as a glob that leaves it '
+            "out. If it is one document, name its text in the recipe, as columns: {text: OUTER.INNER}.",
+            list(record),
+        )
 
 
 def _survey(file: BinaryIO, name: str, size: int, text: str | None, id: str | None) -> Survey:
-    columns: dict[str, None] = {}
-    for index, (_, line) in enumerate(islice(_lines(unpacked(file, name), Extent()), _SURVEYED_LINES)):
-        if index == 0 and isinstance(line, bytes):
-            refuse_utf16(name, line)
-            opening = line.removeprefix(codecs.BOM_UTF8).strip()
-            if opening in (b"{", b"[") or opening.startswith((b"[{", b"[ {")):
-                raise UserError(
-                    f"{name} is one JSON document. It has to be JSON Lines: one object on each line. "
-                    "If it is not data, give the input as a glob that leaves it out."
-                )
-        if isinstance(record := _parse(line), dict):
-            columns.update(dict.fromkeys(record))
     # A file with no readable record is left to `ingest`, which turns its lines into error rows.
-    layout = find_layout(name, columns, text, id) if columns else Layout(text or "text", id)
+    assumed = Layout(text or "text", id, _form(file, name))
+    columns: dict[str, None] = {}
+    count = seen = 0
+    record: object = None
+    for count, (_, record, length) in enumerate(_rows(file, name, assumed, Extent()), 1):
+        seen += length
+        if isinstance(record, dict) and len(columns) <= MAX_FIELDS:
+            columns.update(dict.fromkeys(record))
+        if count % _SURVEYED_LINES == 0:
+            is_complete = text_column(list(columns), text) and (id is None or id in columns)
+            if is_complete or count >= _MOST_SURVEYED_LINES or seen >= _MOST_SURVEYED_BYTES:
+                break
+    if count == 1 and isinstance(record, dict):
+        _refuse_a_whole_table(name, record, text)
+    layout = replace(find_layout(name, columns, text, id), form=assumed.form) if columns else assumed
     return Survey(layout, unpacked_size(name, size))
 
 
 def _divide(file: BinaryIO, name: str, size: int, layout: Layout, parts: int) -> list[Extent]:
     """Byte ranges of whole lines. Counting the lines costs one read, and gives every record its true line number."""
-    if is_packed(name):
+    if is_packed(name) or layout.form not in ("lines", "cr"):
         return [Extent()]
-    marks, position = [(0, 1)], 1
+    stream, marks, at, position = _stream(file, name, layout.form), [(0, 1)], 0, 1
     for part in range(1, parts):
-        while (wanted := size * part // parts - file.tell()) > 0 and (chunk := file.read(min(wanted, BATCH_BYTES))):
-            position += chunk.count(b"\n")
-        position += _skip_line(file) > 0
-        marks.append((file.tell(), position))
+        while (wanted := size * part // parts - at) > 0 and (chunk := stream.read(min(wanted, BATCH_BYTES))):
+            at, position = at + len(chunk), position + chunk.count(b"\n")
+        skipped = _skip_line(stream)
+        at, position = at + skipped, position + (skipped > 0)
+        marks.append((at, position))
     return [Extent(start, stop, first) for (start, first), (stop, _) in pairwise([*marks, (size, 0)]) if start < stop]
 
 

@@ -10,12 +10,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from corpusmill.formats.columns import CORRUPT, layout_of, records_of
-from corpusmill.formats.records import BATCH_BYTES, Extent, Layout, Reader, Records, Survey
+from corpusmill.formats.nested import lift_from_schema
+from corpusmill.formats.records import BATCH_BYTES, Extent, Layout, NoSuchColumnError, Reader, Records, Survey
 
 
 def _open(file: BinaryIO) -> pq.ParquetFile | None:
     try:
-        return pq.ParquetFile(file, buffer_size=BATCH_BYTES, pre_buffer=False)
+        return pq.ParquetFile(file, buffer_size=BATCH_BYTES, pre_buffer=False, page_checksum_verification=True)
     except CORRUPT:
         return None
 
@@ -28,7 +29,13 @@ def _survey(file: BinaryIO, name: str, size: int, text: str | None, id: str | No
     parquet = _open(file)
     if parquet is None:
         return Survey(Layout(text or "text", id), size)
-    layout = layout_of(name, parquet.schema_arrow, text, id)
+    try:
+        layout = layout_of(name, lift_from_schema(parquet.schema_arrow, text, id), text, id)
+    except NoSuchColumnError as error:
+        if b"corpusmill.format_version" not in (parquet.metadata.metadata or {}):
+            raise
+        cure = "It is a table of another run's output. To curate that again, give its `documents` folder as the input."
+        raise NoSuchColumnError(f"{error} {cure}", error.columns) from None
     return Survey(layout, sum(group.total_byte_size for group in _groups(parquet)))
 
 
@@ -74,7 +81,8 @@ def _read(file: BinaryIO, name: str, layout: Layout, extent: Extent) -> Iterator
                     yield records
                     position += records.read
         if position < end:
-            yield Records(end - position, errors=[(lost, "corrupt_row_group") for lost in range(position, end)])
+            errors = [(lost, "corrupt_row_group") for lost in range(position, end)]
+            yield Records(len(errors), errors=errors)
         position = end
 
 

@@ -21,6 +21,8 @@ _READERS = {
 ALWAYS_DATA = (parquet.READER, jsonl.READER)
 """One of these without a text column is a mistake. A CSV or Arrow file without one may be a table about the data."""
 TABLES = (*ALWAYS_DATA, arrow.READER, delimited.READER)
+IN_ROWS = (jsonl.READER, delimited.READER)
+"""Those whose records take just the bytes that the unpacked file has for them."""
 DOCUMENTS = (documents.TEXT_READER, documents.HTML_READER)
 
 

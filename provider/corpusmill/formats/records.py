@@ -4,7 +4,7 @@ import io
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, Literal
 
 import pyarrow as pa
 
@@ -19,11 +19,15 @@ COLUMNS_ARE = " Its columns are: "
 _TEXT_NAMES = ("text", "contents", "content", "raw_content", "body", "document")
 _ID_NAMES = ("id", "doc_id", "document_id", "_id", "uuid")
 
+Form = Literal["lines", "cr", "array", "objects"]
+"""How a JSON file sets its records apart: by LF, by CR alone, as the items of an array, or as indented objects."""
+
 
 @dataclass(frozen=True)
 class Layout:
     text: str
     id: str | None
+    form: Form = "lines"
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,10 @@ class Records:
     errors: list[tuple[int, str]] = field(default_factory=list)
     """A position and a reason."""
     dropped: list[tuple[int, NoDocument]] = field(default_factory=list)
+    size: int = 0
+    """About how many bytes the records took, unpacked."""
+    lost_bytes: int = 0
+    """Those of `size` that are in error rows."""
 
 
 @dataclass(frozen=True)
@@ -98,6 +106,10 @@ def text_column(columns: list[str], named: str | None) -> str | None:
     return _column(columns, named, _TEXT_NAMES)
 
 
+def id_column(columns: list[str]) -> str | None:
+    return _column(columns, None, _ID_NAMES)
+
+
 def find_layout(name: str, columns: Iterable[str], text: str | None, id: str | None) -> Layout:
     present = list(columns)
 
@@ -118,9 +130,10 @@ def find_layout(name: str, columns: Iterable[str], text: str | None, id: str | N
 class Source(io.RawIOBase):
     """An input file whose I/O faults are no OSErrors, which decoders also raise for corrupt data."""
 
-    def __init__(self, file: pa.NativeFile, name: str) -> None:
+    def __init__(self, file: pa.NativeFile, name: str, size: int = 0) -> None:
         self._file = file
         self._name = name
+        self._size = size
 
     def readable(self) -> bool:
         return True
@@ -133,6 +146,10 @@ class Source(io.RawIOBase):
 
     def readinto(self, buffer: Any) -> int:
         try:
-            return int(self._file.readinto(buffer))
+            count = int(self._file.readinto(buffer))
         except OSError as error:
             raise StorageError(f"Cannot read {self._name}: {error}") from None
+        # A network mount that fails can report an early end, and a reader would take it for the file's own.
+        if not count and len(buffer) and self._file.tell() < self._size:
+            raise StorageError(f"Cannot read {self._name}: it ends before its {self._size:,} bytes")
+        return count

@@ -1,13 +1,14 @@
 """Batches of records, for the formats that are read one record at a time."""
 
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Any
 
 import pyarrow as pa
 
 from corpusmill.errors import UserError
 from corpusmill.formats.fields import as_text, column_of
-from corpusmill.formats.records import BATCH_BYTES, FIELD, MAX_TEXT_BYTES, Layout, NoDocument, Records
+from corpusmill.formats.records import BATCH_BYTES, FIELD, MAX_TEXT_BYTES, Layout, NoDocument, Records, id_column
 
 Record = dict[str, Any]
 Row = tuple[int, Record | NoDocument | str, int]
@@ -23,14 +24,29 @@ def _text_fault(text: Any) -> str | None:
     return "too_large" if 4 * len(text) > MAX_TEXT_BYTES and len(text.encode()) > MAX_TEXT_BYTES else None
 
 
+@lru_cache(1024)
+def _own_id_key(keys: tuple[str, ...], text: str) -> str | None:
+    return id_column([key for key in keys if key != text])
+
+
+def _ids(rows: Iterable[Record], layout: Layout) -> Iterator[Any]:
+    """A survey sees only a file's first records, so where those have no id, each later one may still have its own."""
+    for record in rows:
+        if layout.id:
+            yield record.get(layout.id)
+        else:
+            yield record.pop(key) if (key := _own_id_key(tuple(record), layout.text)) else None
+
+
 def _table(file: str, records: dict[int, Record], layout: Layout, max_fields: int | None) -> pa.Table:
     rows = records.values()
+    ids = as_text(list(_ids(rows, layout)))
     names = dict.fromkeys(name for record in rows for name in record if name not in (layout.text, layout.id))
     if max_fields and len(names) > max_fields:
         raise UserError(f"The records of {file} have over {max_fields} different keys. Nest the varying ones in one.")
     return pa.table(
         {
-            "id": as_text(record.get(layout.id) if layout.id else None for record in rows),
+            "id": ids,
             "text": pa.array([record[layout.text] for record in rows], pa.large_string()),
             "position": pa.array(list(records), pa.int64()),
             **{FIELD + name: column_of([record.get(name) for record in rows]) for name in names},
@@ -45,12 +61,13 @@ def batched(file: str, rows: Iterable[Row], layout: Layout, max_fields: int | No
         for position, record, length in rows:
             if isinstance(record, NoDocument):
                 batch.dropped.append((position, record))
-            elif isinstance(record, str):
-                batch.errors.append((position, record))
-            elif fault := _text_fault(record.get(layout.text)):
-                batch.errors.append((position, fault))
-            else:
+            elif isinstance(record, dict) and not _text_fault(record.get(layout.text)):
                 records[position] = record
+            else:
+                reason = record if isinstance(record, str) else _text_fault(record.get(layout.text))
+                batch.errors.append((position, str(reason)))
+                batch.lost_bytes += length
+            batch.size += length
             size += max(length, _LEAST_ROW_BYTES)
             if size >= BATCH_BYTES:
                 break

@@ -87,7 +87,7 @@ def _document(record: "WarcRecord", kind: str, body: bytes) -> Record | str:
     if kind == "conversion" and media_type == "text/plain" and not charset:
         return plain_text(content)
     # As in a browser: many pages have a stray byte, or were cut inside a character.
-    text = html.decode(content, charset, "replace")
+    text = html.decode(content, charset and f"charset={charset}")
     return html.main_text(text) if media_type in _HTML_TYPES else {"text": with_plain_newlines(text)}
 
 
@@ -115,6 +115,12 @@ def _parse(record: "WarcRecord") -> Record | NoDocument | str | None:
     return document if isinstance(document, str) else _fields(record) | document
 
 
+def _size(record: "WarcRecord", found: Record | NoDocument | str) -> int:
+    """A body that was stored compressed takes more than its length once it is read."""
+    held = sum(len(value or "") for value in found.values()) if isinstance(found, dict) else 0
+    return max(held, record.content_length)
+
+
 def _rows(file: BinaryIO, name: str, extent: Extent) -> Iterator[Row]:
     feed = _Feed(unpacked(cast(BinaryIO, Window(file, extent.start, extent.stop)), name))
     position = extent.first_position
@@ -124,7 +130,7 @@ def _rows(file: BinaryIO, name: str, extent: Extent) -> Iterator[Row]:
             if feed.ended or "Content-Length" not in record.headers:
                 raise OSError
             if found := _parse(record):
-                yield position, found, sum(len(value or "") for value in found.values()) if type(found) is dict else 0
+                yield position, found, _size(record, found)
             position += 1
     except DAMAGE as error:
         yield position, damage_reason(error), 0

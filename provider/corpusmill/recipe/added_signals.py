@@ -57,5 +57,7 @@ def check_signals(recipe: "Recipe", of_stages: Sequence[Added] | None) -> None:
             raise ValueError(f"filter: {signal} is text, and only numbers have bounds")
         if signal in _SECTIONS and getattr(recipe, _SECTIONS[signal]) is None:
             raise ValueError(f"filter: {signal} needs the {_SECTIONS[signal]} section, which is off")
+        if _SECTIONS.get(signal) == "dedup" and recipe.dedup and not (recipe.dedup.exact or recipe.dedup.fuzzy):
+            raise ValueError(f"filter: {signal} needs dedup.exact or dedup.fuzzy, which are both off")
         if signal not in _SECTIONS and of_stages is not None:
             raise ValueError("filter: " + unknown("signal", signal, [*numbers, *SECTION_OF_SIGNAL]))

@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from corpusmill.recipe.added_signals import check_signals
 from corpusmill.recipe.bounds import Bound
-from corpusmill.recipe.cluster import LocalSettings
+from corpusmill.recipe.cluster import LocalSettings, Seconds
 from corpusmill.recipe.cluster_kinds import AnyCluster
 from corpusmill.recipe.date_fields import has_date
 from corpusmill.recipe.extensions import Classifier, Container, Entries, Named, StageOrName
@@ -80,7 +80,11 @@ class Recipe(Section):
         "It publishes like any run, so give it an output of its own, and an input without a date field.",
     )
     max_error_rate: Share = Field(
-        default=0.01, description="The run fails if a larger share of the records is [unreadable](input.md#errors)."
+        default=0.01,
+        description="The run fails if a larger share of the records or the bytes is [unreadable](input.md#errors).",
+    )
+    storage_timeout: Seconds = Field(
+        default=600, description="How long a run [waits](storage.md#outages) for an object store that does not answer."
     )
     block: Switched[Block] = Field(default=None, description="Drop documents [by their URL](cleaning.md).")
     repair: bool = Field(
@@ -149,7 +153,9 @@ class Recipe(Section):
 
     def shaping_settings(self) -> dict[str, Any]:
         """Those that decide what a data set holds."""
-        return self.model_dump(mode="json", exclude={"cluster", "schedule", "gates", "output", "work"})
+        return self.model_dump(
+            mode="json", exclude={"cluster", "schedule", "gates", "output", "work", "storage_timeout"}
+        )
 
     def to_dict(self) -> dict[str, Any]:
         return self.model_dump(mode="json")

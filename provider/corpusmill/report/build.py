@@ -22,8 +22,10 @@ class ShardTally:
     language: str
     kept: int
     tokens: int | None
-    kept_by_input: Sequence[int]
+    kept_by_input: Sequence[tuple[int, int]]
+    """The number and the count of each input that the shard has documents from."""
     tokens_by_input: Sequence[int]
+    """In the same order."""
     pii: dict[str, int]
     toxicity_scored: bool
     names_searched: bool
@@ -103,10 +105,12 @@ def build_report(
     shards: Sequence[ShardTally],
 ) -> Report:
     removed = _removed(drops)
-    inputs = []
+    kept_by_input, tokens_by_input, inputs = Counter[int](), Counter[int](), []
+    for shard in shards:
+        kept_by_input.update(dict(shard.kept_by_input))
+        tokens_by_input.update(dict(zip(dict(shard.kept_by_input), shard.tokens_by_input, strict=False)))
     for index, (location, read) in enumerate(zip(recipe.input, read_by_input, strict=True)):
-        kept = sum(sum(shard.kept_by_input[index : index + 1]) for shard in shards)
-        tokens = sum(sum(shard.tokens_by_input[index : index + 1]) for shard in shards) if recipe.tokenize else None
+        kept, tokens = kept_by_input[index], tokens_by_input[index] if recipe.tokenize else None
         rate = 1 - kept / read if read else 0
         inputs.append({"input": location, "read": read, "kept": kept, "tokens": tokens, "removal_rate": rate})
     return {

@@ -9,6 +9,7 @@ import jinja2
 import yaml
 
 from corpusmill.report import charts, wording
+from corpusmill.report.not_read import not_read
 from corpusmill.report.summary import unjudged, without_variables
 
 POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'"
@@ -53,7 +54,7 @@ def _template() -> jinja2.Template:
         "meaning": wording.meaning,
         "yaml": lambda settings: yaml.safe_dump(without_variables(settings), sort_keys=False, allow_unicode=True),
     }
-    environment.globals |= {"charts": charts, "unjudged": unjudged, "policy": POLICY}
+    environment.globals |= {"charts": charts, "unjudged": unjudged, "not_read": not_read, "policy": POLICY}
     return environment.get_template("page.html")
 
 

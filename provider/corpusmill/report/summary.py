@@ -4,6 +4,8 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from corpusmill.report.not_read import not_read
+
 _LISTED = 40
 _LISTED_FILES = 10
 _LONGEST_NAME = 200
@@ -22,6 +24,8 @@ def unjudged(report: Mapping[str, Any]) -> dict[str, int]:
 def summarize(report: Mapping[str, Any]) -> dict[str, Any]:
     kept = ("documents", "tokens", "removed", "errors", "pii", "stages", "date", "duplicates_of_earlier", "formats")
     return {key: report[key] for key in kept} | {
+        "bytes": report["bytes"],
+        "not_read": list(not_read(report)),
         "in_other_languages": unjudged(report),
         "languages": report["languages"][:_LISTED],
         "missing_inputs": report["missing_inputs"][:3],
@@ -47,6 +51,10 @@ def without_variables(settings: Any) -> Any:
     return list(map(without_variables, settings)) if isinstance(settings, list) else settings
 
 
+def _first_files(listing: Mapping[str, Any]) -> dict[str, Any]:
+    return {"count": listing["count"], "reasons": dict(list(listing["reasons"].items())[:_LISTED_FILES])}
+
+
 def for_the_tab(report: Mapping[str, Any]) -> dict[str, Any]:
     """In the shape of the report, so that one page shows both."""
     recipe = without_variables(report["recipe"])
@@ -54,14 +62,14 @@ def for_the_tab(report: Mapping[str, Any]) -> dict[str, Any]:
         recipe |= dict.fromkeys(
             ["input", "filter", "dedup", "block", "decontaminate", "stages", "cluster"], "see report.html"
         )
-    reasons = dict(list(report["passed_over"].get("reasons", {}).items())[:_LISTED_FILES])
     listed = {
         "inputs": report["inputs"][:_LISTED],
         "benchmarks": report.get("benchmarks", [])[:_LISTED],
         "input_count": len(report["inputs"]),
         "missing_inputs": report["missing_inputs"][:_LISTED_FILES],
         "against": report["against"][-_LISTED_FILES:],
-        "passed_over": {"count": report["passed_over"]["count"], "reasons": reasons},
+        "passed_over": _first_files(report["passed_over"]),
+        "without_documents": _first_files(report["without_documents"]),
         "damaged": {"count": report["damaged"]["count"], "files": report["damaged"]["files"][:_LISTED_FILES]},
         **{key: report[key] for key in ("errors_by_file", "largest_clusters")},
     }

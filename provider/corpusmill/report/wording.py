@@ -14,6 +14,11 @@ MEANINGS = {
     "not_text": "a crawl's record that holds no text",
     "revisit": "a crawl's note that a page had not changed",
 }
+CURES = {
+    "backslash_escape": 'CSV writes a quote in a value as "", not as \\". In Spark, set the option escape to a quote.',
+    "invalid_utf8": "Text has to be saved as UTF-8.",
+    "wrong_format": "A .txt or .html file is an archive, a PDF, or compressed without the suffix for that.",
+}
 
 
 def beyond(side: str) -> str:

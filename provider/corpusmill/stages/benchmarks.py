@@ -9,15 +9,18 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from corpusmill.errors import UserError
+from corpusmill.formats.disguises import refuse_disguised
 from corpusmill.formats.documents import TEXT_READER
 from corpusmill.formats.readers import TABLES, reader_for
 from corpusmill.formats.records import Extent, Layout, NoSuchColumnError
 from corpusmill.formats.side_files import is_paper
 from corpusmill.recipe.models import Decontaminate
-from corpusmill.stages.inputs import opened, reasons_to_pass_over
+from corpusmill.stages.input_files import reasons_to_pass_over
+from corpusmill.stages.inputs import opened
 from corpusmill.store import models
+from corpusmill.store.files import ListedFile
 from corpusmill.store.folder import Folder
-from corpusmill.store.listing import ListedFile, list_input
+from corpusmill.store.listing import list_input
 from corpusmill.store.pieces import fingerprint
 
 if TYPE_CHECKING:
@@ -44,6 +47,7 @@ def _files(location: str) -> list[ListedFile]:
 
 def _layout(file: ListedFile, field: str) -> Layout:
     with opened(file) as (reader, stream):
+        refuse_disguised(stream, file.location, is_one_document=False)
         return reader.survey(stream, file.location, file.size, field, None).layout
 
 

@@ -17,8 +17,8 @@ from corpusmill.stages.devices import has_gpu
 from corpusmill.stages.interface import Use, stage, use_of
 from corpusmill.stages.models import load_fasttext
 from corpusmill.store import models
+from corpusmill.store.files import exists
 from corpusmill.store.folder import Folder
-from corpusmill.store.listing import exists
 
 if TYPE_CHECKING:
     from corpusmill.text.classifiers import Model

@@ -70,9 +70,9 @@ class Contents:
         recipe, plan, results = self._job.recipe, self._plan, self._corpus.results
         read = [0] * len(recipe.input)
         for source, result in zip(plan.sources, results, strict=True):
-            read[source.input] += result["read"] + ingest.count_dropped([result]).total()
+            for input, tally in zip(source.inputs, result["files"], strict=True):
+                read[input] += tally["records"]
         report = build_report(recipe, read, ingest.count_errors(results), self._drops, self._tallies)
-        damaged = [file["file"] for file in ingest.damaged_files(results)]
         added = plan.added(recipe)
         report |= {
             "errors_by_file": errors_by_file(row for result in results for row in result.get("errors_by_file", ())),
@@ -84,7 +84,7 @@ class Contents:
             "missing_inputs": plan.missing_inputs,
             "formats": dict(Counter(suffix_of(file.name) for file in plan.files).most_common()),
             "passed_over": plan.passed_over,
-            "damaged": {"count": len(damaged), "files": damaged[:100]},
+            **ingest.losses(plan, results).for_the_report(plan.passed_over_bytes),
         }
         if plan.edits:
             changed = np.sum([result["changed"] for result in results], axis=0).tolist()

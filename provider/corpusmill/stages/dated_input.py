@@ -3,7 +3,9 @@
 from corpusmill.errors import NoInputError, UserError
 from corpusmill.recipe.date_fields import before_date, has_date, steps_after_date
 from corpusmill.stages.job import Job
-from corpusmill.store.listing import NothingThereError, exists, is_glob, list_input
+from corpusmill.store.files import exists
+from corpusmill.store.listing import NothingThereError, list_input
+from corpusmill.store.patterns import is_glob
 
 
 def _is_missing(pattern: str, location: str) -> bool:

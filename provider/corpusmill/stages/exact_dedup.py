@@ -2,6 +2,7 @@
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from corpusmill.stages import ingest
 from corpusmill.stages import plan as planning
@@ -14,19 +15,21 @@ from corpusmill.stages.duplicates import (
     with_earlier,
     write_pairs,
 )
+from corpusmill.stages.ingested_shards import NO_DIGEST
 from corpusmill.stages.job import Job
 from corpusmill.stages.plan import Plan
 from corpusmill.store.folder import Folder
 from corpusmill.store.pieces import Result, fingerprint, step
 from corpusmill.store.shuffle import read_partition, write_partitioned
 
-_VERSION = 2
+_VERSION = 3
 
 
 @step(_VERSION)
 def exact_hashes(work: Folder, key: str, groups: Groups, group: int, shards: list[str]) -> Result:
     table = pa.concat_tables(groups.read(work, group, shards, ["id", "digest"]))
-    halves = np.frombuffer(table["digest"].combine_chunks().buffers()[1], "<u8", 2 * len(table)).reshape(-1, 2)
+    table = table.filter(pc.not_equal(table["digest"], pa.scalar(NO_DIGEST, table["digest"].type)))
+    halves = np.frombuffer(table["digest"].combine_chunks().buffers()[1] or b"", "<u8", 2 * len(table)).reshape(-1, 2)
     table = table.drop_columns("digest").append_column("high", pa.array(halves[:, 0]))
     table = table.append_column("low", pa.array(halves[:, 1]))
     write_partitioned(work, f"{key}.arrow", table, (halves[:, 0] % groups.count).astype(np.int64), groups.count)

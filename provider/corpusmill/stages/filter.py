@@ -45,7 +45,7 @@ def _hits(table: pa.Table, added: Sequence[str]) -> dict[str, int]:
     return {row["values"]: row["counts"] for row in counts}
 
 
-@step(version=4)
+@step(version=5)
 def filtered(
     work: Folder, key: str, shard: LanguageShard, evidence: Evidence, rules: list[Rule], added: list[Added]
 ) -> Result:
@@ -68,7 +68,7 @@ def filtered(
         "kept_file": f"{key}.kept.parquet",
         "signals_file": f"{key}.signals.parquet",
         "span": list(pc.min_max(kept["document"]).as_py().values()),
-        "kept_by_input": np.bincount(kept["input"].to_numpy()).tolist(),
+        "kept_by_input": np.transpose(np.unique(kept["input"].to_numpy(), return_counts=True)).tolist(),
         "ranges": _usual_ranges(table, added),
         "benchmark_hits": _hits(table, names),
         "pii": {entity: pc.sum(kept[pii_signal(entity)]).as_py() or 0 for entity in entities},

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import lru_cache
 
 import numpy as np
@@ -12,7 +12,10 @@ import pyarrow.compute as pc
 
 from corpusmill.errors import NoInputError, UserError
 from corpusmill.formats.fields import concatenate
+from corpusmill.formats.partitions import with_partition_values
+from corpusmill.formats.readers import IN_ROWS, reader_for
 from corpusmill.formats.records import NoDocument, Records
+from corpusmill.formats.streams import is_packed
 from corpusmill.recipe.models import Block
 from corpusmill.report.build import LISTED_ERROR_FILES
 from corpusmill.stages import plan as planning
@@ -21,6 +24,7 @@ from corpusmill.stages.dropped import write_dropped
 from corpusmill.stages.ingested_shards import Shard, write_shard
 from corpusmill.stages.inputs import Passage, opened
 from corpusmill.stages.job import Job, NotReadyError
+from corpusmill.stages.losses import Allowance, Losses, Tally, cures, spell
 from corpusmill.stages.parts import own_share
 from corpusmill.stages.plan import OVERSIZE, Plan
 from corpusmill.stages.prepare import prepared
@@ -36,7 +40,8 @@ class Corpus:
     """All that was ingested. The order of the shards, and of their rows, is the input's."""
 
     shards: list[Shard]
-    input_of_shard: list[int]
+    input_of_shard: list[int | dict[str, int]]
+    """The number of the input that it is from, or if there are several, that of each file."""
     results: list[Result]
     """One for each of the plan's sources."""
 
@@ -72,10 +77,14 @@ def _dropped_rows(file: str, dropped: list[tuple[int, NoDocument]]) -> pa.Table:
     )
 
 
-def _records(passage: Passage) -> Iterator[Records]:
+def _records(passage: Passage, tally: Tally, allowance: Allowance) -> Iterator[Records]:
     with opened(passage.file) as (reader, stream):
         for records in reader.read(stream, passage.file.name, passage.layout, passage.extent):
             taken, is_last = up_to(records, passage.last_position) if passage.last_position else (records, False)
+            tally.add(Tally.of(taken))
+            if tally.is_all_lost and reader in IN_ROWS:
+                # The stream's own position, since a compressed file's records take more bytes than it has.
+                allowance.check(min(tally.lost_bytes, stream.tell()), passage.file.name, tally.reasons)
             yield taken
             if is_last:
                 return
@@ -88,36 +97,41 @@ def _errors_by_file(errors: pa.Table) -> list[Result]:
     return list(counts.rename_columns({"count_all": "records", "position_min": "first_position"}).to_pylist())
 
 
-@step(version=4)
-def ingest(work: Folder, key: str, passages: tuple[Passage, ...], shard_size: int) -> Result:
+@step(version=5)
+def ingest(work: Folder, key: str, passages: tuple[Passage, ...], shard_size: int, allowance: Allowance) -> Result:
     read, has_text = 0, False
     errors: list[pa.Table] = []
     dropped: list[pa.Table] = []
-    damaged: list[Result] = []
+    tallies = [Tally() for _ in passages]
 
     def tables() -> Iterator[pa.Table]:
         nonlocal read, has_text
-        for passage in passages:
+        for passage, tally in zip(passages, tallies, strict=True):
             name = passage.file.name
-            for records in _records(passage):
+            for records in _records(passage, tally, allowance):
                 read += records.read
                 if records.errors:
                     errors.append(pa.table([[name] * len(records.errors), *zip(*records.errors, strict=True)], ERRORS))
-                    if (last := records.errors[-1][1]) in ("corrupt_file", "truncated_file"):
-                        damaged.append({"file": name, "reason": last, "size": passage.file.size})
                 if records.dropped:
                     dropped.append(_dropped_rows(name, records.dropped))
                 if table := records.table:
                     has_text = has_text or pc.max(pc.binary_length(table["text"])).as_py() > 0
                     made_up = pc.binary_join_element_wise(name, table["position"].cast(pa.string()), ":")
                     table = table.set_column(0, "id", pc.coalesce(table["id"], made_up))
+                    table = with_partition_values(table, passage.file.partition)
                     table = table.append_column("source_file", pa.repeat(name, len(table)))
                     yield table.rename_columns({"position": "source_position"})
 
     shards = [
         write_shard(work, f"{key}.{index}", table) for index, table in enumerate(_even_shards(tables(), shard_size))
     ]
-    result: Result = {"read": read, "shards": shards, "errors": {}, "damaged": damaged, "has_text": has_text}
+    result: Result = {"read": read, "shards": shards, "errors": {}, "has_text": has_text}
+    result["files"] = list(map(asdict, tallies))
+    result["surely_lost_bytes"] = sum(
+        tally.lost_bytes
+        for passage, tally in zip(passages, tallies, strict=True)
+        if not is_packed(passage.file.name) and reader_for(passage.file.name) in IN_ROWS
+    )
     result["drops"] = {"removed": []}
     if dropped:
         gone = pa.concat_tables(dropped)
@@ -134,7 +148,7 @@ def ingest(work: Folder, key: str, passages: tuple[Passage, ...], shard_size: in
 
 @lru_cache(1)
 def _reading(plan: Plan) -> list[Piece]:
-    return [ingest(source.passages, plan.shard_size) for source in plan.sources]
+    return [ingest(source.passages, plan.shard_size, Allowance()) for source in plan.sources]
 
 
 @lru_cache(1)
@@ -161,16 +175,16 @@ def count_dropped(results: Iterable[Result]) -> Counter[str]:
     return sum((Counter({row["reason"]: row["documents"]}) for row in removed), Counter())
 
 
-def damaged_files(results: Iterable[Result]) -> list[Result]:
-    return [file for result in results for file in result["damaged"]]
-
-
-def _spell(reasons: Counter[str]) -> str:
-    return ", ".join(f"{count:,} {why}" for why, count in reasons.most_common())
+def losses(plan: Plan, results: Iterable[Result]) -> Losses:
+    return Losses(
+        (passage.file, tally)
+        for source, result in zip(plan.sources, results, strict=True)
+        for passage, tally in zip(source.passages, result["files"], strict=True)
+    )
 
 
 def _check(job: Job, plan: Plan, results: list[Result]) -> None:
-    errors, dropped, inputs = count_errors(results), count_dropped(results), ", ".join(job.recipe.input)
+    errors, dropped, inputs = count_errors(results), count_dropped(results), ", ".join(job.recipe.input[:10])
     read = sum(result["read"] for result in results) + dropped.total()
     if read == 0:
         may_be_quiet = job.date and (job.recipe.incremental or job.date.inputs != job.recipe.input)
@@ -178,24 +192,19 @@ def _check(job: Job, plan: Plan, results: list[Result]) -> None:
     has_text = any(result["has_text"] for result in results)
     if not has_text and not errors:
         counts = dropped + Counter(empty=read - dropped.total())
-        raise UserError(f"No record of the input holds any text ({_spell(counts)}): {inputs}")
+        raise UserError(f"No record of the input holds any text ({spell(counts)}): {inputs}")
     # A trial's few records say little about the rate.
     if (errors.total() > job.recipe.max_error_rate * read and not job.recipe.limit) or not has_text:
         worst = max(results, key=lambda result: sum(result["errors"].values()))
         first = worst["first_error"]
         raise UserError(
-            f"{errors.total():,} of {read:,} records are unreadable ({_spell(errors)}), "
+            f"{errors.total():,} of {read:,} records are unreadable ({spell(errors)}), "
             f"and max_error_rate is {job.recipe.max_error_rate:g}. "
             f"See {first['file']}, line or row {first['position']}, and {job.work.location}/{worst['errors_file']}."
+            + cures(errors)
         )
-    # A corrupt file is one error row however many records it held, so it is weighed by its size too.
-    corrupt = [file for file in damaged_files(results) if file["reason"] == "corrupt_file"]
-    share = sum(file["size"] for file in corrupt) / sum(file.size for file in plan.files)
-    if share > job.recipe.max_error_rate:
-        raise UserError(
-            f"Corrupt files make up {share:.1%} of the input, and max_error_rate is {job.recipe.max_error_rate:g}. "
-            f"See {', '.join(file['file'] for file in corrupt[:5])}."
-        )
+    if errors and not job.recipe.limit:
+        losses(plan, results).check(job.recipe.max_error_rate)
 
 
 def count_without_url(results: Iterable[Result]) -> int:
@@ -228,7 +237,9 @@ def volume(plan: Plan, results: list[Result], share: slice) -> dict[str, int]:
 def run(job: Job) -> Result:
     plan = planning.load(job)
     share = own_share(job, lambda: plan.parts(job.workers.cpus()))
-    results = job.compute("pieces", _reading(plan)[share])
+    allowance = Allowance.of(job.recipe, sum(file.size for file in plan.files))
+    reading = [ingest(source.passages, plan.shard_size, allowance) for source in plan.sources[share]]
+    results = job.compute("pieces", reading, on_result=allowance.adding_up())
     if plan.prepares:
         results = job.compute("prepared pieces", pieces(plan)[share])
     # The error rate is the whole input's. If other parts are still running, the next stage checks it.

@@ -9,8 +9,11 @@ import xxhash
 from corpusmill.formats.records import FIELD
 from corpusmill.store.folder import Folder
 from corpusmill.store.pieces import Result
+from corpusmill.text.arrays import is_blank
 
 _COLUMNS = ("id", "text", "source_file", "source_position")
+NO_DIGEST = bytes(16)
+"""Of a blank text, which is dropped as `empty` and is nobody's duplicate."""
 
 
 @dataclass(frozen=True)
@@ -23,7 +26,9 @@ class Shard:
 
 def write_shard(work: Folder, name: str, table: pa.Table) -> Result:
     texts = (text for chunk in table["text"].cast(pa.large_binary()).chunks for text in chunk.to_pylist())
-    digests = pa.array(map(xxhash.xxh3_128_digest, texts), pa.binary(16), size=len(table))
+    blanks = is_blank(table["text"])
+    hashes = (NO_DIGEST if blank else xxhash.xxh3_128_digest(text) for text, blank in zip(texts, blanks, strict=True))
+    digests = pa.array(hashes, pa.binary(16), size=len(table))
     work.write_table(f"{name}.parquet", table.select(_COLUMNS).append_column("digest", digests))
     fields = table.select([column for column in table.column_names if column.startswith(FIELD)])
     if fields.num_columns:

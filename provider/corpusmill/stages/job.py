@@ -15,6 +15,7 @@ from corpusmill.stages.naming import describe
 from corpusmill.store.events import EventLog
 from corpusmill.store.folder import Folder
 from corpusmill.store.needs import write_needs
+from corpusmill.store.outages import outlasting_outages
 from corpusmill.store.pieces import Piece, Result, read_marker, read_markers, write_marker
 
 Call = tuple[str, Callable[[], Any]]
@@ -83,31 +84,42 @@ class Job:
         self._started_at = time.monotonic()
         self._worker_seconds = 0.0
         self._peak_memory = 0
-        self._pieces = {"pieces_computed": 0, "pieces_reused": 0}
+        self.pieces_computed = 0
+        # Keys and not counts, because a stage starts over after an outage and finds its own pieces.
+        self._wanted: set[str] = set()
+        self._lacked: set[str] = set()
 
     def usage(self) -> dict[str, Any]:
         seconds = round(self._worker_seconds + time.process_time() - self._started, 2)
         times = {"seconds": round(time.monotonic() - self._started_at, 2), "cpu_seconds": seconds}
-        return {**times, "reused": self.reused, "peak_memory_bytes": self._peak_memory, **self._pieces}
+        pieces = {"pieces_computed": self.pieces_computed, "pieces_reused": len(self._wanted - self._lacked)}
+        return {**times, "reused": self.reused, "peak_memory_bytes": self._peak_memory, **pieces}
 
     def _record(self, name: str, done: Measured) -> None:
         self._worker_seconds += done.cpu_seconds
         self._peak_memory = max(self._peak_memory, done.peak_memory_bytes)
-        self._pieces["pieces_computed"] += 1
+        self.pieces_computed += 1
         self.events.add("piece_started", done.started, piece=name)
         cost = {"cpu_seconds": done.cpu_seconds, "peak_memory_bytes": done.peak_memory_bytes}
         self.events.add("piece_done", done.ended, piece=name, counts=_counts(done.value), **cost)
 
     def call(
-        self, what: str, calls: Sequence[Call], in_words: Callable[[int], str] | None = None, gpus: float = 0
+        self,
+        what: str,
+        calls: Sequence[Call],
+        in_words: Callable[[int], str] | None = None,
+        gpus: float = 0,
+        on_value: Callable[[Any], None] = lambda value: None,
     ) -> list[Any]:
-        """Run on the workers, keeping nothing."""
+        """Run on the workers, keeping nothing. `on_value` sees each value as it arrives, and may raise."""
         values: list[Any] = [None] * len(calls)
         if not calls:
             return values
         self.reused = False
+        patiently = partial(outlasting_outages, self.recipe.storage_timeout)
         wrapped: list[Call] = [
-            (name, partial(measured, partial(with_gpu, call) if gpus else call)) for name, call in calls
+            (name, partial(patiently, partial(measured, partial(with_gpu, call) if gpus else call)))
+            for name, call in calls
         ]
         for index, outcome in self.workers.run(what, wrapped, gpus):
             name = calls[index][0]
@@ -120,6 +132,7 @@ class Job:
             else:
                 values[index] = outcome.value
                 self._record(name, outcome)
+                on_value(outcome.value)
             self.events.save_if_due()
         return values
 
@@ -127,18 +140,23 @@ class Job:
         self.needed.update(piece.key for piece in pieces)
         return read_markers(self.work, pieces)
 
-    def missing(self, pieces: Sequence[Piece]) -> list[Piece]:
-        missing = [piece for piece, marker in zip(pieces, self._markers(pieces), strict=True) if marker is None]
-        self._pieces["pieces_reused"] += len(pieces) - len(missing)
+    def _missing(self, pieces: Sequence[Piece], markers: Sequence[Result | None]) -> list[Piece]:
+        missing = [piece for piece, marker in zip(pieces, markers, strict=True) if marker is None]
+        self._wanted.update(piece.key for piece in pieces)
+        self._lacked.update(piece.key for piece in missing)
         return missing
 
-    def compute(self, what: str, pieces: Sequence[Piece], gpus: float = 0) -> list[Result]:
-        """The pieces' results, from their markers or else from the workers."""
+    def missing(self, pieces: Sequence[Piece]) -> list[Piece]:
+        return self._missing(pieces, self._markers(pieces))
+
+    def compute(
+        self, what: str, pieces: Sequence[Piece], gpus: float = 0, on_result: Callable[[Result], None] = lambda _: None
+    ) -> list[Result]:
+        """The pieces' results, from their markers or else from the workers. `on_result` sees the latter."""
         markers = self._markers(pieces)
-        missing = [piece for piece, marker in zip(pieces, markers, strict=True) if marker is None]
-        self._pieces["pieces_reused"] += len(pieces) - len(missing)
+        missing = self._missing(pieces, markers)
         calls: list[Call] = [(piece.key, partial(piece, self.work)) for piece in missing]
-        computed = iter(self.call(what, calls, lambda index: describe(self.work, missing[index]), gpus))
+        computed = iter(self.call(what, calls, lambda index: describe(self.work, missing[index]), gpus, on_result))
         return [next(computed) if marker is None else marker for marker in markers]
 
     def require(self, stage: str, pieces: Sequence[Piece]) -> list[Result]:

@@ -72,7 +72,10 @@ def _end_token(settings: Tokenize, vocabulary: dict[str, int]) -> str:
     if settings.eos_token is not None:
         return settings.eos_token
     config = _tokenizer_file(settings.tokenizer, "tokenizer_config.json")
-    declared = json.loads(Path(config).read_bytes()).get("eos_token") if config else None
+    try:
+        declared = json.loads(models.read(config)).get("eos_token") if config else None
+    except ValueError:
+        raise UserError(f"{config} is not JSON. Mend it, or set tokenize.eos_token.") from None
     declared = declared["content"] if isinstance(declared, dict) else declared
     for token in (declared, *_USUAL_END_TOKENS):
         if token in vocabulary:

@@ -27,7 +27,7 @@ def _parted(table: pa.Table, reasons: pa.Array) -> tuple[pa.Table, pa.Table]:
 
 
 def _emptied(use: Use, before: pa.ChunkedArray, after: pa.ChunkedArray) -> pa.Array:
-    """They go at once, or they would be each other's duplicates."""
+    """They go at once, so that the reason can name the stage that emptied them."""
     reason = "emptied_by_" + re.sub(r"\W", "_", use.name.rpartition(":")[2].lower())
     return pc.if_else(is_blank(after) & ~is_blank(before), reason, None)
 

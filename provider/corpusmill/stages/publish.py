@@ -1,6 +1,7 @@
 """publish: the gates; workers place the files; then come the balance check, `report.json` and `latest.json`."""
 
 from collections import Counter
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from functools import partial
 
@@ -19,13 +20,16 @@ from corpusmill.stages.pinning import pinned_keys
 from corpusmill.stages.placing import place
 from corpusmill.stages.plan import Plan
 from corpusmill.store import catalogue
-from corpusmill.store.events import last_events
+from corpusmill.store.events import Event, last_events
+from corpusmill.store.files import stat
 from corpusmill.store.folder import Folder
 from corpusmill.store.leases import turn
 from corpusmill.store.needs import write_needs
 from corpusmill.store.pieces import Result, fingerprint
 
 _FILES_PER_CALL = 16
+# A stage's seconds are rounded to hundredths.
+_CLOCK_SLACK_SECONDS = 0.01
 
 
 def _check_gates(gates: Gates, report: Report) -> None:
@@ -94,6 +98,17 @@ def _announce(job: Job, plan: Plan, dataset: Folder, report: Report, page: str) 
     return catalogue.enter(job.output, entry) and not is_empty
 
 
+def _published_meanwhile(job: Job, dataset: Folder, endings: Sequence[Event]) -> str | None:
+    """The data set that another run has published since this one began, and that this one's is about to replace."""
+    pointer = f"catalogue/{job.date.name}.json" if job.date else "latest.json"
+    began = min(datetime.fromisoformat(one["time"]).timestamp() - one.get("seconds", 0) for one in endings)
+    file, stored = stat(f"{job.output.location}/{pointer}"), job.output.read_json(pointer)
+    if not (file and stored) or file.modified / 1e9 <= began + _CLOCK_SLACK_SECONDS:
+        return None
+    other = f"{job.output.location}/{stored['dataset']}"
+    return other if other != dataset.location else None
+
+
 def run(job: Job) -> Result:
     plan = planning.load(job)
     contents = Contents(job, plan)
@@ -103,7 +118,7 @@ def run(job: Job) -> Result:
     # The report tells of these too, and a published one is never rewritten.
     told = (
         job.recipe.shaping_settings(),
-        *(report[key] for key in ("passed_over", "date", "against")),
+        *(report[key] for key in ("passed_over", "without_documents", "date", "against")),
         report.get("benchmarks"),
     )
     dataset = Folder(f"{job.output.location}/datasets/{fingerprint(files, told)[:16]}")
@@ -116,7 +131,8 @@ def run(job: Job) -> Result:
     report["stages"] = stage_usage(job.recipe, endings)
     page = render([Curation(report=report, dataset=dataset.location, examples=parse_examples(examples))])
     with turn(job.output, "publishers", job.run):
+        replaced = _published_meanwhile(job, dataset, endings)
         is_new = _announce(job, plan, dataset, report, page)
     job.volume = {"documents": report["documents"]["kept"]}
     tab = {"report": for_the_tab(report), "dataset": dataset.location, "examples": examples and checksum(examples)}
-    return {"dataset": dataset.location, "new": is_new, **summarize(report), "tab": tab}
+    return {"dataset": dataset.location, "new": is_new, "replaced": replaced, **summarize(report), "tab": tab}

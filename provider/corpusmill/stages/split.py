@@ -43,8 +43,9 @@ from corpusmill.stages.sharding import even_ranges
 from corpusmill.store.folder import Folder, concurrently
 from corpusmill.store.pieces import Piece, Result, fingerprint, step
 from corpusmill.store.shuffle import read_metadata, read_partition, read_segments, write_partitioned
+from corpusmill.text.arrays import is_blank
 
-_VERSION = 5
+_VERSION = 6
 SHARDS_PER_BLOCK = 2048
 
 Segment = tuple[str, int]
@@ -89,13 +90,19 @@ def _drop_duplicates(
     return table.append_column("duplicate_count", pa.array(copies)).take(np.delete(np.arange(len(table)), rows)), drops
 
 
+def _input_numbers(files: pa.ChunkedArray, input: int | dict[str, int]) -> pa.Array | pa.ChunkedArray:
+    if isinstance(input, int):
+        return pa.repeat(input, len(files))
+    return pa.array(input.values(), pa.int64()).take(pc.index_in(files, pa.array(input.keys(), pa.string())))
+
+
 @step(_VERSION)
 def survivors(
     work: Folder,
     key: str,
     shard: Shard,
     index: int,
-    input: int,
+    input: int | dict[str, int],
     fields: str,
     languages: str | None,
     duplicates: Segment | None,
@@ -103,7 +110,7 @@ def survivors(
 ) -> Result:
     """`earlier` is each earlier data set, with the number of shards that its index stands in as."""
     table = work.read_table(shard.file, ["id", "text", "source_file", "source_position"])
-    table = table.append_column("input", pa.repeat(input, len(table)))
+    table = table.append_column("input", _input_numbers(table["source_file"], input))
     table = table.append_column("document", pa.array(np.arange(len(table)) + (index << 32)))
     side_tables = [work.read_table(file) for file in (shard.fields_file, languages) if file]
     for side in side_tables if languages else [*side_tables, pa.table({"language": [UNDETERMINED] * len(table)})]:
@@ -162,8 +169,11 @@ def shard(work: Folder, key: str, language: str, listing: Segment) -> Result:
 
 @step(_VERSION)
 def unwanted(work: Folder, key: str, language: str, listing: Segment) -> Result:
-    table = _read_listed(work, listing, without="text")
-    return {"drops": write_dropped(work, key, table, stage="language", reason="language_not_kept", language=language)}
+    # A blank text has no language, and is dropped for being empty.
+    may_be_blank = language == UNDETERMINED
+    table = _read_listed(work, listing, without=None if may_be_blank else "text")
+    reason = pc.if_else(is_blank(table["text"]), "empty", "language_not_kept") if may_be_blank else "language_not_kept"
+    return {"drops": write_dropped(work, key, table, stage="language", reason=reason, language=language)}
 
 
 def _survivor_pieces(job: Job, plan: Plan, corpus: Corpus) -> list[Piece]:

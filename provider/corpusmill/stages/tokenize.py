@@ -63,7 +63,7 @@ def tokens(
 
 def pieces(plan: Plan, filtered: Sequence[Result]) -> list[Piece]:
     kept = (result for result in filtered if result["kept"])
-    return [tokens(result["file"], result["kept_by_input"], **plan.models["tokenizer"]) for result in kept]
+    return [tokens(one["file"], [n for _, n in one["kept_by_input"]], **plan.models["tokenizer"]) for one in kept]
 
 
 def run(job: Job) -> Result:

@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 from corpusmill.formats.records import Extent, Records, Survey
 from corpusmill.stages.inputs import opened
-from corpusmill.store.listing import ListedFile
+from corpusmill.store.files import ListedFile
 
 
 def last_document(

@@ -5,7 +5,7 @@ import os
 from contextlib import suppress
 
 from corpusmill.recipe.fluid import CACHED_VARIABLE, below
-from corpusmill.store.listing import ListedFile, stat
+from corpusmill.store.files import ListedFile, stat
 
 # Stores round the time of a file differently.
 _SLACK_NANOSECONDS = 10**9

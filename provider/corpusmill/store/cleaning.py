@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 from corpusmill.errors import CorpusmillError, UserError
 from corpusmill.store import leases, needs
+from corpusmill.store.files import stat
 from corpusmill.store.folder import DRAFT, Folder, concurrently
 from corpusmill.store.leases import Lease
-from corpusmill.store.listing import stat
 
 # A work folder may be one that holds other things too, so nothing is touched that is not named as ours are.
 WORK_FOLDERS = (

@@ -2,15 +2,17 @@
 
 import os
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
-from fnmatch import fnmatchcase
-from pathlib import Path
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from pyarrow import fs
 
 from corpusmill.errors import UserError
+from corpusmill.store.files import ListedFile, local_file, stat
+from corpusmill.store.patterns import Match, is_glob
 from corpusmill.store.systems import locate
+from corpusmill.store.walking import walk
 
 
 class NothingThereError(UserError):
@@ -18,82 +20,81 @@ class NothingThereError(UserError):
 
 
 @dataclass(frozen=True)
-class ListedFile:
-    location: str
-    name: str
-    """The path below the input's folder."""
-    size: int
-    modified: int
-
-
-def _matches(pattern: Sequence[str], steps: Sequence[str]) -> bool:
-    """A pattern that matches a folder takes all that is in it."""
-    if not pattern:
-        return True
-    if pattern[0] == "**":
-        return any(_matches(pattern[1:], steps[skip:]) for skip in range(len(steps) + 1))
-    fits = bool(steps) and (steps[0] == pattern[0] or fnmatchcase(steps[0], pattern[0]))
-    return fits and _matches(pattern[1:], steps[1:])
+class Listing:
+    files: list[ListedFile]
+    """Sorted by name."""
+    others: dict[str, str]
+    """Why each of the other matches, such as a pipe or a second link to a folder, is not among them."""
 
 
 def _names_files(pattern: Sequence[str]) -> bool:
-    """Like `*.parquet`, for which the folders below need no listing."""
+    """Like `*.parquet`, for which only the folders that are named so need a listing."""
     return len(pattern) == 1 and re.search(r"\.[A-Za-z]+$", pattern[0]) is not None
 
 
-def is_glob(path: str) -> bool:
-    return any(mark in path for mark in "*?[")
+def _with_partition(file: ListedFile) -> ListedFile:
+    """Above the input's folder, the first plain name ends the data set, and what lies further up is not about it."""
+    is_pair = re.compile("[^=]+=.*", re.DOTALL).fullmatch
+    above = takewhile(is_pair, reversed(file.location.removesuffix(file.name).split("/")[:-1]))
+    steps = [*reversed(list(above)), *filter(is_pair, file.name.split("/")[:-1])]
+    return replace(file, partition="/".join(steps)) if steps else file
 
 
-def exists(location: str) -> bool:
-    system, path = locate(location)
-    return bool(system.get_file_info(path).type != fs.FileType.NotFound)
+def _objects(system: fs.FileSystem, root: str, start: Match) -> Iterator[tuple[str, fs.FileInfo]]:
+    is_flat = _names_files(start.pattern)
+    for info in system.get_file_info(fs.FileSelector(root, recursive=not is_flat)):
+        if start.after(*info.path[len(root) :].lstrip("/").split("/")).is_whole:
+            is_folder = is_flat and not info.is_file
+            inside = system.get_file_info(fs.FileSelector(info.path, recursive=True)) if is_folder else [info]
+            yield from ((one.path[len(root) :].lstrip("/"), one) for one in inside if one.is_file)
 
 
-def stat(location: str) -> ListedFile | None:
-    system, path = locate(location)
-    info = system.get_file_info(path)
-    return ListedFile(location, info.base_name, info.size, info.mtime_ns or 0) if info.is_file else None
+def _below(prefix: str, root: str, start: Match, leave_out: Sequence[str]) -> Listing:
+    system, listing = locate(prefix + root)[0], Listing([], {})
+    outer = [folder for folder in leave_out if not f"{prefix}{root}/".startswith(f"{folder}/")]
+    if isinstance(system, fs.LocalFileSystem):
+        ours = [os.path.realpath(folder.removeprefix("file://")) for folder in outer]
+        for name, found in walk(
+            root, start, [one for one in ours if not f"{os.path.realpath(root)}/".startswith(f"{one}/")]
+        ):
+            location = f"{prefix}{root.rstrip('/')}/{name}"
+            if isinstance(found, str):
+                listing.others[location] = found
+            else:
+                listing.files.append(local_file(location, name, found))
+        return listing
+    skipped = tuple(f"{folder}/" for folder in outer)
+    for name, info in _objects(system, root, start):
+        if not (prefix + info.path).startswith(skipped):
+            listing.files.append(ListedFile(prefix + info.path, name, info.size, info.mtime_ns or 0))
+    return listing
 
 
-def _refuse_unlistable(root: str, pattern: Sequence[str], recursive: bool) -> None:
-    """Arrow leaves a dangling link out in silence, as when a disk is not mounted, and cannot spell some names."""
-    for path in Path(root).glob("**/*" if recursive else "*"):
-        steps = path.relative_to(root).parts
-        if re.search("[\udc80-\udcff]", path.name):
-            raise UserError(f"The name of {os.fsencode(path)!r} is not in UTF-8. Rename it.")
-        if path.is_symlink() and not path.exists() and _matches(pattern, steps) and not path.name.startswith("."):
-            raise UserError(f"{path} is a link to {path.readlink()}, which does not exist")
-
-
-def list_input(location: str, leave_out: Sequence[str] = (), what: str = "input") -> list[ListedFile]:
-    """Sorted by name. A path that exists is never read as a glob, so brackets in a name are safe."""
+def list_all(location: str, leave_out: Sequence[str] = (), what: str = "input") -> Listing:
+    """A path that exists is never read as a glob, so brackets in a name are safe."""
     if file := stat(location):
-        return [file]
+        return Listing([_with_partition(file)], {})
     system, path = locate(location)
     root, pattern = path, list[str]()
     while is_glob(root) and system.get_file_info(root).type == fs.FileType.NotFound:
         root, step = os.path.split(root)
         pattern.insert(0, step)
-    if system.get_file_info(root).type != fs.FileType.Directory:
+    if (kind := system.get_file_info(root).type) != fs.FileType.Directory:
+        lack = "does not exist" if kind == fs.FileType.NotFound else "is a pipe or a device. Save it to a file."
         raise NothingThereError(
-            f"No file matches the {what} {location}" if pattern else f"The {what} {location} does not exist"
+            f"No file matches the {what} {location}" if pattern else f"The {what} {location} {lack}"
         )
 
     prefix = location.removesuffix(path)
-    skipped = tuple(f"{folder}/" for folder in leave_out if not f"{prefix}{root}/".startswith(f"{folder}/"))
-    recursive = not _names_files(pattern)
-    if recursive and prefix + root in leave_out:
+    if prefix + root in leave_out and not _names_files(pattern):
         raise UserError(f"{prefix}{root} is both read and written. Use a folder inside it or beside it for the output.")
-    if not prefix:
-        _refuse_unlistable(root, pattern, recursive)
-    files = []
-    for info in system.get_file_info(fs.FileSelector(root, recursive=recursive)):
-        name = info.path[len(root) :].lstrip("/")
-        if info.is_file and _matches(pattern, name.split("/")) and not (prefix + info.path).startswith(skipped):
-            files.append(ListedFile(prefix + info.path, name, info.size, info.mtime_ns or 0))
-    if not files:
+    listing = _below(prefix, root, Match.of(tuple(pattern)), leave_out)
+    if not listing.files:
         raise NothingThereError(
             f"No file matches the {what} {location}" if pattern else f"The {what} {location} is empty"
         )
-    return sorted(files, key=lambda file: file.name)
+    return replace(listing, files=sorted(map(_with_partition, listing.files), key=lambda file: file.name))
+
+
+def list_input(location: str, what: str = "input") -> list[ListedFile]:
+    return list_all(location, what=what).files

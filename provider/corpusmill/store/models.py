@@ -1,16 +1,19 @@
 """Model files. `plan` fetches each once and stores it by checksum, so that all workers use the same one."""
 
+import fcntl
 import os
 import tempfile
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
 import xxhash
 
 from corpusmill.errors import StorageError, UserError
+from corpusmill.store.files import exists, stat
 from corpusmill.store.folder import Folder
-from corpusmill.store.listing import exists, stat
 
 FOLDER = "models"
 
@@ -83,6 +86,11 @@ def file_in(home: str, file: str) -> str | None:
     return f"{home}/{file}" if not home.startswith("http") and stat(f"{home}/{file}") else None
 
 
+def read(location: str) -> bytes:
+    parent, _, file = location.rpartition("/")
+    return Folder(parent).read(file)
+
+
 def checksum(location: str) -> str:
     parent, _, file = location.rpartition("/")
     digest = xxhash.xxh3_128()
@@ -101,6 +109,15 @@ def keep(work: Folder, location: str, suffix: str = "") -> str:
     return name
 
 
+@contextmanager
+def _one_at_a_time(path: Path) -> Iterator[None]:
+    """The system gives the lock up if its holder is killed."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.with_name(f"{path.name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
 @cache
 def on_disk(work_location: str, name: str) -> str:
     """A path for libraries that cannot read from an object store. One copy serves all workers of a node."""
@@ -108,6 +125,8 @@ def on_disk(work_location: str, name: str) -> str:
     if path := work.local_path(name):
         return path
     node = Folder(f"{tempfile.gettempdir()}/corpusmill-models-{os.getuid()}")
-    if stat(f"{node.location}/{name}") is None:
-        node.copy_from(work, name, name)
-    return f"{node.location}/{name}"
+    copy = Path(node.location, name)
+    with _one_at_a_time(copy):
+        if not copy.exists():
+            node.copy_from(work, name, name)
+    return str(copy)

@@ -1,5 +1,6 @@
 """The file system behind a path. Addresses and keys come from the environment, so no job or pickle carries them."""
 
+import errno
 import os
 from functools import cache
 
@@ -55,4 +56,12 @@ def is_hopeless(error: OSError) -> bool:
         "PERMISSION_DENIED",
     )
     wrong_path = isinstance(error, PermissionError | NotADirectoryError | FileExistsError)
-    return wrong_path or any(refusal in str(error) for refusal in refusals)
+    return wrong_path or error.errno == errno.EROFS or any(refusal in str(error) for refusal in refusals)
+
+
+def in_words(error: OSError) -> str:
+    cure = {
+        errno.EROFS: " A run writes to its output and its work folder: make them writable, and run it again.",
+        errno.ENOSPC: " Make room, and run it again.",
+    }
+    return f"{error}{'.' + cure[error.errno] if error.errno in cure else ''}"

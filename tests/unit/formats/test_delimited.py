@@ -111,3 +111,46 @@ def test_dividing_changes_nothing_however_bad_the_quotes(pieces, parts):
 def test_two_stray_quotes_in_a_tsv_do_not_join_the_rows_between_them():
     read = Read("a.tsv", b'id\ttext\n1\t"Hello, she said\n2\tplain\n3\tit is 12"\n4\t"two\nlines"\n')
     assert [row["text"] for row in read.rows] == ['"Hello, she said', "plain", 'it is 12"', "two\nlines"]
+
+
+@pytest.mark.parametrize(
+    "title",
+    [
+        b"Articles\n",
+        b"Content\n",
+        b"Document,,\n,,\n",
+        b"Exported 3 May 2026, 14:00\n\n",
+        b'"Sales, net; by region"\r\nSource: our archive\r\n\r\n',
+        b"Source,Archive\nRows,2\n\n",
+        "Größen\n".encode("cp1252"),
+        b"# text, as typed\n",
+    ],
+)
+@pytest.mark.parametrize("form", ["clean", "semicolons", "tabs"])
+def test_titles_above_the_header_change_nothing(title, form):
+    assert Read("a.csv", title + SAME_ROWS[form], parts=2).rows == Read("a.csv", CLEAN).rows
+
+
+@pytest.mark.parametrize(
+    ("content", "texts"),
+    [
+        (b"My notes\n\ntext\na, b\n", ["a, b"]),
+        (b"text\nnews, content\nplain\n", ["news, content", "plain"]),
+        (b"text\ncontent\nbody\n", ["content", "body"]),
+        (b"id,text\nid,document\n", ["document"]),
+    ],
+)
+def test_a_text_that_is_named_like_a_column_is_no_header(content, texts):
+    assert Read("a.csv", content).texts == texts
+
+
+def test_a_table_about_documents_gets_no_header_from_its_rows():
+    with pytest.raises(UserError, match="Its columns are: name, kind"):
+        Read("a.csv", b"name,kind\nreport,document\nphoto,image\n")
+
+
+@pytest.mark.parametrize("delimiter", ",\t")
+def test_quotes_as_spark_escapes_them_have_a_reason_of_their_own(delimiter):
+    rows = ["id,text", r'1,"say \"hi\" now"', r'2,"C:\"', r'3,"5\""', "4,plain"]
+    read = Read("a.csv", "\n".join(rows).replace(",", delimiter).encode())
+    assert (read.texts, read.errors) == (["C:\\", "plain"], [(1, "backslash_escape"), (3, "backslash_escape")])

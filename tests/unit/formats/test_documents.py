@@ -49,8 +49,8 @@ def test_a_page_gives_its_main_text(meta, encoding, newline):
     [
         ("a.txt", TEXT.encode("cp1252"), "invalid_utf8"),
         ("a.txt", TEXT.encode("utf-16"), "invalid_utf8"),
-        ("a.html", b'<meta charset="utf-8">caf\xff', "invalid_utf8"),
-        ("a.html", b'<meta charset="shift_jis">\x81', "invalid_encoding"),
+        ("a.html", gzip.compress(b"<p>x"), "wrong_format"),
+        ("a.txt", b"%PDF-1.7", "wrong_format"),
         ("a.txt.gz", gzip.compress(TEXT.encode())[:-9], "truncated_file"),
         ("a.html.zst", b"plain text", "corrupt_file"),
         ("a.txt.gz", gzip.compress(b"x" * 2000), "too_large"),
@@ -63,6 +63,33 @@ def test_an_unreadable_file_is_one_error_row(monkeypatch, name, content, reason)
 
 def test_a_page_that_declares_no_charset_is_utf8():
     assert Read("a.html", "<p>It’s</p>".encode()).texts == ["It’s"]
+
+
+@pytest.mark.parametrize(
+    ("content", "text"),
+    [
+        (b'<meta charset="utf-8">caf\xff', "caf\ufffd"),
+        (b'<meta charset="shift_jis">a\x81', "a\ufffd"),
+        (b"<p>caf\xff", "caf\ufffd"),
+        ("<p>Größe “eins” ".encode() + b"\xff", "Größe “eins” \ufffd"),
+        ("<p>日本語のページです".encode()[:-1], "日本語のページで\ufffd"),
+    ],
+)
+def test_a_bad_byte_costs_a_page_one_character(content, text):
+    assert Read("a.html", content).texts == [text]
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Съешь же ещё этих мягких французских булок, да выпей чаю.", "cp1251"),
+        ("今日は雨が降っているので、家で本を読むことにしました。", "cp932"),
+        ("今天下雨了，所以我们决定留在家里看书。", "gbk"),
+        ("Die Größe der Häuser überrascht die Gäste.", "cp1252"),
+    ],
+)
+def test_a_page_in_a_legacy_charset_need_not_declare_it(text, encoding):
+    assert Read("a.html", f"<p>{text}</p>".encode(encoding)).texts == [text]
 
 
 def _distinct(tag, count):

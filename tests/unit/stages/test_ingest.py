@@ -27,6 +27,10 @@ SAME_RECORDS = {
     "a.jsonl": LINES,
     "a [1] %20.JSONL": LINES,
     "windows.jsonl": b"\xef\xbb\xbf" + LINES.replace(b"\n", b"\r\n\r\n").rstrip(),
+    "old mac.jsonl": LINES.replace(b"\n", b"\r"),
+    "compact.json": json.dumps(RECORDS).encode(),
+    "indented.json.gz": gzip.compress(json.dumps(RECORDS, indent=1).replace("\n", "\r\n").encode("utf-8-sig")),
+    "objects.json": "\n".join(json.dumps(record, indent=2) for record in RECORDS).encode(),
     "a.json.gz": gzip.compress(LINES[:999]) + gzip.compress(LINES[999:]),
     "a.jsonl.zst": pa.compress(LINES, "zstd", asbytes=True),
     "a.parquet": as_parquet(TABLE, row_group_size=7),
@@ -79,7 +83,7 @@ def test_other_tools_layouts_need_no_setting(mill, name, count):
 def test_an_unreadable_line_is_an_error_row_and_its_neighbours_go_on(mill, line, reason):
     lines = LINES.splitlines()
     (mill.input / "a.jsonl").write_bytes(b"\n".join([*lines[:4], line, *lines[5:]]))
-    dataset = mill.curate()
+    dataset = mill.curate(max_error_rate=0.01 if len(line) < 100 else 1)
     assert dataset.rows("errors") == [{"file": "a.jsonl", "position": 5, "reason": reason}]
     assert dataset.report["documents"] == {"read": 100, "kept": 99, "dropped": 0, "errors": 1}
 
@@ -87,7 +91,7 @@ def test_an_unreadable_line_is_an_error_row_and_its_neighbours_go_on(mill, line,
 def test_an_endless_line_is_skipped_without_being_held(mill, monkeypatch):
     monkeypatch.setattr(jsonl, "_MAX_LINE_BYTES", 100)
     write_jsonl(mill.input / "a.jsonl", ["one", "x" * 1000, "three"])
-    dataset = mill.curate(max_error_rate=0.5)
+    dataset = mill.curate(max_error_rate=1)
     assert (list(dataset.documents), errors(dataset)) == (["a.jsonl:1", "a.jsonl:3"], [(2, "too_large")])
 
 
@@ -130,7 +134,7 @@ def test_a_storage_fault_is_not_recorded_as_bad_data(mill, monkeypatch, name):
 
     (mill.input / name).write_bytes(SAME_RECORDS[name])
     mill.stages(["plan"])
-    monkeypatch.setattr("corpusmill.stages.inputs.Source", lambda file, name: records.Source(Failing(file), name))
+    monkeypatch.setattr("corpusmill.stages.inputs.Source", lambda file, *rest: records.Source(Failing(file), *rest))
     with pytest.raises(StorageError, match="connection reset"):
         mill.stages(["ingest"])
 
@@ -152,7 +156,6 @@ def test_too_many_errors_fail_the_run(mill):
         ("a.parquet", as_parquet(pa.table({"text": [1]})), {}, "holds int64, not text"),
         ("a.jsonl", LINES, {"columns": {"id": "key"}}, "no id column 'key'"),
         ("a.jsonl", LINES.decode().encode("utf-16"), {}, "is in UTF-16"),
-        ("a.json", json.dumps(RECORDS, indent=1).encode(), {}, "is one JSON document"),
         ("a.docx", b"", {}, "found a.docx, but files must end in"),
         ("_a.jsonl", LINES, {}, "not start with '.' or '_'"),
         (os.fsdecode(b"caf\xe9.txt"), b"", {}, "is not in UTF-8"),
