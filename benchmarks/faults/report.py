@@ -8,14 +8,14 @@ from pathlib import Path
 
 from benchmarks.bench import Bench
 from benchmarks.faults import trials
-from benchmarks.faults.blows import KINDS
+from benchmarks.faults.injection import KINDS
 from benchmarks.faults.trials import Outcome
 from benchmarks.inputs import corpus, in_files
 from benchmarks.installs import models
 from benchmarks.isolation import ROOT, run_isolated
 from benchmarks.tables import table
 
-_TRIALS = 50
+_TRIALS = 200
 
 
 def run_trials(scratch: Path, settings: dict[str, object], seeds: Iterable[int]) -> list[Outcome]:

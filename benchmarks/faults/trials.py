@@ -5,6 +5,7 @@ import json
 import os
 import random
 import shutil
+import subprocess
 import sys
 import threading
 import time
@@ -15,7 +16,7 @@ from itertools import count, pairwise
 from pathlib import Path
 from typing import Any
 
-from benchmarks.faults.blows import KINDS, Blows
+from benchmarks.faults.injection import KINDS, Faults
 from benchmarks.s3_server import BUCKET, s3_server
 from benchmarks.two_nodes import CLUSTER, TwoNodes
 from corpusmill.engine.direct import run_direct
@@ -25,8 +26,9 @@ from corpusmill.recipe.loading import load_recipe
 from corpusmill.store import catalogue
 from corpusmill.store.folder import Folder, concurrently
 
-# The longest outlasts a piece's tries.
+# The longest outlasts a piece's tries on a full disk.
 _OUTAGE_SECONDS = (1, 3, 8, 60)
+_STORAGE_OF_OUTAGE = {"disk": "disk", "read_only": "disk", "s3": "s3"}
 
 
 @dataclass(frozen=True)
@@ -57,8 +59,8 @@ def _events(output: Folder) -> dict[str, list[dict[str, Any]]]:
 
 
 class Trials:
-    def __init__(self, settings: dict[str, Any], blows: Blows, disk: Path) -> None:
-        self._settings, self._blows, self._disk = settings, blows, disk
+    def __init__(self, settings: dict[str, Any], faults: Faults, disk: Path) -> None:
+        self._settings, self._faults, self._disk = settings, faults, disk
         self._outputs = count()
         self._stage_seconds: dict[str, dict[str, float]] = {}
         contents = []
@@ -77,12 +79,31 @@ class Trials:
         shutil.rmtree(self._disk / "out", ignore_errors=True)
         return Folder(f"{self._disk}/out" if storage == "disk" else f"s3://{BUCKET}/{next(self._outputs)}")
 
+    def _recipe(self, output: Folder) -> dict[str, Any]:
+        return {**self._settings, "output": output.location, "cluster": CLUSTER}
+
+    def _run_command(self, output: Folder, starts: dict[str, float]) -> None:
+        """The command prints a line as each stage ends, and the next one then starts."""
+        (recipe := self._disk.with_name("recipe.yaml")).write_text(json.dumps(self._recipe(output)))
+        command = [Path(sys.executable).with_name("corpusmill"), "run", "--direct", recipe]
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as child:
+            assert child.stderr
+            stages, lines = iter(self._stage_seconds["disk"]), []
+            for line in child.stderr:
+                lines.append(line)
+                if stage := next(stages, None):
+                    starts[stage] = time.monotonic()
+        if any("Traceback" in line for line in lines):
+            raise RuntimeError("".join(lines))
+        if child.returncode:
+            raise CorpusmillError(f"Exit code {child.returncode}")
+
     def _run(self, output: Folder, starts: dict[str, float]) -> dict[str, Any]:
         def note(line: str) -> None:
             if progress := Progress.parse(line):
                 starts.setdefault(progress.stage, time.monotonic())
 
-        return run_direct(load_recipe({**self._settings, "output": output.location, "cluster": CLUSTER}), note)
+        return run_direct(load_recipe(self._recipe(output)), note)
 
     def _sees_half_a_set(self, output: Folder, ended: threading.Event) -> bool:
         """Looks at the set as soon as `latest.json` names it."""
@@ -101,10 +122,11 @@ class Trials:
     def _attempt(self, seed: int, chance: random.Random, pool: ThreadPoolExecutor) -> Outcome | None:
         """None if the fault came too late, or met nothing."""
         fault = KINDS[seed % len(KINDS)]
-        storage = fault if fault in ("disk", "s3") else chance.choice(["disk", "s3"])
+        storage = _STORAGE_OF_OUTAGE.get(fault) or chance.choice(["disk", "s3"])
         stage, seconds = chance.choice(list(self._stage_seconds[storage].items()))
         output, starts, ended = self._new_output(storage), dict[str, float](), threading.Event()
-        watch, first = pool.submit(self._sees_half_a_set, output, ended), pool.submit(self._run, output, starts)
+        watch = pool.submit(self._sees_half_a_set, output, ended)
+        first = pool.submit(self._run_command if fault == "sigterm" else self._run, output, starts)
         try:
             while stage not in starts and not first.done():
                 time.sleep(0.01)
@@ -113,13 +135,15 @@ class Trials:
                 first.result()
                 return None
             stage = list(starts)[-1]
-            with getattr(self._blows, fault)(chance) as has_struck:
-                wait([first], chance.choice(_OUTAGE_SECONDS) if fault in ("disk", "s3") else 1)
+            with getattr(self._faults, fault)(chance) as has_struck:
+                wait([first], chance.choice(_OUTAGE_SECONDS) if fault in _STORAGE_OF_OUTAGE else 1)
             error = first.exception()
             if error and not isinstance(error, CorpusmillError):
                 raise error
             if not has_struck:
                 return None
+            if error is None and not catalogue.latest(output):
+                raise RuntimeError(f"Trial {seed} ended well and published nothing")
             finished = {name[5:-5] for name in output.names("work") if name.count(".") == 1 and name.endswith(".json")}
             before = _events(output)
             dataset = Folder(self._run(output, {})["dataset"])
@@ -148,7 +172,7 @@ def main(scratch: str, settings: str, *seeds: str) -> None:
         folder.mkdir()
     with s3_server(folders[0]) as server, Path(scratch, "outcomes.jsonl").open("w", buffering=1) as outcomes:
         os.environ.update(server.variables())
-        trials = Trials(json.loads(settings), Blows(TwoNodes(folders[1]), server, folders[2]), folders[2])
+        trials = Trials(json.loads(settings), Faults(TwoNodes(folders[1]), server, folders[2]), folders[2])
         for seed in seeds:
             outcomes.write(json.dumps(asdict(trials.trial(int(seed)))) + "\n")
 

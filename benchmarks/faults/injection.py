@@ -2,6 +2,7 @@
 
 import random
 import subprocess
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -11,7 +12,7 @@ import psutil
 from benchmarks.s3_server import S3Server
 from benchmarks.two_nodes import TwoNodes
 
-KINDS = ("workers", "driver", "node", "disk", "s3")
+KINDS = ("workers", "driver", "node", "disk", "s3", "sigterm", "read_only")
 
 
 def _kill(processes: list[psutil.Process]) -> bool:
@@ -32,7 +33,7 @@ def _own_processes(mark: str) -> list[psutil.Process]:
     return found
 
 
-class Blows:
+class Faults:
     def __init__(self, nodes: TwoNodes, server: S3Server, disk: Path) -> None:
         self._nodes, self._server, self._disk = nodes, server, disk
         subprocess.run(["mount", "-t", "tmpfs", "-o", "size=200m", "none", disk], check=True)
@@ -64,6 +65,23 @@ class Blows:
             file.truncate(file.tell() - chance.choice([0, 4096, 65536]))
         yield True
         ballast.unlink()
+
+    @contextmanager
+    def sigterm(self, chance: random.Random) -> Iterator[bool]:
+        """To the command, as when a scheduler or a container runtime ends it."""
+        commands = _own_processes("corpusmill run --direct")
+        for command in commands:
+            with suppress(psutil.NoSuchProcess):
+                command.terminate()
+        yield bool(commands)
+
+    @contextmanager
+    def read_only(self, chance: random.Random) -> Iterator[bool]:
+        # The system refuses while a file is open for writing.
+        while subprocess.run(["mount", "-o", "remount,ro", self._disk], capture_output=True).returncode:
+            time.sleep(0.001)
+        yield True
+        subprocess.run(["mount", "-o", "remount,rw", self._disk], check=True)
 
     @contextmanager
     def s3(self, chance: random.Random) -> Iterator[bool]:
