@@ -18,8 +18,17 @@ from benchmarks.tables import table
 _TRIALS = 200
 
 
-def run_trials(scratch: Path, settings: dict[str, object], seeds: Iterable[int]) -> list[Outcome]:
-    command = [sys.executable, "-m", trials.__name__, str(scratch), json.dumps(settings, default=str)]
+def run_trials(
+    scratch: Path, settings: dict[str, object], seeds: Iterable[int], longest_outage: int = 60
+) -> list[Outcome]:
+    command = [
+        sys.executable,
+        "-m",
+        trials.__name__,
+        str(scratch),
+        json.dumps(settings, default=str),
+        str(longest_outage),
+    ]
     run_isolated([*command, *map(str, seeds)], scratch / "log", {})
     return [Outcome(**json.loads(line)) for line in (scratch / "outcomes.jsonl").read_text().splitlines()]
 

@@ -1,4 +1,4 @@
-"""The trials, inside `isolation`: FOLDER RECIPE SEED... Each seed fixes the fault, its moment and its length."""
+"""The trials, inside `isolation`: FOLDER RECIPE LONGEST_OUTAGE SEED... A seed fixes a fault, its moment and length."""
 
 import hashlib
 import json
@@ -59,7 +59,8 @@ def _events(output: Folder) -> dict[str, list[dict[str, Any]]]:
 
 
 class Trials:
-    def __init__(self, settings: dict[str, Any], faults: Faults, disk: Path) -> None:
+    def __init__(self, settings: dict[str, Any], faults: Faults, disk: Path, longest_outage: int) -> None:
+        self._outages = [seconds for seconds in _OUTAGE_SECONDS if seconds <= longest_outage]
         self._settings, self._faults, self._disk = settings, faults, disk
         self._outputs = count()
         self._stage_seconds: dict[str, dict[str, float]] = {}
@@ -136,7 +137,7 @@ class Trials:
                 return None
             stage = list(starts)[-1]
             with getattr(self._faults, fault)(chance) as has_struck:
-                wait([first], chance.choice(_OUTAGE_SECONDS) if fault in _STORAGE_OF_OUTAGE else 1)
+                wait([first], chance.choice(self._outages) if fault in _STORAGE_OF_OUTAGE else 1)
             error = first.exception()
             if error and not isinstance(error, CorpusmillError):
                 raise error
@@ -166,13 +167,15 @@ class Trials:
             return next(filter(None, (self._attempt(seed, chance, pool) for _ in range(20))))
 
 
-def main(scratch: str, settings: str, *seeds: str) -> None:
+def main(scratch: str, settings: str, longest_outage: str, *seeds: str) -> None:
     folders = [Path(scratch, name) for name in ("s3", "ray", "disk")]
     for folder in folders:
         folder.mkdir()
     with s3_server(folders[0]) as server, Path(scratch, "outcomes.jsonl").open("w", buffering=1) as outcomes:
         os.environ.update(server.variables())
-        trials = Trials(json.loads(settings), Faults(TwoNodes(folders[1]), server, folders[2]), folders[2])
+        trials = Trials(
+            json.loads(settings), Faults(TwoNodes(folders[1]), server, folders[2]), folders[2], int(longest_outage)
+        )
         for seed in seeds:
             outcomes.write(json.dumps(asdict(trials.trial(int(seed)))) + "\n")
 

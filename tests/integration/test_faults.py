@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from benchmarks.faults.injection import KINDS
 from benchmarks.faults.report import run_trials
 from benchmarks.s3_server import WEED
 from corpusmill.clusters.jobs_api import JobsClient
@@ -11,8 +12,8 @@ from tests.support.data import ARTICLES, ROOT, need, prose, write_jsonl
 from tests.support.waiting import until
 
 
-@pytest.mark.parametrize("seeds", [(0, 1, 3), pytest.param((2, 4), marks=pytest.mark.thorough)])
-def test_after_a_fault_a_rerun_does_only_the_rest_and_gives_the_same_bytes(tmp_path, seeds):
+@pytest.mark.thorough
+def test_after_a_fault_a_rerun_does_only_the_rest_and_gives_the_same_bytes(tmp_path):
     need(WEED.exists(), "needs an S3 server: `make s3-server` installs one")
     need(subprocess.run(["unshare", "--map-root-user", "--net", "true"]).returncode == 0, "needs a network namespace")
     for number in range(6):
@@ -23,8 +24,9 @@ def test_after_a_fault_a_rerun_does_only_the_rest_and_gives_the_same_bytes(tmp_p
         "input": tmp_path / "in",
         **dict.fromkeys(["language", "quality", "pii", "toxicity", "tokenize"], False),
     }
-    outcomes = run_trials(tmp_path, settings, seeds)
-    assert [(one.is_same, one.redone_pieces, one.saw_half_a_set) for one in outcomes] == [(True, 0, False)] * len(seeds)
+    outcomes = run_trials(tmp_path, settings, range(len(KINDS)), longest_outage=3)
+    found = {one.fault: (one.is_same, one.redone_pieces, one.saw_half_a_set) for one in outcomes}
+    assert found == dict.fromkeys(KINDS, (True, 0, False))
 
 
 def test_a_shard_that_keeps_killing_its_worker_fails_the_run_by_name(running_ray, tmp_path):

@@ -5,6 +5,7 @@ import socket
 import threading
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from socketserver import BaseRequestHandler, ThreadingTCPServer
 from urllib.parse import unquote
 
@@ -31,16 +32,20 @@ def _pump(source, sink, note=lambda chunk: None):
 
 
 @contextmanager
-def request_log(port):
-    """The port to use in place of `port`, and the list that the requests go into."""
+def request_log(port, is_refused=lambda request: False):
+    """The port to use in place of `port`, and the list that the requests go into. A refused one is answered 503."""
     requests = []
 
-    def note(chunk):
+    def note(client, chunk):
         for method, path, headers in _REQUEST.findall(chunk):
             wanted = re.search(rb"(?im)^range: bytes=(\d+)-(\d+)", headers)
-            requests.append(
-                Request(method.decode(), unquote(path), int(wanted[2]) - int(wanted[1]) + 1 if wanted else 0)
-            )
+            request = Request(method.decode(), unquote(path), int(wanted[2]) - int(wanted[1]) + 1 if wanted else 0)
+            requests.append(request)
+            if is_refused(request):
+                client.sendall(b"HTTP/1.1 503 Slow Down\r\nContent-Length: 0\r\nConnection: close\r\n\r\n")
+                while client.recv(1 << 20):
+                    pass
+                raise ConnectionAbortedError
 
     class Handler(BaseRequestHandler):
         def handle(self):
@@ -48,7 +53,7 @@ def request_log(port):
                 for end in (server, self.request):
                     end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
                 threading.Thread(target=_pump, args=(server, self.request), daemon=True).start()
-                _pump(self.request, server, note)
+                _pump(self.request, server, partial(note, self.request))
 
     class Server(ThreadingTCPServer):
         daemon_threads, request_queue_size = True, 128

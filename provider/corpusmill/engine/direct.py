@@ -71,9 +71,11 @@ def run(recipe: RecipeSource, *, workers: int | None = None, date: str | Date | 
     :param recipe: the path of a YAML recipe, or its content as a mapping.
     :param workers: how many cores a local cluster uses; by default the recipe's number, or else all.
     :param date: the run's date or time, for a recipe that uses one; by default now.
-    :return: a summary of the run. ``dataset`` is where the data set is, and the other keys are those of its report.
+    :return: a summary of the run. ``dataset`` is where the data set is, ``not_read`` says in sentences what of the
+        input was not read, and the other keys are those of its report.
     :raises CorpusmillError: if the recipe or the input is at fault, or the run fails.
     """
     loaded = with_workers(load_recipe(recipe), workers)
     result = run_direct(loaded, lambda line: None, parse_date(loaded, date))
-    return {key: result[key] for key in ("dataset", "documents", "tokens", "removed", "errors", "pii", "stages")}
+    keys = "dataset", "documents", "tokens", "removed", "errors", "pii", "stages", "bytes", "not_read"
+    return {key: result[key] for key in keys}

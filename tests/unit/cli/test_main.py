@@ -18,6 +18,8 @@ def _files(tmp_path):
     write_jsonl(tmp_path / "a.jsonl", [{"title": "x"}])
     write_jsonl(tmp_path / "good.jsonl", ["x"])
     (tmp_path / "typo.yaml").write_text("input: a.jsonl\noutput: out\ntokenise: false")
+    copies = "dedup: {exact: false, fuzzy: false}\nfilter: {duplicate_count: {max: 1}}"
+    (tmp_path / "copies.yaml").write_text(f"input: a.jsonl\noutput: out\n{copies}")
     (tmp_path / "conn.yaml").write_text("input: a.jsonl\noutput: out\ncluster: {kind: existing, conn_id: ray}")
 
 
@@ -33,6 +35,8 @@ def _files(tmp_path):
         ("run --input a.jsonl good.jsonl --output out", "quote it"),
         ("run --input good.jsonl --output out --workers 0", "at least 1"),
         ("run --input good.jsonl --output a.jsonl/out", "Cannot write"),
+        ("run --input '\x1b[2J\x9b.jsonl' --output out", "/\\x1b[2J\\x9b.jsonl does not exist"),
+        ("validate copies.yaml", "duplicate_count needs dedup.exact or dedup.fuzzy"),
         ("run conn.yaml --direct", "Give cluster.address"),
     ],
 )
