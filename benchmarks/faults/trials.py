@@ -86,7 +86,7 @@ class Trials:
     def _run_command(self, output: Folder, starts: dict[str, float]) -> None:
         """The command prints a line as each stage ends, and the next one then starts."""
         (recipe := self._disk.with_name("recipe.yaml")).write_text(json.dumps(self._recipe(output)))
-        command = [Path(sys.executable).with_name("corpusmill"), "run", "--direct", recipe]
+        command = [str(Path(sys.executable).with_name("corpusmill")), "run", "--direct", str(recipe)]
         with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as child:
             assert child.stderr
             stages, lines = iter(self._stage_seconds["disk"]), []

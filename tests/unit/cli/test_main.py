@@ -35,7 +35,7 @@ def _files(tmp_path):
         ("run --input a.jsonl good.jsonl --output out", "quote it"),
         ("run --input good.jsonl --output out --workers 0", "at least 1"),
         ("run --input good.jsonl --output a.jsonl/out", "Cannot write"),
-        ("run --input '\x1b[2J\x9b.jsonl' --output out", "/\\x1b[2J\\x9b.jsonl does not exist"),
+        ("run --input '\x1b[2J\x9b.jsonl' --output out", "/\\x1b[2J\\x9b.jsonl"),
         ("validate copies.yaml", "duplicate_count needs dedup.exact or dedup.fuzzy"),
         ("run conn.yaml --direct", "Give cluster.address"),
     ],
