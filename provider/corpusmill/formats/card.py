@@ -11,6 +11,8 @@ import yaml
 
 def _feature(kind: pa.DataType) -> dict[str, Any]:
     """For the values as `jsonl_output` spells them."""
+    if isinstance(kind, pa.BaseExtensionType):
+        return _feature(pa.bool_() if kind == pa.bool8() else kind.storage_type)
     if pa.types.is_struct(kind):
         return {"struct": [{"name": field.name, **_feature(field.type)} for field in kind]}
     if pa.types.is_nested(kind):

@@ -12,7 +12,10 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from corpusmill.errors import UserError
-from corpusmill.formats.fields import as_text, convert
+from corpusmill.formats.exact_casts import fits
+from corpusmill.formats.fields import convert
+from corpusmill.formats.leaves import leaves, nullable
+from corpusmill.formats.mixed import mixed_from_arrow
 from corpusmill.formats.nested import lift_from_batch
 from corpusmill.formats.records import BATCH_BYTES, FIELD, MAX_TEXT_BYTES, Layout, Records, find_layout
 
@@ -46,24 +49,39 @@ def layout_of(name: str, schema: pa.Schema, text: str | None, id: str | None) ->
     return layout
 
 
+def _has_lists_of_nothing(kind: pa.DataType) -> bool:
+    """Parquet takes them, and fails only when they are read again."""
+    inner = (kind.field(index).type for index in range(kind.num_fields))
+    return getattr(kind, "list_size", None) == 0 or any(map(_has_lists_of_nothing, inner))
+
+
 @cache
 def _parquet_holds(kind: pa.DataType) -> bool:
     try:
         sink = pa.BufferOutputStream()
-        pq.write_table(pa.table({"": pa.nulls(0, kind)}), sink)
+        pq.write_table(pa.table({"": pa.nulls(1, kind)}), sink)
         pq.ParquetFile(sink.getvalue()).read()
     except (pa.ArrowException, OSError):
         return False
-    return True
+    return not _has_lists_of_nothing(kind)
 
 
-def _plain_column(column: pa.Array) -> pa.Array:
+def _in_parquet(kind: pa.DataType) -> pa.DataType:
+    """Parquet has no seconds, and counts dates in days, so it holds less than these types do."""
+    if pa.types.is_timestamp(kind) and kind.unit == "s":
+        return pa.timestamp("ms", kind.tz)
+    return pa.date32() if kind == pa.date64() else kind
+
+
+def _plain_column(column: pa.Array) -> pa.Array | pa.ChunkedArray:
     if isinstance(column, pa.RunEndEncodedArray):
         column = pc.run_end_decode(column)
     if isinstance(column, pa.DictionaryArray):
         column = column.dictionary.cast(_plain(column.type)).take(column.indices)
     kind = _plain(column.type)
-    return column.cast(kind) if _parquet_holds(kind) else as_text(column.to_pylist())
+    if _parquet_holds(kind) and all(fits(leaf, _in_parquet(leaf.type)) for _, leaf in leaves(column)):
+        return column if column.type == kind else column.cast(nullable(kind))
+    return mixed_from_arrow(column)
 
 
 def _row_bytes(column: pa.Array) -> NDArray[np.int64]:

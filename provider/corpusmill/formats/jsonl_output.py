@@ -1,20 +1,17 @@
 """Documents as JSON Lines."""
 
+from collections.abc import Collection, Iterator
+
 import pyarrow as pa
-from pydantic_core import to_json
+import pyarrow.compute as pc
+
+from corpusmill.formats.json_text import LINE, json_values
+from corpusmill.formats.leaves import chunks, leaves
+from corpusmill.formats.mixed import as_published, mixed_from_arrow
 
 _CODECS = {"gz": "gzip", "zst": "zstd"}
-
-
-def _plain(kind: pa.DataType) -> pa.DataType:
-    """Python has no nanoseconds and no year 10000, so Arrow spells times. A map's keys need not be text."""
-    if pa.types.is_struct(kind):
-        return pa.struct([field.with_type(_plain(field.type)) for field in kind])
-    if pa.types.is_list(kind):
-        return pa.list_(_plain(kind.value_type))
-    if pa.types.is_map(kind):
-        return pa.list_(pa.struct({"key": _plain(kind.key_type), "value": _plain(kind.item_type)}))
-    return pa.string() if pa.types.is_temporal(kind) else kind
+# As Python's objects, numbers take ten times the room.
+_BATCH_BYTES = 1 << 20
 
 
 def with_language(table: pa.Table, language: str) -> pa.Table:
@@ -22,11 +19,34 @@ def with_language(table: pa.Table, language: str) -> pa.Table:
     return table.add_column(2, "language", pa.repeat(language, len(table)))
 
 
+def has_infinity(column: pa.ChunkedArray | pa.Array) -> bool:
+    return any(
+        has_infinity(leaf.storage)
+        if isinstance(leaf, pa.ExtensionArray)
+        else pa.types.is_floating(leaf.type) and pc.any(pc.is_inf(leaf.cast(pa.float64()))).as_py()
+        for chunk in chunks(column)
+        for _, leaf in leaves(chunk)
+    )
+
+
+def with_text_for(table: pa.Table, names: Collection[str]) -> pa.Table:
+    """For the fields that hold an infinity in any file. JSON has no such number."""
+    for name in names:
+        table = table.set_column(table.column_names.index(name), name, as_published(mixed_from_arrow(table[name])))
+    return table
+
+
+def schema_of_lines(stored: pa.Schema, infinite_fields: Collection[str]) -> pa.Schema:
+    no_rows = pa.table([pa.nulls(0, field.type) for field in stored], stored.names)
+    return with_language(with_text_for(no_rows, infinite_fields), "").schema
+
+
+def _lines(table: pa.Table) -> Iterator[bytes]:
+    for batch in table.to_batches(max(len(table) * _BATCH_BYTES // max(table.nbytes, 1), 1)):
+        yield b"\n".join([*json_values(batch.to_struct_array(), LINE), b""])
+
+
 def encode(table: pa.Table, name: str) -> list[bytes]:
     """The file's chunks. JSON has no NaN, so that becomes null."""
-    table = table.cast(pa.schema([(field.name, _plain(field.type)) for field in table.schema]))
-    codec, chunks = _CODECS.get(name.rpartition(".")[2]), []
-    for batch in table.to_batches(1024):
-        rows = (to_json(row, inf_nan_mode="null", bytes_mode="hex") for row in batch.to_pylist())
-        chunks.append(b"\n".join([*rows, b""]))
-    return [pa.compress(b"".join(chunks), codec, asbytes=True)] if codec else chunks
+    codec, lines = _CODECS.get(name.rpartition(".")[2]), list(_lines(table))
+    return [pa.compress(b"".join(lines), codec, asbytes=True)] if codec else lines

@@ -95,7 +95,11 @@ def urls_of(table: pa.Table, field: str | None) -> list[str | None]:
     for name in [field] if field else URL_FIELDS:
         first, *steps = [name] if FIELD + name in table.column_names else name.split(".")
         if FIELD + first in table.column_names and None in urls:
-            values = table[FIELD + first].to_pylist()
+            column = table[FIELD + first]
+            # Only the URL is taken out of an object, since Python cannot hold every time that may lie beside it.
+            while steps and pa.types.is_struct(column.type) and column.type.get_field_index(steps[0]) >= 0:
+                column = pc.struct_field(column, [steps.pop(0)])
+            values = [None] * len(column) if pa.types.is_struct(column.type) else column.to_pylist()
             urls = [url or _inside(value, steps) for url, value in zip(urls, values, strict=True)]
     ids = pc.if_else(pc.match_substring_regex(table["id"], "^https?://"), table["id"], None).to_pylist()
     return [url or id for url, id in zip(urls, ids, strict=True)]

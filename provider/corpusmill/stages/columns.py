@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corpusmill.formats.mixed import as_published
 from corpusmill.formats.records import FIELD
 from corpusmill.recipe.signals import SECTION_OF_SIGNAL, is_count
 
@@ -13,8 +14,8 @@ EDITS = "edits"
 """Spans to cut or redact, which only our own annotators make."""
 
 
-def input_fields(table: pa.Table, added: Collection[str] = ()) -> dict[str, pa.ChunkedArray]:
-    """One that is named like a column of ours is kept as `input_<name>`."""
+def field_names(table: pa.Table, added: Collection[str] = ()) -> dict[str, str]:
+    """Each input field's name for users, and in a shard. One that is named like a column of ours is `input_<name>`."""
     ours = {*IDENTITY, *SECTION_OF_SIGNAL, *added}
     fields = [column.removeprefix(FIELD) for column in table.column_names if column.startswith(FIELD)]
     columns = {}
@@ -22,8 +23,12 @@ def input_fields(table: pa.Table, added: Collection[str] = ()) -> dict[str, pa.C
         name = field
         while name.lower() in ours or (name != field and name in fields):
             name = f"input_{name}"
-        columns[name] = table[FIELD + field]
+        columns[name] = FIELD + field
     return columns
+
+
+def input_fields(table: pa.Table, added: Collection[str] = ()) -> dict[str, pa.ChunkedArray]:
+    return {name: as_published(table[stored]) for name, stored in field_names(table, added).items()}
 
 
 def stored_names(names: Sequence[str]) -> list[str]:

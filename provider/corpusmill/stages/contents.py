@@ -30,8 +30,10 @@ def _numbered(folder: str, sources: Sequence[str]) -> Files:
     return {f"{folder}/part-{number:06}.parquet": Copy(source) for number, source in enumerate(sources)}
 
 
-def _shard_files(recipe: Recipe, plan: Plan, language: str, number: int, shard: KeptShard) -> Files:
-    documents = Copy(shard.file) if recipe.output_format == "parquet" else JsonLines(shard.file, language)
+def _shard_files(
+    recipe: Recipe, plan: Plan, language: str, number: int, shard: KeptShard, infinite: list[str]
+) -> Files:
+    documents = Copy(shard.file) if recipe.output_format == "parquet" else JsonLines(shard.file, language, infinite)
     files = {f"documents/language={language}/part-{number:06}.{recipe.output_format}": documents}
     if recipe.tokenize is None:
         return files
@@ -57,6 +59,7 @@ class Contents:
         self._drops = [*divided.drops, *(result["drops"] for result in (*self._corpus.results, *self._filtered))]
         tokenized = iter(job.require("tokenize", tokenize.pieces(plan, self._filtered)) if job.recipe.tokenize else [])
         self._kept: dict[str, list[KeptShard]] = defaultdict(list)
+        self._infinite = sorted({name for result in self._filtered for name in result["infinite_fields"]})
         self._tallies = []
         for shard, result in zip(divided.shards, self._filtered, strict=True):
             if kept := result["kept"]:
@@ -118,7 +121,7 @@ class Contents:
         suffix, schema = self._job.recipe.output_format, None
         if suffix != "parquet" and self._kept:
             stored = self._job.work.read_schema(next(iter(self._kept.values()))[0].file)
-            schema = jsonl_output.with_language(stored.empty_table(), "").schema
+            schema = jsonl_output.schema_of_lines(stored, self._infinite)
         return Text(card(suffix, schema, FORMAT_VERSION))
 
     def files(self) -> Files:
@@ -128,7 +131,7 @@ class Contents:
         files: Files = {}
         for language, shards in kept.items():
             for number, shard in enumerate(shards):
-                files |= _shard_files(recipe, plan, language, number, shard)
+                files |= _shard_files(recipe, plan, language, number, shard, self._infinite)
         files |= _numbered("dropped", [result["dropped_file"] for result in self._drops if result["removed"]])
         files |= _numbered("errors", [result["errors_file"] for result in self._corpus.results if result["errors"]])
         files |= _numbered("signals", [result["signals_file"] for result in self._filtered])

@@ -6,13 +6,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corpusmill.formats.jsonl_output import has_infinity
+from corpusmill.formats.mixed import MARK, is_mixed
 from corpusmill.recipe.added_signals import CONTAMINATION_LABELS, Added
 from corpusmill.recipe.filtering import rules_for
 from corpusmill.recipe.rules import Rule
 from corpusmill.recipe.signals import PII_KINDS, SECTION_OF_SIGNAL, pii_signal
 from corpusmill.stages import classify, split
 from corpusmill.stages import plan as planning
-from corpusmill.stages.columns import input_fields
+from corpusmill.stages.columns import field_names, input_fields
 from corpusmill.stages.dropped import write_dropped
 from corpusmill.stages.job import Job
 from corpusmill.stages.judging import Evidence, judge
@@ -29,7 +31,10 @@ def _measures(table: pa.Table, added: Sequence[str]) -> dict[str, pa.ChunkedArra
 
 def _published(table: pa.Table, added: Sequence[str]) -> pa.Table:
     first = {"id": table["id"], "text": table["text"].cast(pa.string())}
-    return pa.table(first | input_fields(table, added) | _measures(table, added))
+    columns = first | input_fields(table, added) | _measures(table, added)
+    marks = {name: MARK for name, stored in field_names(table, added).items() if is_mixed(table[stored].type)}
+    schema = pa.schema(pa.field(name, column.type, metadata=marks.get(name)) for name, column in columns.items())
+    return pa.table(columns, schema)
 
 
 def _usual_ranges(table: pa.Table, added: Sequence[Added]) -> dict[str, list[float]]:
@@ -45,7 +50,7 @@ def _hits(table: pa.Table, added: Sequence[str]) -> dict[str, int]:
     return {row["values"]: row["counts"] for row in counts}
 
 
-@step(version=5)
+@step(version=6)
 def filtered(
     work: Folder, key: str, shard: LanguageShard, evidence: Evidence, rules: list[Rule], added: list[Added]
 ) -> Result:
@@ -69,6 +74,7 @@ def filtered(
         "signals_file": f"{key}.signals.parquet",
         "span": list(pc.min_max(kept["document"]).as_py().values()),
         "kept_by_input": np.transpose(np.unique(kept["input"].to_numpy(), return_counts=True)).tolist(),
+        "infinite_fields": [name for name, column in input_fields(kept, names).items() if has_infinity(column)],
         "ranges": _usual_ranges(table, added),
         "benchmark_hits": _hits(table, names),
         "pii": {entity: pc.sum(kept[pii_signal(entity)]).as_py() or 0 for entity in entities},

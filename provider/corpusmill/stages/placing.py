@@ -25,10 +25,11 @@ class Copy:
 @dataclass(frozen=True)
 class JsonLines(Copy):
     language: str
+    infinite_fields: Sequence[str]
 
     def place(self, work: Folder, dataset: Folder, name: str) -> None:
         table = jsonl_output.with_language(work.read_table(self.source), self.language)
-        dataset.write(name, *jsonl_output.encode(table, name))
+        dataset.write(name, *jsonl_output.encode(jsonl_output.with_text_for(table, self.infinite_fields), name))
 
     def count(self, work: Folder, dataset: Folder, name: str) -> int:
         """Of the source, since counting the lines would mean fetching all the text again."""

@@ -5,7 +5,6 @@ of those files. So bytes and files grow with the corpus, not with languages x sh
 grow so, and therefore workers make and keep it, for one block of ingested shards each.
 """
 
-import base64
 import json
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -15,10 +14,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corpusmill.formats.fields import conform, unify
+from corpusmill.formats.fields import conform
 from corpusmill.formats.records import FIELD
 from corpusmill.recipe.languages import UNDETERMINED
-from corpusmill.stages import boilerplate, exact_dedup, fuzzy_dedup, ingest, language
+from corpusmill.stages import boilerplate, exact_dedup, field_types, fuzzy_dedup, ingest, language
 from corpusmill.stages import plan as planning
 from corpusmill.stages.dropped import write_dropped
 from corpusmill.stages.duplicates import (
@@ -45,7 +44,7 @@ from corpusmill.store.pieces import Piece, Result, fingerprint, step
 from corpusmill.store.shuffle import read_metadata, read_partition, read_segments, write_partitioned
 from corpusmill.text.arrays import is_blank
 
-_VERSION = 6
+_VERSION = 7
 SHARDS_PER_BLOCK = 2048
 
 Segment = tuple[str, int]
@@ -70,10 +69,6 @@ def duplicates_by_shard(work: Folder, key: str, groups: Groups, group: int, dupl
     pairs, first = read_partition(work, duplicates, group), groups.shards(group).start
     ends = [shard_of(numbers(pairs, column)) - first for column in ("document", "twin")]
     return write_to_both_ends(work, key, pairs, ends[0], ends[1], groups.shards_in_each)
-
-
-def _read_schema(encoded: str) -> pa.Schema:
-    return pa.ipc.read_schema(pa.py_buffer(base64.b64decode(encoded)))
 
 
 def _drop_duplicates(
@@ -117,7 +112,7 @@ def survivors(
         for name in side.column_names:
             table = table.append_column(name, side[name])
     ours = [field for field in table.schema if not field.name.startswith(FIELD)]
-    table = conform(table, pa.schema([*ours, *_read_schema(fields)]))
+    table = conform(table, pa.schema([*ours, *field_types.read_schema(fields)]))
 
     drops: Result = {"removed": []}
     clusters = []
@@ -183,8 +178,7 @@ def _survivor_pieces(job: Job, plan: Plan, corpus: Corpus) -> list[Piece]:
     own_groups = range(first // groups.shards_in_each, groups.count) if duplicates else ()
     by_group = job.compute("groups", [duplicates_by_shard(groups, group, duplicates) for group in own_groups])
     by_shard = dict(zip(own_groups, files_of(by_group), strict=True))
-    schema = unify(map(_read_schema, dict.fromkeys(shard.fields_schema for shard in corpus.shards)))
-    fields = base64.b64encode(schema.serialize()).decode()
+    fields = field_types.common_schema(job, corpus.shards)
     pieces = []
     for index, (ingested, input) in enumerate(zip(corpus.shards, corpus.input_of_shard, strict=True)):
         group, within = divmod(first + index, groups.shards_in_each)
@@ -227,7 +221,7 @@ def _summary_key(job: Job, plan: Plan) -> str:
     languages = job.recipe.language and (language.language.version, plan.models["language"], job.recipe.language.keep)
     dedup = exact_dedup.summary_key(job, plan), fuzzy_dedup.summary_key(job, plan)
     trimming = job.recipe.boilerplate and (boilerplate.VERSION, job.recipe.boilerplate.model_dump())
-    return f"split/{fingerprint(_VERSION, ingested, languages, dedup, trimming)}"
+    return f"split/{fingerprint(_VERSION, field_types.VERSION, ingested, languages, dedup, trimming)}"
 
 
 def _parse(stored: Result) -> Split:

@@ -19,6 +19,7 @@ WORK_FOLDERS = (
     "|exact_matches|examples|filtered|fuzzy_bands|fuzzy_buckets|fuzzy_dedup|fuzzy_links|fuzzy_matches|fuzzy_members"
     "|histograms|index|ingest|known_scores|language|line_counts|line_totals|mixed|models|pii|plan|prepared|published"
     "|quality|scores|shard|shard_lists|signatures|split|survivors|tokens|toxicity|trimmed|unscored|unwanted"
+    "|misfit_fields"
 )
 _WORK_FILE = re.compile(
     rf"((?:{WORK_FOLDERS})/[0-9a-f]{{32}})(\..+)?|(?:{WORK_FOLDERS})/\.[0-9a-f]{{32}}{re.escape(DRAFT)}"
