@@ -17,6 +17,7 @@ KINDS: dict[str, type[ClusterSettings]] = {
     "kuberay": KubeRaySettings,
     "pool": PoolSettings,
 }
+_MOST_DATA_LOCATIONS = 1000
 
 
 def _of_its_kind(given: Any) -> Any:
@@ -44,7 +45,15 @@ def parse_cluster(given: Mapping[str, Any]) -> ClusterSettings:
         raise UserError(explain(error)) from None
 
 
+def _few(locations: Sequence[str]) -> tuple[str, ...]:
+    """Of a list too long for a Kubernetes object or an Airflow Variable, the deepest give way to their folders."""
+    while len(locations) > _MOST_DATA_LOCATIONS and (depth := max(one.count("/") for one in locations)) > 1:
+        folders = (one.rpartition("/")[0] if one.count("/") == depth else one for one in locations)
+        locations = list(dict.fromkeys(folders))
+    return tuple(locations)
+
+
 def with_data(settings: ClusterSettings, inputs: Sequence[str]) -> ClusterSettings:
     """For placing the cluster near them, and prefetching them."""
     takes_them = isinstance(settings, RaySettings) and not settings.data
-    return settings.model_copy(update={"data": tuple(inputs)}) if takes_them else settings
+    return settings.model_copy(update={"data": _few(inputs)}) if takes_them else settings

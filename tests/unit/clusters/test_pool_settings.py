@@ -1,7 +1,7 @@
 import pytest
 
 from corpusmill.errors import UserError
-from corpusmill.recipe.cluster_kinds import parse_cluster
+from corpusmill.recipe.cluster_kinds import parse_cluster, with_data
 from corpusmill.recipe.pool import pool_for, read_pools
 from tests.support.data import ROOT
 
@@ -46,3 +46,13 @@ def test_a_member_supplies_what_the_recipe_leaves_out(pools_of):
 def test_a_mistake_is_named(pools_of, needs, typed, message):
     with pytest.raises(UserError, match=message):
         pool_for(parse_cluster(NEEDS | needs), pools_of(typed))
+
+
+def test_a_long_list_of_inputs_is_placed_and_prefetched_by_its_folders():
+    settings = parse_cluster({"kind": "kuberay", "image": "w"})
+    files = [f"s3://crawl/2026/segment-{number // 1000}/{number}.warc.gz" for number in range(100_000)]
+    assert with_data(settings, files[:1000]).data == tuple(files[:1000])
+    assert with_data(settings, ["/books", *files]).data == (
+        "/books",
+        *(f"s3://crawl/2026/segment-{number}" for number in range(100)),
+    )
