@@ -8,6 +8,7 @@ from pathlib import Path
 from benchmarks import many_shards, overhead, placement, scale, speed
 from benchmarks.accuracy import duplicates, language, pii, rules, toxicity
 from benchmarks.bench import Bench
+from benchmarks.busy_starts import busy_starts
 from benchmarks.faults.report import faults
 from benchmarks.inputs import DATA
 from benchmarks.optional_steps import optional_steps
@@ -21,6 +22,7 @@ SECTIONS = {
     "copies": scale.copies,
     "shards": many_shards.many_shards,
     "faults": faults,
+    "starts": busy_starts,
     "placement": placement.placement,
     "duplicates": duplicates.duplicates,
     "rules": rules.rules,

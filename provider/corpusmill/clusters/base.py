@@ -13,6 +13,10 @@ class ClusterGoneError(ClusterError):
     """The cluster was deleted, or never created."""
 
 
+class ClusterDiedError(ClusterGoneError):
+    """Ray ended by itself, and its jobs are lost. `acquire` starts it again."""
+
+
 class DeadlineError(UserError):
     """The cluster has passed one of its own time limits, so a retry would find it as late."""
 
@@ -62,6 +66,10 @@ class Cluster(ABC):
     @abstractmethod
     def jobs(self) -> JobsClient:
         """Raises ClusterGoneError if there is no cluster. Asking shows that the run is still alive."""
+
+    def death(self) -> ClusterDiedError | None:
+        """To ask after a failure: if Ray has ended by itself, that is the cause."""
+        return None
 
     def dashboard(self) -> str:
         """Its address for a browser."""

@@ -1,6 +1,9 @@
 """A client for Ray's Jobs API. Ray's own takes seconds to import and lets environment variables redirect it."""
 
+import hashlib
+import io
 import re
+import zipfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -8,7 +11,7 @@ from urllib.parse import quote
 
 import httpx
 
-from corpusmill.clusters.http import TIMEOUT, send, with_backoff
+from corpusmill.clusters.http import TIMEOUT, TRIES, send, with_backoff
 from corpusmill.errors import UserError
 
 DASHBOARD_PORT = 8265
@@ -36,9 +39,12 @@ class JobStatus:
 
 
 class JobsClient:
-    def __init__(self, address: str, token: str | None, *, proxy: httpx.BaseTransport | None = None) -> None:
+    def __init__(
+        self, address: str, token: str | None, *, proxy: httpx.BaseTransport | None = None, tries: int = TRIES
+    ) -> None:
         """`proxy` goes through a Kubernetes API server, which keeps the Authorization header to itself."""
         self.address = address.rstrip("/")
+        self._tries = tries
         host = httpx.URL(self.address).host
         self._http = httpx.Client(
             base_url=self.address,
@@ -52,8 +58,9 @@ class JobsClient:
             trust_env=host not in ("127.0.0.1", "localhost") and not host.endswith(".svc"),
         )
 
-    def _send(self, method: str, path: str, body: Mapping[str, Any] | None = None) -> httpx.Response:
-        response = send(self._http, f"Ray at {self.address}", method, path, json=body)
+    def _send(self, method: str, path: str, body: Mapping[str, Any] | bytes | None = None) -> httpx.Response:
+        content = {"content" if isinstance(body, bytes) else "json": body}
+        response = send(self._http, f"Ray at {self.address}", method, path, **content)
         if response.status_code in (401, 403):
             raise UserError(
                 f"Ray at {self.address} refused the token ({response.status_code}). "
@@ -61,8 +68,8 @@ class JobsClient:
             )
         return response
 
-    def _request(self, method: str, path: str, body: Mapping[str, Any] | None = None) -> httpx.Response:
-        return with_backoff(lambda: self._send(method, path, body))
+    def _request(self, method: str, path: str, body: Mapping[str, Any] | bytes | None = None) -> httpx.Response:
+        return with_backoff(lambda: self._send(method, path, body), self._tries)
 
     def _json(self, response: httpx.Response) -> Any:
         if not response.is_success or "json" not in response.headers.get("content-type", ""):
@@ -74,6 +81,27 @@ class JobsClient:
     def version(self) -> str:
         """Asks once, without retries, so that it can serve as a probe."""
         return str(self._json(self._send("GET", "/api/version"))["ray_version"])
+
+    def with_files(self, files: Mapping[str, bytes], options: Mapping[str, Any]) -> dict[str, Any]:
+        """Uploads the files, and returns the options of a job that has them in a folder of its PYTHONPATH.
+
+        Ray keeps an upload for ten minutes, and after that while a job uses it.
+        """
+        if not files:
+            return dict(options)
+        with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+            for name, content in files.items():
+                archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+        package = f"_ray_pkg_{hashlib.sha256(packed.getvalue()).hexdigest()[:32]}.zip"
+        response = self._request("PUT", f"/api/packages/gcs/{package}", packed.getvalue())
+        if not response.is_success:
+            raise UserError(
+                f"{self.address} refused an upload of {packed.tell():,} bytes ({response.status_code}). "
+                "If a proxy stands before Ray, raise its limit on the size of a request."
+            )
+        environment = options.get("runtime_env") or {}
+        modules = [*environment.get("py_modules", ()), f"gcs://{package}"]
+        return {**options, "runtime_env": {**environment, "py_modules": modules}}
 
     def submit(self, job_id: str, entrypoint: str, **options: Any) -> None:
         """Safe to repeat: a job with this id is left as it is. `options` are further fields of Ray's request."""
@@ -98,11 +126,16 @@ class JobsClient:
         if response.status_code != 404:
             self._json(response)
 
-    def stop_all(self, metadata: Mapping[str, str]) -> None:
-        """Stop the unfinished jobs that were submitted with all of this metadata."""
-        for job in self._json(self._request("GET", "/api/jobs/")):
-            if not JobStatus("", job["status"]).ended and metadata.items() <= (job.get("metadata") or {}).items():
-                self.stop(job["submission_id"])
+    def stop_all(self, metadata: Mapping[str, str]) -> int:
+        """Ask the unfinished jobs that were submitted with all of this metadata to stop. Says how many there were."""
+        unfinished = [
+            job["submission_id"]
+            for job in self._json(self._request("GET", "/api/jobs/"))
+            if not JobStatus("", job["status"]).ended and metadata.items() <= (job.get("metadata") or {}).items()
+        ]
+        for job_id in unfinished:
+            self.stop(job_id)
+        return len(unfinished)
 
 
 def without_log(message: str) -> str:

@@ -6,14 +6,18 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from corpusmill.clusters.base import Cluster, ClusterGoneError
+from corpusmill.clusters.base import Cluster, ClusterDiedError, ClusterGoneError
 from corpusmill.clusters.jobs_api import JobsClient
 from corpusmill.clusters.local.state import State, locked, state_root
 from corpusmill.recipe.cluster import LocalSettings
+
+# A job can fail before the keeper has next looked at Ray's processes.
+_SECONDS_TO_NOTICE_A_DEATH = 2
 
 
 class LocalCluster(Cluster):
@@ -79,12 +83,25 @@ class LocalCluster(Cluster):
     def _check_alive(self) -> None:
         if not (self._state.is_kept() and self._renew()):
             raise ClusterGoneError(f"The local cluster {self.name} is not running")
+        if failure := self._failure():
+            raise failure
+
+    def _failure(self) -> ClusterDiedError | None:
         with suppress(FileNotFoundError):
-            raise ClusterGoneError(self._state.failure.read_text())
+            return ClusterDiedError(f"{self._state.failure.read_text()} Its log is {self._state.crash_log}")
+        return None
+
+    def death(self) -> ClusterDiedError | None:
+        time.sleep(_SECONDS_TO_NOTICE_A_DEATH)
+        return self._failure()
 
     def waiting_for(self) -> str | None:
         self._check_alive()
-        return None if self._state.endpoint.exists() else "Ray is starting"
+        if self._state.endpoint.exists():
+            return None
+        if self._state.crash_log.exists():
+            return f"starting. Ray died, and is started again. Its log is {self._state.crash_log}"
+        return "Ray is starting"
 
     def jobs(self) -> JobsClient:
         self._check_alive()

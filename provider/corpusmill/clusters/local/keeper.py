@@ -9,18 +9,18 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
 
 from corpusmill.clusters.jobs_api import JobsClient
+from corpusmill.clusters.local.health import Health, save_logs
 from corpusmill.clusters.local.launch import prepare_head
 from corpusmill.clusters.local.state import State
 from corpusmill.clusters.processes import adopt_orphans, die_with_parent, end_descendants, is_alive
-from corpusmill.errors import CorpusmillError
 
-# Another process can take the dashboard's port between our choosing it and Ray's binding it.
-_LAUNCHES = 2
+_LAUNCHES = 3
 
 
 class _Keeper:
@@ -34,7 +34,7 @@ class _Keeper:
             signal.signal(number, lambda *_: self._told_to_end.set())
 
     def _is_wanted(self) -> bool:
-        time.sleep(0.1)
+        time.sleep(0.2)
         try:
             renewed = self._state.lease.stat().st_mtime
         except FileNotFoundError:
@@ -43,44 +43,45 @@ class _Keeper:
         alive = is_alive(self._owner) if self._owner else time.time() - renewed < self._lease
         return alive and not self._told_to_end.is_set()
 
-    def _serve(self) -> bool:
-        """Run a head for as long as it lives and is wanted. Says whether it ever answered."""
+    def _serve(self) -> Health:
+        """Run a head for as long as it lives and is wanted."""
         token = secrets.token_hex(32)
         command, environment, address = prepare_head(self._state.folder, token, self._cpus)
         head = subprocess.Popen(command, env=environment, cwd=self._state.folder, preexec_fn=die_with_parent)
-        client, answered = JobsClient(address, token), False
-        while head.poll() is None and self._is_wanted():
-            if not answered and (answered := self._answers(client)):
+        health, is_announced = Health(self._state, head, JobsClient(address, token, tries=1)), False
+        while not health.fault and self._is_wanted():
+            health.check()
+            self._reap(head.pid)
+            if health.is_ready and not health.fault and not is_announced:
                 draft = self._state.endpoint.with_suffix(".draft")
                 draft.write_text(json.dumps({"address": address, "token": token}))
                 draft.replace(self._state.endpoint)
-            elif answered:
-                self._reap(head.pid)
-        self._state.endpoint.unlink(missing_ok=True)
-        return answered
-
-    def _answers(self, client: JobsClient) -> bool:
-        try:
-            client.version()
-        except CorpusmillError:
-            return False
-        # The dashboard answers before the node's agent, which is what runs jobs, has started.
-        return any(self._state.folder.glob("session_latest/dashboard_agent_listen_port_*"))
+                is_announced = True
+        return health
 
     @staticmethod
     def _reap(head: int) -> None:
         """Adopted orphans would stay zombies otherwise."""
-        ended = os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT) if hasattr(os, "waitid") else None
-        if ended and ended.si_pid != head:
-            os.waitpid(ended.si_pid, 0)
+        with suppress(ChildProcessError):
+            ended = os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT) if hasattr(os, "waitid") else None
+            if ended and ended.si_pid != head:
+                os.waitpid(ended.si_pid, 0)
 
     def keep(self) -> None:
-        for _ in range(_LAUNCHES):
-            answered = self._serve()
-            end_descendants(grace=0)
-            if answered or not self._is_wanted():
+        with suppress(FileNotFoundError):
+            os.utime(self._state.lease)  # Its starter could not renew it while waiting for this process.
+        for launch in range(1, _LAUNCHES + 1):
+            health = self._serve()
+            if not health.fault:
+                return
+            save_logs(self._state, health.fault)
+            # A Ray that was ready has lost its jobs. Their owners have to hear of that, and they start the next one.
+            if health.is_ready or launch == _LAUNCHES:
                 break
-        self._state.failure.write_text("Ray ended by itself. Its last words:\n" + self._state.log.read_text()[-2000:])
+            end_descendants(grace=0)
+        died = "died" if health.is_ready else f"did not start in {_LAUNCHES} tries"
+        self._state.failure.write_text(f"The local Ray {died}: {health.fault}.")
+        end_descendants(grace=0)
         # The failure stays to be read until the cluster is deleted or replaced.
         while self._is_wanted():
             pass

@@ -9,7 +9,6 @@ import os
 import site
 import socket
 import sys
-from contextlib import ExitStack
 from pathlib import Path
 
 LOOPBACK = "127.0.0.1"
@@ -19,16 +18,38 @@ _CREDENTIALS = {
     "AWS_CONFIG_FILE": ".aws/config",
     "GOOGLE_APPLICATION_CREDENTIALS": ".config/gcloud/application_default_credentials.json",
 }
+# The raylet waits 15 seconds for an agent to report a port that the system chose, and then aborts.
+_AGENT_PORTS = ("dashboard-agent-listen", "dashboard-agent-grpc", "runtime-env-agent", "metrics-export")
+ON_ONE_MACHINE = {
+    # No Prometheus scrapes a local cluster, and a job never uses the spare worker that Ray would start for it.
+    "RAY_enable_metrics_collection": "0",
+    "RAY_enable_worker_prestart": "0",
+    # At Ray's low priority for workers, a busy machine leaves them next to nothing, even beside Ray's idle services.
+    "RAY_worker_niceness": "0",
+    # Ray's time limits find lost machines. Here they would only take a busy process for a dead one.
+    "RAY_DASHBOARD_STARTUP_TIMEOUT_S": "600",
+    "RAY_DASHBOARD_SUBPROCESS_MODULE_WAIT_READY_TIMEOUT": "600",
+    "RAY_gcs_server_port_wait_time_s": "600",
+    "RAY_agent_register_timeout_ms": "600000",
+    "RAY_worker_register_timeout_seconds": "600",
+    "RAY_health_check_failure_threshold": "60",
+}
+
+
+def _reserved_port() -> int:
+    """A closed connection leaves the port in TIME_WAIT for a minute, in which only a server that names it gets it."""
+    with socket.create_server((LOOPBACK, 0)) as server, socket.create_connection(server.getsockname()):
+        server.accept()[0].close()
+        return int(server.getsockname()[1])
 
 
 def free_ports(count: int) -> list[int]:
-    with ExitStack() as stack:
-        return [stack.enter_context(socket.create_server((LOOPBACK, 0))).getsockname()[1] for _ in range(count)]
+    return [_reserved_port() for _ in range(count)]
 
 
 def prepare_head(folder: Path, token: str, cpus: int | None) -> tuple[list[str], dict[str, str], str]:
     """The command and environment that start a head, and the address that its dashboard will have."""
-    dashboard_port, metrics_port, client_port = free_ports(3)
+    dashboard_port, metrics_port, *agent_ports = free_ports(2 + len(_AGENT_PORTS))
     # With this file in its home, Ray takes the cloud to be known.
     (folder / "ray_bootstrap_config.yaml").write_text("{}")
     cache = os.environ.get("XDG_CACHE_HOME", str(Path.home() / ".cache"))
@@ -49,22 +70,20 @@ def prepare_head(folder: Path, token: str, cpus: int | None) -> tuple[list[str],
         "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
         "RAY_AUTH_MODE": "token",
         "RAY_AUTH_TOKEN": token,
-        # No Prometheus scrapes a local cluster, and a job never uses the spare worker that Ray would start for it.
-        "RAY_enable_metrics_collection": "0",
-        "RAY_enable_worker_prestart": "0",
         "DASHBOARD_METRIC_PORT": str(metrics_port),
+        **ON_ONE_MACHINE,
     }
     for name in ("no_proxy", "NO_PROXY"):
         environment[name] = ",".join(filter(None, [environment.get(name), LOOPBACK]))
     command = [
-        *(sys.executable, "-m", "ray.scripts.scripts", "start", "--head", "--block", "--disable-usage-stats"),
+        *(sys.executable, "-m", "corpusmill.clusters.local.head", "start", "--head", "--block"),
+        *("--disable-usage-stats", "--include-dashboard=true"),
         f"--node-ip-address={LOOPBACK}",
         f"--dashboard-host={LOOPBACK}",
         f"--dashboard-port={dashboard_port}",
-        f"--ray-client-server-port={client_port}",
+        *(f"--{name}-port={port}" for name, port in zip(_AGENT_PORTS, agent_ports, strict=True)),
         # Every other port is the system's choice, so that two heads do not collide.
-        *(f"--{name}=0" for name in ("port", "dashboard-agent-listen-port")),
-        *("--min-worker-port=0", "--max-worker-port=0", "--no-monitor"),
+        *("--port=0", "--min-worker-port=0", "--max-worker-port=0", "--no-monitor"),
         f"--object-store-memory={_OBJECT_STORE_BYTES}",
         f"--temp-dir={folder}",
         *([f"--num-cpus={cpus}"] if cpus else []),

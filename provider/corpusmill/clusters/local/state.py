@@ -43,6 +43,8 @@ class State:
         self.endpoint = folder / "endpoint.json"
         self.failure = folder / "failure"
         self.log = folder / "ray.log"
+        self.crash_log = folder.with_suffix(".log")
+        """Beside the folder, so that it outlives the cluster. Only a Ray that died leaves one."""
 
     @classmethod
     def of(cls, name: str) -> "State":

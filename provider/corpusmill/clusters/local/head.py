@@ -1,0 +1,33 @@
+"""`ray start`, less two ways in which it gives up on a busy machine. No flag or variable reaches either."""
+
+import sys
+from importlib import import_module
+from typing import Any
+
+from ray._private import services
+
+_AGENT_PORT = "--dashboard-agent-listen-port="
+_OTHER_COMMANDS = ("ray.serve.scripts", "ray.util.state.state_cli", "ray.dashboard.modules.job.cli")
+_start_process = services.start_ray_process
+
+
+def _start_with_the_agents_port(command: list[str], process_type: str, *args: Any, **kwargs: Any) -> Any:
+    """Ray tells the raylet all ports of its agents but this one. The raylet waits 15 seconds for it, and aborts."""
+    if process_type == "raylet":
+        [port] = [word.removeprefix(_AGENT_PORT) for word in sys.argv if word.startswith(_AGENT_PORT)]
+        command = [*command, f"--dashboard_agent_listen_port={port}"]
+    return _start_process(command, process_type, *args, **kwargs)
+
+
+def main() -> None:
+    # They are two thirds of the imports, and Ray does without a command that cannot be imported.
+    sys.modules.update(dict.fromkeys(_OTHER_COMMANDS))  # type: ignore[arg-type]
+    scripts: Any = import_module("ray.scripts.scripts")
+    services.start_ray_process = _start_with_the_agents_port
+    # Nothing uses the server for Ray Client. It waits 30 seconds for the node, and Ray then ends with it.
+    scripts.get_ray_client_dependency_error = lambda: "not wanted"
+    scripts.main()
+
+
+if __name__ == "__main__":
+    main()
