@@ -1,6 +1,5 @@
 """The cluster of one DAG run, as tasks, triggers and callbacks each find it again."""
 
-import atexit
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -9,6 +8,7 @@ from typing import Any
 
 from airflow.sdk import Context, conf
 
+from corpusmill.airflow import in_process
 from corpusmill.airflow.form import ADHOC_DAG_ID, cluster_from
 from corpusmill.airflow.hooks.kubernetes import kubernetes_for
 from corpusmill.airflow.hooks.ray import RayHook, client_for
@@ -31,7 +31,6 @@ from corpusmill.recipe.pool import PoolSettings
 UNNAMED_DEPLOYMENT = "airflow"
 _REMOTE_EXECUTORS = re.compile(r"(?i)celery|kubernetes|edge|ecs|batch|lambda")
 
-_started_in_this_process: dict[str, Cluster] = {}
 _placed_in_this_process = LedgerInMemory()
 
 
@@ -56,11 +55,13 @@ def is_tested_alone() -> bool:
     return os.environ.get("AIRFLOW_TEST_MODE") == "True"
 
 
-@atexit.register
-def delete_clusters_started_here() -> None:
-    """`airflow tasks test` runs no teardown, and an interrupted `airflow dags test` none either."""
-    while _started_in_this_process:
-        _started_in_this_process.popitem()[1].delete()
+def _is_in_one_process(context: Context) -> bool:
+    """A callback's context may hold no more than the DAG and the run's id."""
+    if is_tested_alone():
+        return True
+    if run := context.get("dag_run"):
+        return getattr(run, "triggering_user_name", None) == "dag_test"
+    return (context["dag"].dag_id, context["run_id"]) in in_process.runs
 
 
 @dataclass(frozen=True)
@@ -74,8 +75,8 @@ class RunCluster:
     @classmethod
     def of(cls, settings: dict[str, Any], context: Context) -> "RunCluster":
         """The name comes from the DAG and the run, never from XCom, which a failed set-up would not have left."""
-        in_one_process = is_tested_alone() or getattr(context["dag_run"], "triggering_user_name", None) == "dag_test"
-        owner = Owner("" if in_one_process else deployment_name(), context["dag"].dag_id, context["run_id"])
+        deployment = "" if _is_in_one_process(context) else deployment_name()
+        owner = Owner(deployment, context["dag"].dag_id, context["run_id"])
         if owner.dag_id == ADHOC_DAG_ID:
             settings = cluster_from(settings, context.get("params") or {})
         # Two Airflows can have runs of the same name, and a tested task must spare a live run's cluster.
@@ -109,20 +110,22 @@ class RunCluster:
                 "Use LocalExecutor, or another kind of cluster."
             )
         cluster = self.open(os.getpid() if in_one_process else None, inputs)
-        if in_one_process:
-            _started_in_this_process[self.name] = cluster
-        cluster.acquire(user, self._secrets())
+        with in_process.starting_work:
+            if in_one_process:
+                in_process.runs.add((self.owner["dag_id"], self.owner["run_id"]))
+                in_process.clusters[self.name] = cluster
+            cluster.acquire(user, self._secrets())
         return cluster
 
     def delete(self) -> None:
         """The one delete that the teardown task, the DAG's failure callback and a failed set-up share."""
         self.open().delete()
-        _started_in_this_process.pop(self.name, None)
+        in_process.clusters.pop(self.name, None)
 
 
 def task_key(context: Context) -> str:
     ti = context["ti"]
-    return f"{ti.task_id}[{ti.map_index}]"
+    return f"{ti.task_id}[{-1 if ti.map_index is None else ti.map_index}]"
 
 
 def user_key(context: Context, tries_ago: int = 0) -> str:

@@ -10,8 +10,7 @@ from pathlib import Path
 from airflow.sdk import DAG, Context
 from airflow.sdk.exceptions import AirflowFailException
 
-from corpusmill.airflow import CurationDag
-from corpusmill.airflow.run_cluster import delete_clusters_started_here
+from corpusmill.airflow import CurationDag, in_process
 from corpusmill.engine.protocol import failure_line
 from corpusmill.errors import UserError
 
@@ -33,7 +32,7 @@ def _end_with_the_parent() -> None:
     """The parent holds our input open until it is interrupted or killed."""
     os.read(sys.stdin.fileno(), 1)
     try:
-        delete_clusters_started_here()
+        in_process.interrupt()
     finally:
         os._exit(1)
 

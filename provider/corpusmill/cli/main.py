@@ -143,6 +143,9 @@ def run(
             summary = (run_direct if direct else run_through_airflow)(loaded, progress.read_line, moment)
     except NoInputError as error:
         out.print(f"Skipped. {error}", style="yellow")
+    except KeyboardInterrupt:
+        err.print("Stopped. Run the same command again to resume.", style="yellow")
+        raise typer.Exit(130) from None
     else:
         print_funnel(out, summary)
 

@@ -7,16 +7,20 @@ from datetime import UTC, datetime
 from datetime import date as Date
 from typing import Any
 
+from corpusmill.clusters.base import Cluster
 from corpusmill.clusters.kinds import cluster_for
 from corpusmill.clusters.watch import follow, wait_until_ready, waiting_line
+from corpusmill.engine.interrupts import cleanup_before_termination, stop_run
 from corpusmill.engine.protocol import Request, error_of, last_result, parse_result
-from corpusmill.errors import ClusterError, UserError
+from corpusmill.errors import ClusterError, CorpusmillError, UserError
 from corpusmill.recipe.cluster import LocalSettings
 from corpusmill.recipe.cluster_kinds import with_data
 from corpusmill.recipe.dates import on_date, parse_date
 from corpusmill.recipe.graph import stages_of
 from corpusmill.recipe.loading import RecipeSource, load_recipe
 from corpusmill.recipe.models import Recipe
+
+_TRIES = 3
 
 
 def with_workers(recipe: Recipe, workers: int | None) -> Recipe:
@@ -29,6 +33,38 @@ def with_workers(recipe: Recipe, workers: int | None) -> Recipe:
     if workers < 1:
         raise UserError(f"The number of workers must be at least 1, not {workers}")
     return recipe.model_copy(update={"cluster": recipe.cluster.model_copy(update={"workers": workers})})
+
+
+def _run_job(cluster: Cluster, request: Request, on_line: Callable[[str], None]) -> dict[str, Any]:
+    def on_job_line(line: str) -> None:
+        on_line(line)
+        if size := (parse_result(line) or {}).get("input_bytes"):
+            cluster.grow(size)
+
+    command, files = request.submission(cluster.python)
+    jobs = cluster.jobs()
+    jobs.submit(request.run, command, **jobs.with_files(files, {"metadata": cluster.job_metadata}))
+    status = follow(cluster, request.run, on_job_line)
+    result = last_result(cluster.jobs().log(request.run)) or {}
+    if "error" in result:
+        raise error_of(result)
+    if not status.succeeded:
+        raise ClusterError(status.describe())
+    return result
+
+
+def _run_on(cluster: Cluster, request: Request, on_line: Callable[[str], None], tries: int) -> dict[str, Any]:
+    """If Ray dies under the job, it is started again, and the job resumes from its finished pieces."""
+    cluster.acquire(request.run)
+    wait_until_ready(cluster, lambda reason: on_line(waiting_line(cluster.name, reason)))
+    try:
+        return _run_job(cluster, request, on_line)
+    except ClusterError as error:
+        if (death := cluster.death()) is None:
+            raise
+        if tries == 1:
+            raise death from error
+    return _run_on(cluster, request, on_line, tries - 1)
 
 
 def run_direct(recipe: Recipe, on_line: Callable[[str], None], date: datetime | None = None) -> dict[str, Any]:
@@ -44,29 +80,21 @@ def run_direct(recipe: Recipe, on_line: Callable[[str], None], date: datetime | 
     )
     stages = [stage.name for stage in stages_of(recipe)]
     request = Request(stages, name, recipe.to_dict(), date=str(date or started), has_gpus=recipe.cluster.has_gpus)
-
-    def on_job_line(line: str) -> None:
-        on_line(line)
-        if size := (parse_result(line) or {}).get("input_bytes"):
-            cluster.grow(size)
-
     try:
-        cluster.acquire(name)
-        wait_until_ready(cluster, lambda reason: on_line(waiting_line(name, reason)))
-        cluster.jobs().submit(name, request.command(cluster.python), metadata=cluster.job_metadata)
-        status = follow(cluster, name, on_job_line)
-        result = last_result(cluster.jobs().log(name)) or {}
+        return _run_on(cluster, request, on_line, _TRIES)
+    except CorpusmillError:
+        raise
+    except BaseException:  # Also whatever the program's own signal handler raises.
+        stop_run(cluster, request)
+        raise
     finally:
         cluster.delete()
-    if "error" in result:
-        raise error_of(result)
-    if not status.succeeded:
-        raise ClusterError(status.describe())
-    return result
 
 
 def run(recipe: RecipeSource, *, workers: int | None = None, date: str | Date | None = None) -> dict[str, Any]:
     """Curate a corpus on Ray, without Airflow.
+
+    In the main thread, a SIGTERM or SIGHUP that the program does not handle first stops the run, and then the program.
 
     :param recipe: the path of a YAML recipe, or its content as a mapping.
     :param workers: how many cores a local cluster uses; by default the recipe's number, or else all.
@@ -76,6 +104,7 @@ def run(recipe: RecipeSource, *, workers: int | None = None, date: str | Date | 
     :raises CorpusmillError: if the recipe or the input is at fault, or the run fails.
     """
     loaded = with_workers(load_recipe(recipe), workers)
-    result = run_direct(loaded, lambda line: None, parse_date(loaded, date))
+    with cleanup_before_termination():
+        result = run_direct(loaded, lambda line: None, parse_date(loaded, date))
     keys = "dataset", "documents", "tokens", "removed", "errors", "pii", "stages", "bytes", "not_read"
     return {key: result[key] for key in keys}

@@ -13,9 +13,11 @@ def main(argument: str) -> int:
     stage = "job"
     collect_garbage_seldom()
     try:
-        from corpusmill.engine.stages import run_stages
+        from corpusmill.engine.stages import release_leases, run_stages
 
         request = Request.parse(argument)
+        if not request.stages:
+            release_leases(request)
         results = run_stages(request, lambda stage: RayWorkers(stage, request.has_gpus))
         for stage in request.stages:
             print(Progress(stage).line())

@@ -1,24 +1,32 @@
 """What passes between a stage's Ray job and whoever submitted it.
 
-The request travels on the command line. Ray's Jobs API has no result channel, so progress and results are lines of
-the job's log.
+A request travels on the command line, or in a file that Ray hands to the job if it is too long for that. Ray's Jobs API
+has no result channel, so progress and results are lines of the job's log.
 """
 
 import base64
+import hashlib
 import json
+import os
 import re
 import shlex
+import sys
 import zlib
 from dataclasses import asdict, dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from corpusmill.errors import ClusterError, CorpusmillError, NoInputError, UserError
+from corpusmill.recipe.date_fields import has_date
 from corpusmill.report.wording import duration
 
 VERSION = 2
 _RESULT = "corpusmill-result "
 TAB = "corpusmill-tab "
 _MOST_RESULT_BYTES = 48_000
+# Linux allows an argument 128 KiB, and Ray repeats the command in every answer about the job.
+_MOST_ARGUMENT_BYTES = 32_000
+_FILE_SUFFIX = ".request"
 _PROGRESS = re.compile(
     r"corpusmill (\w+): (?:started|(\d+)/(\d+) ([a-z]+(?: [a-z]+)?) done(, [\w., ]*(?:left|minute|second))?)"
 )
@@ -42,11 +50,43 @@ class Request:
         # where a path could pass for a result.
         return base64.urlsafe_b64encode(json.dumps(asdict(self)).encode()).decode()
 
+    def submission(self, python: str) -> tuple[str, dict[str, bytes]]:
+        """The job's command, and the files that have to be on its module path."""
+        argument, files = self.encoded(), {}
+        if len(argument) > _MOST_ARGUMENT_BYTES:
+            name = hashlib.sha256(argument.encode()).hexdigest()[:32] + _FILE_SUFFIX
+            argument, files = name, {name: argument.encode()}
+        return shlex.join([python, "-m", "corpusmill.engine.job", argument]), files
+
     def command(self, python: str) -> str:
-        return shlex.join([python, "-m", "corpusmill.engine.job", self.encoded()])
+        return self.submission(python)[0]
+
+    def _with_one_input(self) -> "Request":
+        """The first with a date, if there is one, since that makes the recipe a dated one."""
+        given = self.recipe["input"]
+        inputs = [given] if isinstance(given, str) else given
+        return replace(self, recipe={**self.recipe, "input": [next(filter(has_date, inputs), inputs[0])]})
+
+    def ending(self) -> "Request":
+        """With no stage: it only releases the run's leases."""
+        return replace(self._with_one_input(), stages=[], part=None)
+
+    def for_a_pod(self) -> str:
+        """Ray hands a pod no file. But a pod reads only shards, so the plan stands in for a long list of inputs."""
+        argument = self.encoded()
+        if len(argument) > _MOST_ARGUMENT_BYTES and self.plan:
+            return self._with_one_input().encoded()
+        if len(argument) > 4 * _MOST_ARGUMENT_BYTES:
+            raise UserError("The recipe lists too many inputs for a container's task to be tested alone. Run the DAG.")
+        return argument
 
     @classmethod
     def parse(cls, argument: str) -> "Request":
+        if argument.endswith(_FILE_SUFFIX):
+            files = (Path(folder, argument) for folder in sys.path)
+            if (file := next(filter(os.path.isfile, files), None)) is None:
+                raise ClusterError(f"Ray did not put the job's request, {argument}, on the PYTHONPATH")
+            argument = file.read_text()
         fields = json.loads(base64.urlsafe_b64decode(argument))
         if fields["version"] != VERSION:
             raise UserError("The cluster runs another version of corpusmill than the one that submitted this job.")

@@ -71,6 +71,13 @@ def _safe_from_clean(request: Request, recipe: Recipe) -> Iterator[None]:
             lease.release()
 
 
+def release_leases(request: Request) -> None:
+    """For a run that was interrupted, once its jobs have ended."""
+    recipe, _ = dated_recipe(request)
+    for lease in run_leases(request.run, Folder(recipe.output), Folder(recipe.work_location)):
+        lease.release()
+
+
 @contextmanager
 def storage_faults_explained() -> Iterator[None]:
     try:

@@ -15,6 +15,28 @@ def test_a_users_text_never_meets_the_shell_or_the_log():
     assert (python, Request.parse(argument)) == ("/my python", request)
 
 
+LONG = {"input": [*(f"/in/{number}.jsonl" for number in range(100_000)), "/in/{date}"], "output": "/out"}
+
+
+def test_a_long_request_travels_in_a_file(tmp_path, monkeypatch):
+    request = Request(["plan"], "run", LONG)
+    command, files = request.submission("python")
+    [(name, content)] = files.items()
+    assert shlex.split(command)[3:] == [name]
+    with pytest.raises(ClusterError, match="did not put the job's request"):
+        Request.parse(name)
+    (tmp_path / name).write_bytes(content)
+    monkeypatch.syspath_prepend(tmp_path)
+    assert Request.parse(name) == request
+
+
+def test_a_pod_gets_the_plan_in_place_of_a_long_list_of_inputs():
+    sent = Request.parse(Request(["container_a"], "run", LONG, "plan/key").for_a_pod())
+    assert (sent.plan, sent.recipe) == ("plan/key", {"input": ["/in/{date}"], "output": "/out"})
+    with pytest.raises(UserError, match="too many inputs for a container's task to be tested alone"):
+        Request(["container_a"], "run", LONG).for_a_pod()
+
+
 def test_lines_are_found_inside_a_loggers_own():
     assert parse_result(f"12:00 [info] {result_line('split', {'n': 1})} [task] loc=x")["n"] == 1
     assert Progress.parse(f"[info] {Progress('split', 1, 4, 'language shards').line()} [x]").total == 4

@@ -90,7 +90,7 @@ class ContainerOperator(StageTask, KubernetesPodOperator):
         cluster.release(user_key(context, tries_ago=1))
         home = on_kubernetes(cluster)
         settings = parse_recipe(recipe_of(self.recipe, context)).containers[self.container]
-        request = self._request(context, cluster.name).encoded()
+        request = self._request(context, cluster.name).for_a_pod()
         pod = stage_pod(home.keep_alive(), home.settings, self.container, settings, request)
         self.pod_template_dict, self.annotations = pod, {_WORK: stable_name("", pod)}
         self.name, self.namespace = self._pod_name(context), home.api.namespace

@@ -9,6 +9,7 @@ from typing import Any
 
 from airflow.sdk import BaseOperator, BaseOperatorLink, Context, conf
 
+from corpusmill.airflow import in_process
 from corpusmill.airflow.callbacks import release_cluster, stop_own_job
 from corpusmill.airflow.failures import raise_if_failed, without_retry_for_user_errors
 from corpusmill.airflow.links import RayDashboardLink
@@ -68,8 +69,9 @@ class RayJobOperator(BaseOperator):
         self._abandon: Callable[[], None] | None = None
         self._killed = False
 
-    def _command(self, context: Context, cluster: Cluster) -> str:
-        return self.entrypoint if isinstance(self.entrypoint, str) else shlex.join(map(str, self.entrypoint))
+    def _submission(self, context: Context, cluster: Cluster) -> tuple[str, Mapping[str, bytes]]:
+        """The command, and the files that it names."""
+        return self.entrypoint if isinstance(self.entrypoint, str) else shlex.join(map(str, self.entrypoint)), {}
 
     def _inputs(self, context: Context) -> Sequence[str]:
         return ()
@@ -122,7 +124,7 @@ class RayJobOperator(BaseOperator):
     def _submit(self, context: Context, event: Event) -> Any:
         raise_if_failed(event)
         cluster = self._open(context)
-        command = self._command(context, cluster)
+        command, files = self._submission(context, cluster)
         options = {**(self.job_options or {}), **({"runtime_env": self.runtime_env} if self.runtime_env else {})}
         request = stable_name("", command, options)
 
@@ -137,7 +139,9 @@ class RayJobOperator(BaseOperator):
         self._abandon = trigger.abandon
         if not adopted:
             metadata = {**options.pop("metadata", {}), **cluster.job_metadata, "airflow_task": task_key(context)}
-            cluster.jobs().submit(job_id, command, metadata=metadata, **options)
+            options = cluster.jobs().with_files(files, options)
+            with in_process.starting_work:
+                cluster.jobs().submit(job_id, command, metadata=metadata, **options)
             self.log.info("Submitted the Ray job %s to %s", job_id, cluster.jobs().address)
             leave_note(key_of(context["ti"]), doing="Waiting for Ray to start the job")
         RayDashboardLink().remember(context["ti"], f"{cluster.dashboard()}/#/jobs/{job_id}")

@@ -1,10 +1,11 @@
 """The operator that runs one stage of a recipe."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from airflow.sdk import Asset, Context
 
+from corpusmill.airflow import in_process
 from corpusmill.airflow.failures import raise_if_failed, without_retry_for_user_errors
 from corpusmill.airflow.links import RayDashboardLink, ReportLink
 from corpusmill.airflow.metrics import export_volume
@@ -85,12 +86,15 @@ class StageOperator(StageTask, RayJobOperator):
             return leave_note(key_of(context["ti"]), unwanted=True)
         return super().execute(context)
 
-    def _command(self, context: Context, cluster: Cluster) -> str:
+    def _submission(self, context: Context, cluster: Cluster) -> tuple[str, Mapping[str, bytes]]:
         planned = self._result_of("plan", context)
         # By every stage, since one that is cleared after the teardown starts on a new, small cluster.
         if planned and (size := cluster.grow(planned.get("input_bytes", 0))):
             self.log.info("%s", size)
-        return self._request(context, cluster.name).command(cluster.python)
+        request = self._request(context, cluster.name)
+        if cluster.name in in_process.clusters:
+            in_process.last_requests[cluster.name] = request
+        return request.submission(cluster.python)
 
     def _announce(self, context: Context, result: dict[str, Any]) -> None:
         extra = {key: result[key] for key in ("dataset", "documents", "tokens", "date", "new")}
