@@ -21,3 +21,9 @@ def leave_note(task: TaskKey, **note: Any) -> None:
 
     # As text, since Airflow takes some keys of a mapping for its own marks, and PostgreSQL reorders them.
     BaseXCom.set(NOTE_KEY, json.dumps(note), **task)
+
+
+def read_note(task: TaskKey) -> dict[str, Any]:
+    from airflow.sdk.bases.xcom import BaseXCom
+
+    return dict(json.loads(BaseXCom.get_one(key=NOTE_KEY, **task) or "{}"))

@@ -11,6 +11,7 @@ from airflow.sdk.definitions.xcom_arg import PlainXComArg
 
 from corpusmill.airflow.operators.cluster import CreateRayClusterOperator, DeleteRayClusterOperator
 from corpusmill.airflow.operators.date_order import EarlierDatesOperator
+from corpusmill.airflow.operators.published import CheckPublishedOperator
 from corpusmill.airflow.operators.stage import CreateRecipeClusterOperator, StageOperator
 from corpusmill.airflow.pod_stages import is_pod, stages_in_airflow
 from corpusmill.airflow.run_cluster import cluster_settings
@@ -56,6 +57,7 @@ def add_curation_tasks(
     deferrable: bool,
 ) -> None:
     """To be called within the DAG's or the group's `with` block."""
+    other_ids = set(group.dag.task_ids)
     fixed = recipe if isinstance(recipe, Recipe) else None
     if isinstance(cluster, CreateRayClusterOperator):
         theirs, settings = cluster, cluster.cluster
@@ -69,6 +71,7 @@ def add_curation_tasks(
         **{key: value for key, value in _DEFAULT_ARGS.items() if key not in given},
     }
 
+    retrying = {key: value for key, value in common.items() if key != "cluster"}
     given_recipe = recipe if callable(recipe) else recipe.to_dict()
 
     def arguments(stage: Stage) -> dict[str, Any]:
@@ -115,7 +118,6 @@ def add_curation_tasks(
         starts.append(ClusterCacheSensor(task_id="wait_for_cache", deferrable=deferrable, **common))
     create >> starts >> tasks["plan"]
     if fixed and fixed.incremental:
-        retrying = {key: value for key, value in common.items() if key != "cluster"}
         earlier = EarlierDatesOperator(task_id="wait_for_earlier_dates", deferrable=deferrable, **retrying)
         earlier >> (starts if theirs else create)
     if not theirs:
@@ -123,6 +125,8 @@ def add_curation_tasks(
         tasks["publish"] >> delete.as_teardown(setups=create, on_failure_fail_dagrun=True)
     # A run's state is that of its last tasks. Were the teardown the only one, a run with a failed stage would succeed.
     tasks["publish"] >> EmptyOperator(task_id="published")
+    own = set(group.dag.task_ids) - other_ids
+    CheckPublishedOperator(task_id="check_published", publish=tasks["publish"], own_task_ids=own, **retrying)
 
 
 class CurationTaskGroup(TaskGroup):
