@@ -3,25 +3,36 @@ TESTS ?= not thorough
 UV := .tools/bin/uv
 BIN := .venv/bin
 
-.PHONY: demo test test-unit test-integration test-cluster lint reference setup wheel images control-plane names-model s3-server token-readers benchmarks
+.PHONY: demo test test-thorough test-unit test-integration test-cluster test-tools lint reference setup wheel images \
+	control-plane names-model s3-server token-readers benchmarks
 
 demo: setup
 	$(BIN)/corpusmill run demo --output out/demo
 
 # Side by side, so that one has the cores while the other waits.
-test: test-unit
-	$(MAKE) --jobs 2 --keep-going --output-sync test-integration test-cluster
+LANES := $(MAKE) --jobs 2 --keep-going --output-sync test-integration test-cluster
 
-test-unit: setup
+test: test-unit
+	+$(LANES)
+
+test-thorough: test-tools
+	+$(LANES) TESTS=thorough
+
+test-unit: test-tools
 	$(BIN)/pytest --numprocesses 2 tests/unit tests/compat
 
-test-integration: setup
+test-integration: test-tools
 	$(BIN)/pytest -m '$(TESTS)' tests/accuracy tests/integration
 
 # These tests have no network, so the tokenizer is fetched first.
-test-cluster: setup
+test-cluster: test-tools
 	$(BIN)/python images/bake_models.py '{tokenize: true}'
 	tests/cluster/isolate $(BIN)/pytest -m '$(TESTS)' tests/cluster
+
+# Tests start thousands of processes, each of which would compile the package if Python is told to write no bytecode.
+test-tools: setup
+	@tests/install
+	@$(BIN)/python -m compileall -q provider plugins tests/support tests/cluster/support
 
 control-plane: .tools/kubernetes
 

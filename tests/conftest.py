@@ -1,6 +1,7 @@
 import os
 import shutil
 import tempfile
+from collections import Counter
 
 import pytest
 from hypothesis import settings
@@ -19,6 +20,17 @@ def pytest_configure(config):
     config.add_cleanup(lambda: shutil.rmtree(scratch, ignore_errors=True))
     os.environ["AIRFLOW_HOME"] = f"{scratch}/airflow"
     os.environ["CORPUSMILL_STATE_DIR"] = f"{scratch}/s"
+
+
+def pytest_collection_modifyitems(items):
+    # A shared server takes processor time even while idle, so the tests that need one come last.
+    items.sort(key=lambda item: ("airflow" in item.fixturenames, "running_ray" in item.fixturenames))
+
+
+def pytest_terminal_summary(terminalreporter):
+    skipped = terminalreporter.stats.get("skipped", ())
+    for reason, count in Counter(report.longrepr[2].removeprefix("Skipped: ") for report in skipped).items():
+        terminalreporter.write_line(f"LEFT OUT, {count} of these tests: {reason}", yellow=True)
 
 
 def pytest_make_parametrize_id(val, argname):

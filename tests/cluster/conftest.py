@@ -44,8 +44,8 @@ def _start_controllers(plane, stack):
 
 @contextmanager
 def _running_plane(tmp_path_factory):
-    need(os.environ.get("CORPUSMILL_TEST_ISOLATED"), "needs a network namespace of its own: use `make test-cluster`")
-    need(program("kube-apiserver"), "needs a control plane: `make control-plane` installs one")
+    need(os.environ.get("CORPUSMILL_TEST_ISOLATED"), "needs `make test-cluster`, ip and user namespaces")
+    need(program("kube-apiserver"), "needs a control plane: `make control-plane`, with micromamba")
     definitions = [outside_data("crds")]
     more = filter(None, os.environ.get("CORPUSMILL_TEST_CRDS", "").split(os.pathsep))
     with ControlPlane(tmp_path_factory.mktemp("plane")) as plane, ExitStack() as stack:

@@ -4,15 +4,16 @@ import json
 
 import pytest
 
-from corpusmill.cli.ui import ui_environment
 from corpusmill.clusters.kubernetes import sizing
 from corpusmill.engine.direct import run_direct
 from corpusmill.recipe.loading import load_recipe
 from tests.cluster.support import curation
 from tests.cluster.support.settings import CLUSTER
+from tests.support.airflow_commands import airflow_command
 from tests.support.commands import command
 from tests.support.data import ARTICLES, SAMPLE, Dataset, write_jsonl
 from tests.support.gate import Gate
+from tests.support.many_files import COUNT, write_many_files
 
 
 def recipe(folder, **cluster):
@@ -30,14 +31,14 @@ def test_a_direct_run_says_what_it_waits_for_and_removes_its_cluster_when_a_stag
 
 
 @pytest.mark.thorough
-def test_a_direct_run_grows_once_it_knows_its_input(tmp_path, admin, monkeypatch):
+def test_a_direct_run_grows_once_it_knows_its_long_list_of_inputs(tmp_path, admin, monkeypatch):
     monkeypatch.setattr(sizing, "_BYTES_PER_CORE", 1)
     workers = CLUSTER["workers"] | {"replicas": "auto", "max_replicas": 2}
-    file = write_jsonl(tmp_path / "a.jsonl", [ARTICLES["en-1"]])
-    settings = {"input": file, "output": tmp_path / "out", "tokenize": False, "cluster": CLUSTER | {"workers": workers}}
+    paths = {"input": write_many_files(tmp_path / "in"), "output": tmp_path / "out"}
+    settings = {**paths, **curation.OFF, "cluster": CLUSTER | {"workers": workers}}
     pods = []
     result = run_direct(load_recipe(settings), lambda line: pods.append(len(admin.list("pods"))))
-    assert (list(dict.fromkeys(count for count in pods if count > 1)), result["documents"]["kept"]) == ([2, 3], 1)
+    assert (list(dict.fromkeys(count for count in pods if count > 1)), result["documents"]["kept"]) == ([2, 3], COUNT)
 
 
 @pytest.mark.thorough
@@ -51,15 +52,13 @@ def test_a_container_stage_gets_its_pod_in_a_run_and_when_tested_alone(tmp_path)
     assert done.returncode == 0, done.stderr
     assert [row["size"] for row in Dataset(tmp_path / "out").documents.values()] == [len(ARTICLES["en-1"])]
 
-    environment = ui_environment(tmp_path / "airflow", file.parent, 1)
-    command("airflow", "db", "migrate", env=environment)
-    done = command("airflow", "tasks", "test", "corpusmill_web", "container_size", "--map-index", "0", env=environment)
-    assert ("new_state=success" in done.stdout + done.stderr, len(gate.starts)) == (True, 2)
+    alone = "tasks", "test", "corpusmill_web", "container_size", "--map-index", "0"
+    printed = airflow_command(tmp_path / "airflow", file.parent, *alone)
+    assert ("new_state=success" in printed, len(gate.starts)) == (True, 2)
 
 
 @pytest.mark.parametrize("task", ["create_cluster", pytest.param("plan", marks=pytest.mark.thorough)])
-def test_a_tested_task_leaves_no_cluster(tmp_path, task):
-    environment = ui_environment(tmp_path / "airflow", recipe(tmp_path).parent, 1)
-    command("airflow", "db", "migrate", env=environment)
-    done = command("airflow", "tasks", "test", "corpusmill_web", task, env=environment)
-    assert "new_state=success" in done.stdout + done.stderr
+def test_a_tested_task_leaves_no_cluster(tmp_path, admin, task):
+    printed = airflow_command(tmp_path / "airflow", recipe(tmp_path).parent, "tasks", "test", "corpusmill_web", task)
+    assert "new_state=success" in printed
+    assert [cluster for cluster in admin.list("rayclusters") if "deletionTimestamp" not in cluster["metadata"]] == []

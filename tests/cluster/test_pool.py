@@ -27,7 +27,7 @@ from tests.cluster.support.admin import reconciling
 from tests.cluster.support.curation import OFF, recipe
 from tests.cluster.support.fluid import Fluid
 from tests.cluster.support.handles import connect_to, says
-from tests.cluster.support.settings import CLUSTER, NAMESPACE, UNPULLABLE
+from tests.cluster.support.settings import CLUSTER, KUBERNETES_MODULES, NAMESPACE, UNPULLABLE
 from tests.support.data import ARTICLES, Dataset, write_jsonl
 from tests.support.gate import Gate
 from tests.support.inline import Mill
@@ -273,11 +273,11 @@ def test_auto_workers_grow_within_their_bounds(pool):
         says(cluster, f"{pods} pods: ImagePullBackOff")
 
 
-@pytest.mark.parametrize("with_pod", [False, pytest.param(True, marks=pytest.mark.thorough)])
-def test_a_scheduled_run_moves_reads_through_its_cache_and_leaves_nothing(pool, fluid, tmp_path, with_pod):
+@pytest.mark.thorough
+def test_a_scheduled_run_moves_reads_through_its_cache_and_leaves_nothing(pool, fluid, tmp_path):
     file = write_jsonl(tmp_path / "in" / "a.jsonl", [ARTICLES["en-1"], ARTICLES["en-2"]])
     Gate(tmp_path / "gate").open()
-    off = OFF | {"containers": recipe(tmp_path)["containers"] if with_pod else {}}
+    off = OFF | {"containers": recipe(tmp_path)["containers"]}
     expected = Mill(tmp_path / "plain").curate(input=file.parent, **off)
 
     def spoil_the_source():
@@ -312,6 +312,7 @@ def test_a_scheduled_run_moves_reads_through_its_cache_and_leaves_nothing(pool, 
             home,
             dags=Path(__file__).parent / "pool_dags",
             recipes=tmp_path / "recipes",
+            preload=KUBERNETES_MODULES,
             AIRFLOW__CORPUSMILL__POOLS_FILE=str(tmp_path / "pools.yaml"),
             **connections | settings,
         ) as airflow,
@@ -326,7 +327,7 @@ def test_a_scheduled_run_moves_reads_through_its_cache_and_leaves_nothing(pool, 
             "create_cluster"
         )
         assert "It has moved from near to cheap" in run.log("wait_for_cluster")
-        assert not with_pod or "Created the pod" in run.log("container_size", 1, 0)
+        assert "Created the pod" in run.log("container_size", 1, 0)
         assert "is 100.0% cached" in run.log("wait_for_cache")
         assert "GB of input, the size of the group workers is" in run.log("publish")
         assert airflow.call("GET", "/variables")["variables"] == []

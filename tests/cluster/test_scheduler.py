@@ -15,10 +15,11 @@ from corpusmill.clusters.kubernetes.marks import Owner, users_of
 from corpusmill.clusters.kubernetes.ray_cluster import ray_cluster
 from corpusmill.recipe.cluster_kinds import parse_cluster
 from tests.cluster.support.curation import WORDS, recipe
-from tests.cluster.support.settings import CLUSTER, NAMESPACE, UNPULLABLE
+from tests.cluster.support.settings import CLUSTER, KUBERNETES_MODULES, NAMESPACE, UNPULLABLE
 from tests.support.data import ARTICLES, SAMPLE, Dataset, write_jsonl
 from tests.support.gate import Gate
 from tests.support.live_airflow import live_airflow, started
+from tests.support.many_files import write_many_files
 from tests.support.waiting import until
 
 STORAGE_SECRET = "not-for-the-users-container"
@@ -38,6 +39,7 @@ def airflow(plane, folder, tmp_path_factory):
     with live_airflow(
         tmp_path_factory.mktemp("airflow"),
         dags=Path(__file__).parent / "dags",
+        preload=KUBERNETES_MODULES,
         examples=["gang_scheduled_job.py"],
         KUBERNETES_SERVICE_HOST="127.0.0.1",
         KUBERNETES_SERVICE_PORT=str(plane.port),
@@ -116,7 +118,7 @@ def test_the_adhoc_dag_runs_on_its_own_cluster(airflow, folder):
 
 @pytest.mark.thorough
 def test_a_pod_outlives_its_tasks_process_and_goes_with_its_task(airflow, admin, folder):
-    write_jsonl(folder / "blocking" / "in" / "a.jsonl", [ARTICLES["en-1"]])
+    write_many_files(folder / "blocking" / "in")
     gate = Gate(folder / "blocking" / "gate")
     run = airflow.trigger("blocking_pod")
     until(lambda: gate.starts, 900)
@@ -209,6 +211,7 @@ def test_the_callback_deletes_the_cluster_when_teardown_is_skipped(airflow, admi
     run = airflow.trigger("run_timeout", gate=str(gate.folder))
     until(lambda: admin.list("rayclusters"))
     assert (run.ended(), run.task("delete")["state"]) == ("failed", "skipped")
+    until(lambda: not admin.list("rayclusters"))
 
 
 def test_a_set_up_that_fails_halfway_leaves_nothing(airflow, admin, plane, gate):
@@ -226,6 +229,8 @@ def test_the_reaper_spares_a_live_run_which_cleans_up_when_marked_failed(airflow
     until(lambda: airflow.trigger("corpusmill_reaper").ended() == "success" and len(admin.list("rayclusters")) < 2)
     assert [Owner.of(cluster).run_id for cluster in admin.list("rayclusters")] == [live.id]
     live.mark_run("failed")
+    assert live.ended() == "failed"
+    until(lambda: not admin.list("rayclusters"))
 
 
 def test_the_reaper_frees_the_queue_of_a_paused_dag(airflow, admin, gate):

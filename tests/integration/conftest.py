@@ -12,7 +12,9 @@ from corpusmill.clusters.watch import wait_until_ready
 from corpusmill.recipe.cluster import LocalSettings
 from corpusmill.store import systems
 from tests.support.bucket import Bucket
-from tests.support.data import need
+from tests.support.data import ARTICLES, need, write_jsonl
+from tests.support.fake_ray import fake_ray as serving_fake_ray
+from tests.support.live_airflow import PASSWORDS, live_airflow
 from tests.support.waiting import processes_in
 
 
@@ -26,7 +28,7 @@ def state(monkeypatch):
     assert not left
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def running_ray():
     """The address and token of a Ray that somebody else runs."""
     cluster = cluster_for(LocalSettings(), "somebody-elses", owner_pid=os.getpid())
@@ -34,6 +36,47 @@ def running_ray():
     wait_until_ready(cluster)
     yield json.loads(State.of(cluster.name).endpoint.read_text())
     cluster.delete()
+
+
+@pytest.fixture(scope="session")
+def fake_ray():
+    with serving_fake_ray() as ray:
+        yield ray
+
+
+@pytest.fixture(scope="session")
+def data(tmp_path_factory):
+    """The folder that the DAGs in `dags` and the examples read and write."""
+    data = tmp_path_factory.mktemp("data")
+    write_jsonl(data / "raw" / "a.jsonl", [ARTICLES["en-1"], ARTICLES["en-2"]])
+    return data
+
+
+@pytest.fixture(scope="session")
+def airflow(tmp_path_factory, running_ray, fake_ray, data):
+    home, recipes = tmp_path_factory.mktemp("airflow"), tmp_path_factory.mktemp("recipes")
+    (home / "passwords.json").write_text(json.dumps(PASSWORDS))
+    (recipes / "good.yaml").write_text("{input: a.jsonl, output: out}")
+    (recipes / "typo.yaml").write_text("{input: a.jsonl, ouput: out}")
+    connection = {"conn_type": "ray", "host": running_ray["address"], "password": running_ray["token"]}
+    with (
+        tempfile.TemporaryDirectory(prefix="cm", dir="/tmp") as state,
+        live_airflow(
+            home,
+            dags=Path(__file__).parent / "dags",
+            recipes=recipes,
+            examples=["curate_then_train.py"],
+            EXAMPLE_DATA=str(data),
+            AIRFLOW_CONN_RAY_DEFAULT=json.dumps(connection),
+            AIRFLOW_CONN_FAKE=json.dumps({"conn_type": "ray", "host": fake_ray.address}),
+            AIRFLOW__CORE__AUTH_MANAGER="tests.support.per_dag_auth.PerDagAuthManager",
+            AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_USERS="admin:admin,guest:viewer",
+            CORPUSMILL_STATE_DIR=state,
+        ) as airflow,
+    ):
+        airflow.local_ray = lambda: processes_in(state)
+        yield airflow
+        assert airflow.local_ray() == []
 
 
 @pytest.fixture(scope="session")

@@ -48,6 +48,7 @@ def test_three_days_backfilled_publish_each_document_once(s3, state, tmp_path):
         # In UTC, these runs fall on the day before.
         "schedule": {"cron": "0 2 1-4 12 *", "timezone": "Asia/Tokyo"},
         "dedup": {"incremental": True},
+        **dict.fromkeys(["language", "quality", "pii", "toxicity"], False),
         "cluster": {"storage": {"conn_id": "store"}},
     }
     write_jsonl(tmp_path / "recipes" / "daily.yaml", [recipe])

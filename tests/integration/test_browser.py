@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import tempfile
 from types import SimpleNamespace
 from urllib.parse import quote, unquote
 
@@ -12,34 +11,17 @@ from playwright.sync_api import expect, sync_playwright
 
 from corpusmill.engine.protocol import unpack_tab
 from tests.support.data import ARTICLES, Dataset, need, write_jsonl
-from tests.support.live_airflow import Run, live_airflow
-from tests.support.waiting import processes_in, until
+from tests.support.live_airflow import PASSWORDS, Run
+from tests.support.waiting import until
 
 MARKUP = "<img src=x onerror=\"top.hacked=1\"><script>top.hacked=1<\\/script><svg onload='top.hacked=1'>"
-PASSWORDS = {"admin": "admin's", "guest": "guest's"}
 SECONDS = 90
-
-
-@pytest.fixture(scope="module")
-def airflow(tmp_path_factory):
-    home = tmp_path_factory.mktemp("airflow")
-    (home / "passwords.json").write_text(json.dumps(PASSWORDS))
-    variables = {
-        "AIRFLOW__CORE__AUTH_MANAGER": "tests.support.per_dag_auth.PerDagAuthManager",
-        "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_USERS": "admin:admin,guest:viewer",
-    }
-    with (
-        tempfile.TemporaryDirectory(prefix="cm", dir="/tmp") as state,
-        live_airflow(home, dags=tmp_path_factory.mktemp("dags"), CORPUSMILL_STATE_DIR=state, **variables) as airflow,
-    ):
-        until(lambda: airflow.http.get("/dags/corpusmill_adhoc").is_success)
-        yield airflow
-        assert processes_in(state) == []
 
 
 @pytest.fixture(scope="module")
 def page(airflow):
     need(chromium := shutil.which("chromium"), "needs Debian's chromium")
+    until(lambda: airflow.http.get("/dags/corpusmill_adhoc").is_success)
     with sync_playwright() as playwright:
         loopback_only = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"]
         browser = playwright.chromium.launch(executable_path=chromium, args=loopback_only)

@@ -7,6 +7,7 @@ import corpusmill
 from corpusmill.airflow import RayHook
 from corpusmill.clusters.jobs_api import JobsClient
 from tests.support.data import DEMO_COUNTS, SAMPLE
+from tests.support.many_files import COUNT, write_many_files
 from tests.support.waiting import until
 
 
@@ -41,3 +42,11 @@ def test_a_run_leaves_the_cluster_and_its_other_jobs_alone(running_ray, monkeypa
     monkeypatch.setenv("RAY_AUTH_TOKEN", running_ray["token"])
     assert corpusmill.run(recipe)["documents"] == DEMO_COUNTS
     assert client.status("neighbour").state == "RUNNING"
+    client.stop("neighbour")
+
+
+def test_a_list_of_inputs_too_long_for_a_command_line(running_ray, monkeypatch, mill):
+    monkeypatch.setenv("RAY_AUTH_TOKEN", running_ray["token"])
+    cluster = {"kind": "existing", "address": running_ray["address"]}
+    recipe = mill.recipe(input=write_many_files(mill.input), cluster=cluster)
+    assert corpusmill.run(recipe.to_dict())["documents"]["kept"] == COUNT

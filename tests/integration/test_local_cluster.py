@@ -1,18 +1,24 @@
+import json
 import os
 import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import httpx
 import pytest
 
-from corpusmill.clusters.base import ClusterGoneError
+from corpusmill.clusters.base import ClusterDiedError, ClusterGoneError
+from corpusmill.clusters.jobs_api import JobsClient
 from corpusmill.clusters.kinds import cluster_for
-from corpusmill.clusters.watch import wait_until_ready
+from corpusmill.clusters.local.state import State
+from corpusmill.clusters.watch import follow, wait_until_ready
+from corpusmill.engine.direct import run_direct
+from corpusmill.engine.protocol import parse_result
 from corpusmill.recipe.cluster import LocalSettings
 from tests.support.commands import BIN
-from tests.support.data import need
+from tests.support.data import need, write_jsonl
 from tests.support.waiting import processes_in, until
 
 
@@ -45,7 +51,7 @@ def test_two_at_once_each_with_its_own_token_and_users(state):
 
 
 def test_it_ends_when_its_lease_lapses(state):
-    wait_until_ready(start("forgotten", lease=3))
+    wait_until_ready(start("forgotten", lease=8))
     assert processes_in(state)
     until(lambda: not processes_in(state))
 
@@ -71,3 +77,55 @@ def test_it_ends_with_an_owner_that_is_killed(state):
         owner.kill()
     until(lambda: not processes_in(state))
     assert list(state.iterdir()) == []
+
+
+@pytest.fixture
+def when_the_agent_starts(tmp_path, monkeypatch):
+    def run(code):
+        is_agent = 'any(word.endswith("dashboard/agent.py") for word in sys.orig_argv[:3])'
+        (tmp_path / "sitecustomize.py").write_text(f"import os, sys, time\nif {is_agent}:\n    {code}\n")
+        monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+
+    return run
+
+
+@pytest.mark.thorough
+def test_it_outwaits_a_slow_agent_and_is_ready_only_when_a_job_can_run(state, when_the_agent_starts):
+    when_the_agent_starts("time.sleep(17)")  # Left to itself, the raylet aborts after 15 seconds.
+    wait_until_ready(cluster := start("slow", os.getpid()))
+    impatient = JobsClient(**json.loads(State.of("slow").endpoint.read_text()), tries=1)
+    assert [job["status"] for job in impatient._request("GET", "/api/jobs/").json()] == ["SUCCEEDED"]
+    impatient.submit("job", "true")
+    assert follow(cluster, "job", print).succeeded
+    cluster.delete()
+    assert list(state.iterdir()) == []
+
+
+@pytest.mark.thorough
+def test_one_that_never_starts_is_tried_three_times_and_its_log_outlives_it(state, when_the_agent_starts):
+    when_the_agent_starts("print('No room for an agent', flush=True); os._exit(1)")
+    cluster, reasons = start("doomed", os.getpid()), []
+    with pytest.raises(ClusterDiedError, match="did not start in 3 tries") as raised:
+        wait_until_ready(cluster, reasons.append)
+    cluster.delete()
+    log = Path(str(raised.value).partition("Its log is ")[2])
+    assert reasons[-1] == f"starting. Ray died, and is started again. Its log is {log}"
+    assert log.read_text().count("Ray died, because") == 3
+
+
+def test_a_run_whose_ray_dies_starts_another_and_resumes(state, mill):
+    write_jsonl(mill.input / "a.jsonl", ["The harbour has a lighthouse."])
+    lines, killed = [], []
+
+    def on_line(line):
+        lines.append(line)
+        if line == "corpusmill ingest: started" and not killed:
+            killed.extend(process for process in processes_in(state) if process.name() == "raylet")
+            killed[0].kill()
+
+    result = run_direct(mill.recipe(), on_line)
+    [log] = state.iterdir()
+    assert any(line.endswith(f"Ray died, and is started again. Its log is {log}") for line in lines)
+    assert "because its raylet ended" in log.read_text()
+    plans = [found["reused"] for found in map(parse_result, lines) if found and found["stage"] == "plan"]
+    assert (result["documents"]["kept"], plans) == (1, [False, True])

@@ -1,46 +1,14 @@
 """The provider and the bundle under a real scheduler and triggerer."""
 
-import json
 import os
 import re
 import signal
-import tempfile
-from pathlib import Path
 
 import pytest
 
 from tests.support.data import ARTICLES, Dataset, write_jsonl
-from tests.support.live_airflow import Run, live_airflow, started
-from tests.support.waiting import processes_in, until
-
-
-@pytest.fixture(scope="module")
-def data(tmp_path_factory):
-    data = tmp_path_factory.mktemp("data")
-    write_jsonl(data / "raw" / "a.jsonl", [ARTICLES["en-1"], ARTICLES["en-2"]])
-    return data
-
-
-@pytest.fixture(scope="module")
-def airflow(tmp_path_factory, running_ray, data):
-    recipes = tmp_path_factory.mktemp("recipes")
-    (recipes / "good.yaml").write_text("{input: a.jsonl, output: out}")
-    (recipes / "typo.yaml").write_text("{input: a.jsonl, ouput: out}")
-    connection = {"conn_type": "ray", "host": running_ray["address"], "password": running_ray["token"]}
-    with (
-        tempfile.TemporaryDirectory(prefix="cm", dir="/tmp") as state,
-        live_airflow(
-            tmp_path_factory.mktemp("airflow"),
-            dags=Path(__file__).parent / "dags",
-            recipes=recipes,
-            examples=["curate_then_train.py"],
-            EXAMPLE_DATA=str(data),
-            AIRFLOW_CONN_RAY_DEFAULT=json.dumps(connection),
-            CORPUSMILL_STATE_DIR=state,
-        ) as airflow,
-    ):
-        airflow.local_ray = lambda: processes_in(state)
-        yield airflow
+from tests.support.live_airflow import Run, started
+from tests.support.waiting import until
 
 
 def test_a_broken_recipe_hides_no_other(airflow):

@@ -4,8 +4,7 @@ import json
 
 import pytest
 
-from corpusmill.cli.ui import ui_environment
-from tests.support.commands import command
+from tests.support.airflow_commands import airflow_command
 from tests.support.data import ARTICLES, Dataset, write_jsonl
 from tests.support.waiting import processes_in
 
@@ -18,51 +17,48 @@ def home(tmp_path_factory):
     (home / "recipes" / "shared.yaml").write_text(
         "{input: a.jsonl, output: out, cluster: {kind: existing, conn_id: r}}"
     )
-    assert command("airflow", "db", "migrate", env=ui_environment(home, None, 1)).returncode == 0
     return home
 
 
 @pytest.fixture
-def airflow(home, state):
+def cli(home, state):
     def run(*arguments):
-        done = command("airflow", *arguments, env=ui_environment(home, home / "recipes", 1))
+        printed = airflow_command(home, home / "recipes", *arguments)
         assert processes_in(state) == []
-        return done.stdout + done.stderr
+        return printed
 
     return run
 
 
-def test_airflow_lists_the_provider(airflow):
-    assert "airflow-provider-corpusmill" in airflow("providers", "list", "-o", "plain")
+def test_airflow_lists_the_provider(cli):
+    assert "airflow-provider-corpusmill" in cli("providers", "list", "-o", "plain")
 
 
-def test_a_task_without_its_input_names_the_task_to_run_first(airflow, tmp_path):
+def test_a_task_without_its_input_names_the_task_to_run_first(cli, tmp_path):
     params = {"input": str(write_jsonl(tmp_path / "a.jsonl", ["x"])), "output": str(tmp_path / "out")}
-    assert "Run the task 'plan' first" in airflow(
-        "tasks", "test", "corpusmill_adhoc", "split", "-t", json.dumps(params)
-    )
+    assert "Run the task 'plan' first" in cli("tasks", "test", "corpusmill_adhoc", "split", "-t", json.dumps(params))
 
 
-def test_a_mapped_task_runs_alone(airflow, mill):
+def test_a_mapped_task_runs_alone(cli, mill):
     write_jsonl(mill.input / "a.jsonl", ["x"])
     mill.stages(["plan"], language=True, toxicity=True, tokenize=True)
     params = json.dumps({"input": str(mill.input), "output": str(mill.output)})
-    assert '"read": 1' in airflow("tasks", "test", "corpusmill_adhoc", "ingest", "--map-index", "0", "-t", params)
+    assert '"read": 1' in cli("tasks", "test", "corpusmill_adhoc", "ingest", "--map-index", "0", "-t", params)
 
 
 @pytest.mark.thorough
-def test_every_task_in_turn_makes_the_data_set(airflow, home, running_ray, monkeypatch):
-    connection = {"conn_type": "ray", "host": running_ray["address"], "password": running_ray["token"]}
+def test_every_task_in_turn_makes_the_data_set(cli, home, fake_ray, monkeypatch):
+    connection = {"conn_type": "ray", "host": fake_ray.address}
     monkeypatch.setenv("AIRFLOW_CONN_R", json.dumps(connection))
-    # One task of each kind gets a Ray of its own. To save time, the others share one.
+    # One task of each kind gets a Ray of its own. To save time, the others get a stand-in for its Jobs API.
     local = ("create_cluster", "wait_for_cluster", "ingest", "delete_cluster")
     mapped = ("ingest", "language", "annotate", "filter", "tokenize")
     for task in (
         *("create_cluster", "wait_for_cluster", "plan", "ingest", "exact_dedup", "fuzzy_dedup", "language", "split"),
-        *("annotate", "filter", "tokenize", "publish", "delete_cluster"),
+        *("annotate", "filter", "tokenize", "publish", "delete_cluster", "check_published"),
     ):
         dag_id = "corpusmill_local" if task in local else "corpusmill_shared"
-        log = airflow("tasks", "test", dag_id, task, *(["--map-index", "0"] if task in mapped else []))
+        log = cli("tasks", "test", dag_id, task, *(["--map-index", "0"] if task in mapped else []))
         assert "Traceback" not in log, log
         assert "new_state=success" in log
     dataset = Dataset(home / "recipes" / "out")

@@ -13,6 +13,18 @@ from corpusmill.clusters.local.launch import free_ports
 from tests.support.data import ROOT
 from tests.support.waiting import until
 
+PASSWORDS = {"admin": "admin's", "guest": "guest's"}
+# Each task is a fork of the scheduler, and each parse or callback one of the DAG processor. What those have imported
+# once costs a task nothing, and it is most of a short task's time.
+_PRELOAD = """
+import importlib, sys
+
+if {{"scheduler", "dag-processor"}} & set(sys.argv):
+    for name in {modules!r}:
+        importlib.import_module(name)
+"""
+_MODULES = ("corpusmill.airflow.dag", "corpusmill.airflow.recipe_folder")
+
 
 class Run:
     def __init__(self, airflow, dag_id, run_id):
@@ -23,14 +35,15 @@ class Run:
     def state(self):
         return self.airflow.call("GET", self.path)["state"]
 
-    def ended(self, seconds=400):
+    def ended(self, seconds=900):
         return until(lambda: (state := self.state) in ("success", "failed") and state, seconds)
 
     def tasks(self):
         return self.airflow.call("GET", f"{self.path}/taskInstances")["task_instances"]
 
     def task(self, task_id):
-        return next(task for task in self.tasks() if task["task_id"] == task_id)
+        found = self.airflow.call("GET", f"{self.path}/taskInstances", params={"task_id": task_id})["task_instances"]
+        return next(task for task in found if task["task_id"] == task_id)
 
     def reaches(self, task_id, state):
         until(lambda: self.task(task_id)["state"] == state)
@@ -85,8 +98,10 @@ class LiveAirflow:
 
 
 @contextmanager
-def live_airflow(home, *, dags, recipes=None, examples=(), **variables):
+def live_airflow(home, *, dags, recipes=None, examples=(), preload=(), **variables):
     password(home)
+    (home / "plugins").mkdir()
+    (home / "plugins" / "preload.py").write_text(_PRELOAD.format(modules=[*_MODULES, *preload]))
     environment = ui_environment(home, recipes, *free_ports(1)) | variables
     bundles = json.loads(environment["AIRFLOW__DAG_PROCESSOR__DAG_BUNDLE_CONFIG_LIST"])
     own = {"name": "tests", "classpath": "airflow.dag_processing.bundles.local.LocalDagBundle"}

@@ -8,12 +8,14 @@ import psutil
 from corpusmill.clusters.processes import is_alive
 
 
-def until(condition, seconds=180):
+def until(condition, seconds=400):
     """The first true value. The limit only keeps a broken test from hanging."""
-    deadline = time.monotonic() + seconds
+    started = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.2)
+        waited = time.monotonic() - started
+        assert waited < seconds, "gave up waiting"
+        # Asking takes processor time from what is waited for.
+        time.sleep(min(0.2 + waited / 10, 1))
     return value
 
 

@@ -9,6 +9,7 @@ from airflow.sdk import DAG, TaskGroup
 from corpusmill.airflow import CurationDag, CurationTaskGroup
 from tests.cluster.support.curation import OFF, recipe
 from tests.cluster.support.settings import CLUSTER
+from tests.support.many_files import long_paths
 
 FOLDER = Path(os.environ["CURATION_FOLDER"])
 SHARED = CLUSTER | {"name": "shared", "storage": {"conn_id": "store"}, "workers": {"replicas": 2, "cpu": 1}}
@@ -28,6 +29,5 @@ with DAG("two_groups", default_args=DEFAULTS):
     bad = {"input": FOLDER / "in", "output": FOLDER / "bad", "containers": faulty, **OFF}
     CurationTaskGroup("bad", recipe=bad, cluster=SHARED, deferrable=False)
 
-CurationDag(
-    "blocking_pod", recipe=recipe(FOLDER / "blocking") | OFF, cluster=CLUSTER, deferrable=False, default_args=DEFAULTS
-)
+many_inputs = recipe(FOLDER / "blocking") | OFF | {"input": long_paths(FOLDER / "blocking" / "in")}
+CurationDag("blocking_pod", recipe=many_inputs, cluster=CLUSTER, deferrable=False, default_args=DEFAULTS)

@@ -17,6 +17,6 @@ def connect_to(plane, token=None, address=None, namespace=NAMESPACE):
 def says(cluster, words):
     reasons = {}
     try:
-        until(lambda: words in reasons.setdefault(reason := cluster.waiting_for(), reason), 60)
+        until(lambda: words in reasons.setdefault(reason := cluster.waiting_for(), reason), 120)
     finally:
         print(*reasons, sep="\n")

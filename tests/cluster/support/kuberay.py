@@ -7,6 +7,12 @@ import httpx
 
 from tests.cluster.support.admin import holds
 
+# The pods share two cores, so they start Ray as a local cluster does, which outlasts a busy machine.
+_RAY_START = (
+    "python -m corpusmill.clusters.local.head start --dashboard-agent-listen-port=52365 "
+    "--dashboard-agent-grpc-port=8266 --runtime-env-agent-port=8267 --metrics-export-port=8080"
+)
+
 
 def _owned(cluster, **metadata):
     own = cluster["metadata"]
@@ -27,8 +33,8 @@ def _pod(cluster, group):
     cpus = group.get("rayStartParams", {}).get("num-cpus") or container["resources"]["limits"]["cpu"]
     head = f"{name}-head-svc.{cluster['metadata']['namespace']}.svc.cluster.local"
     start = {
-        "head": "ray start --head --dashboard-host=0.0.0.0",
-        "worker": f"until (: </dev/tcp/{head}/8265) 2>/dev/null; do sleep 0.3; done; ray start --address={head}:6379",
+        "head": f"{_RAY_START} --head --dashboard-host=0.0.0.0 --no-monitor",
+        "worker": f"until (: </dev/tcp/{head}/8265) 2>/dev/null; do sleep .3; done; {_RAY_START} --address={head}:6379",
     }
     container["command"] = ["bash", "-c", f"{start[role]} --block --num-cpus={cpus}"]
     if cluster["spec"].get("authOptions") == {"mode": "token"}:

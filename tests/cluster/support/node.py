@@ -15,6 +15,7 @@ from contextlib import ExitStack, suppress
 from itertools import count
 from pathlib import Path
 
+from corpusmill.clusters.local.launch import ON_ONE_MACHINE
 from tests.cluster.support.batch_pod import BatchPod, serving_logs
 from tests.support.commands import BIN
 
@@ -44,7 +45,8 @@ def _expanded(text, variables):
 
 def _environment():
     models = os.environ.get("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
-    return {"PATH": f"{BIN}:{os.environ['PATH']}", "HF_HOME": models, "HOME": "/run/pod", "RAY_TMPDIR": "/run/pod"}
+    folders = {"PATH": f"{BIN}:{os.environ['PATH']}", "HF_HOME": models, "HOME": "/run/pod", "RAY_TMPDIR": "/run/pod"}
+    return folders | ON_ONE_MACHINE
 
 
 class Node:

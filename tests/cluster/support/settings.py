@@ -12,3 +12,5 @@ CLUSTER = {
 }
 # Its pods are placed but never run, for tests that need no Ray.
 UNPULLABLE = {**CLUSTER, "image": "corpusmill-worker:typo"}
+# What a task imports on its way to a cluster, in seconds.
+KUBERNETES_MODULES = ("airflow.providers.cncf.kubernetes.hooks.kubernetes", "corpusmill.airflow.operators.container")
