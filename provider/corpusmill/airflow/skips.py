@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from graphlib import TopologicalSorter
-from typing import Any
+from typing import Any, cast
 
 from airflow.sdk import Context
 
@@ -18,7 +18,7 @@ class Skips:
     """Of one run. `own_ids` are a curation's tasks, which skip themselves only for a date without input."""
 
     def __init__(self, context: Context, own_ids: Collection[str]) -> None:
-        self._ti: Any = context["ti"]
+        self._ti = cast(Any, context["ti"])  # Its protocol leaves out `get_task_breadcrumbs`.
         self._dag, self._own_ids = context["dag"], own_ids
         self._ended: dict[str, list[Mapping[str, Any]]] = defaultdict(list)
         for instance in self._ti.get_task_breadcrumbs(self._dag.dag_id, context["run_id"]):
