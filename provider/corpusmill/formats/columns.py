@@ -90,6 +90,8 @@ def _row_bytes(column: pa.Array) -> NDArray[np.int64]:
         return np.asarray(pa.array(_row_bytes(column.dictionary)).take(column.indices).fill_null(0))
     if _plain(column.type) in _BYTES_TYPES:
         return np.asarray(pc.binary_length(column.cast(pa.large_binary())).fill_null(0), np.int64) + 8
+    if isinstance(column, pa.ListArray | pa.LargeListArray) and pa.types.is_primitive(column.values.type):
+        return np.asarray(np.diff(column.offsets) * np.int64(max(column.values.type.bit_width // 8, 1)) + 4)
     return np.full(len(column), column.get_total_buffer_size() // max(len(column), 1))
 
 

@@ -11,6 +11,7 @@ from corpusmill.formats.exact_casts import can_cast, fits, may_change_values
 from corpusmill.formats.json_text import CELL, json_values
 from corpusmill.formats.leaves import chunks, nullable
 from corpusmill.formats.mixed import EMPTY_OBJECTS, MIXED, is_mixed, mixed_from_arrow, mixed_from_json
+from corpusmill.formats.padding import without_padding
 
 _DEEPEST_TYPE = 16
 MAX_FIELDS = 256
@@ -136,6 +137,8 @@ def convert(column: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray | pa.
     if column.type == EMPTY_OBJECTS and pa.types.is_struct(kind):
         parts = [pa.nulls(len(column), field.type) for field in kind]
         return pa.StructArray.from_arrays(parts, fields=list(kind), mask=column.is_null().combine_chunks())
+    if isinstance(column.type, pa.FixedShapeTensorType) and pa.types.is_list(kind):
+        column = column.cast(column.type.storage_type)
     return _spelt(column) if kind == pa.string() else column.cast(kind)
 
 
@@ -152,4 +155,5 @@ def concatenate(tables: Sequence[pa.Table]) -> pa.Table:
     common = unify(schemas)
     if mixed := {name for table in tables for name in misfits(table, common)}:
         common = unify(schemas, mixed)
+    common = without_padding(common, [[(table.schema, len(table)) for table in tables]])
     return pa.concat_tables(conform(table, common) for table in tables)

@@ -5,12 +5,13 @@ import base64
 import pyarrow as pa
 
 from corpusmill.formats.fields import at_risk, misfits, unify
+from corpusmill.formats.padding import without_padding
 from corpusmill.stages.ingested_shards import Shard
 from corpusmill.stages.job import Job
 from corpusmill.store.folder import Folder
 from corpusmill.store.pieces import Result, step
 
-VERSION = 1
+VERSION = 2
 
 
 def read_schema(encoded: str) -> pa.Schema:
@@ -42,4 +43,5 @@ def common_schema(job: Job, shards: list[Shard]) -> str:
         if shard.fields_file and shard.fields_schema in doubts
     ]
     mixed = {name for result in job.compute("field types", pieces) for name in result["fields"]}
-    return _encoded(unify(schemas.values(), mixed) if mixed else common)
+    common = unify(schemas.values(), mixed) if mixed else common
+    return _encoded(without_padding(common, ([(schemas[shard.fields_schema], shard.documents)] for shard in shards)))
