@@ -10,6 +10,7 @@ from benchmarks.accuracy import duplicates, language, pii, rules, toxicity
 from benchmarks.bench import Bench
 from benchmarks.busy_starts import busy_starts
 from benchmarks.faults.report import faults
+from benchmarks.hard_inputs import hard_inputs
 from benchmarks.inputs import DATA
 from benchmarks.optional_steps import optional_steps
 
@@ -17,6 +18,7 @@ SECTIONS = {
     "stages": speed.stages,
     "fineweb": speed.fineweb,
     "optional": optional_steps,
+    "hard": hard_inputs,
     "overhead": overhead.overhead,
     "scale": scale.scale,
     "copies": scale.copies,

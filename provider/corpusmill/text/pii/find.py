@@ -1,7 +1,8 @@
 """Runs the finders over a batch of texts."""
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+import math
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,11 @@ import re2
 from corpusmill.recipe.signals import PERSON, PII_KINDS, pii_signal
 from corpusmill.text.arrays import Array
 from corpusmill.text.edits import REPLACEMENTS, edits_column
-from corpusmill.text.pii import identifiers, phones
+from corpusmill.text.pii import identifiers, phones, sieves
 from corpusmill.text.pii.candidate import CONTEXT_BYTES, PLAIN, Candidate
+from corpusmill.text.pii.digit_groups import DigitGroups
+
+Span = tuple[int, int]
 
 # Where two overlap, the earlier entry names the span: digits in an IBAN are not a phone number.
 _FINDERS = {
@@ -23,8 +27,15 @@ _FINDERS = {
     "US_SSN": identifiers.US_SSN,
     "PHONE_NUMBER": phones.PHONE_NUMBER,
 }
+_SIEVES = {
+    "CREDIT_CARD": sieves.cards,
+    "IP_ADDRESS": sieves.ip_addresses,
+    "US_SSN": sieves.social_security_numbers,
+    "PHONE_NUMBER": sieves.phone_numbers,
+}
 # Joins a batch into one buffer to scan. No pattern matches it, and context ends at it.
 _SEPARATOR = b"\0"
+_BREAKS = (b" ", b"\n", b"\t", b",", _SEPARATOR)
 
 
 @cache
@@ -32,22 +43,56 @@ def _prefilter(entity: str) -> Any:
     return re2.compile(_FINDERS[entity].pattern.encode())
 
 
-def _spans(entity: str, joined: bytes, language: str) -> Iterator[tuple[int, int]]:
-    at = 0
-    while match := _prefilter(entity).search(joined, at):
-        start, end = match.span()
-        before = joined[max(start - CONTEXT_BYTES, 0) : start].rpartition(_SEPARATOR)[2]
-        after = joined[end : end + CONTEXT_BYTES].partition(_SEPARATOR)[0]
-        text = joined[start:end].decode()
-        candidate = Candidate(
-            text.translate(PLAIN), before.decode(errors="ignore"), after.decode(errors="ignore"), language
-        )
-        if found := _FINDERS[entity].judge(candidate):
-            at = start + len(text[: found[1]].encode())
-            yield start + len(text[: found[0]].encode()), at
-        else:
-            # In a row of numbers, the real one may begin at any of them.
-            at = joined.find(b" ", start, end) + 1 or end
+def _judge(entity: str, joined: bytes, start: int, end: int, language: str) -> tuple[int, int] | None:
+    before = joined[max(start - CONTEXT_BYTES, 0) : start].rpartition(_SEPARATOR)[2]
+    after = joined[end : end + CONTEXT_BYTES].partition(_SEPARATOR)[0]
+    text = joined[start:end].decode()
+    candidate = Candidate(
+        text.translate(PLAIN), before.decode(errors="ignore"), after.decode(errors="ignore"), language
+    )
+    found = _FINDERS[entity].judge(candidate)
+    return found and (start + len(text[: found[0]].encode()), start + len(text[: found[1]].encode()))
+
+
+def _scan(
+    entity: str, joined: bytes, language: str, at: int, stretches: Iterable[Span], patience: float
+) -> Generator[Span, None, int]:
+    """The finds that start in the stretches. Returns where it gave up, after more false candidates than `patience`."""
+    looked = at
+    for first, last in stretches:
+        # A scan from the start would also come to the place after a break, and find the same windows from there.
+        at = max(at, *(joined.rfind(one, max(at, looked), first) + 1 for one in _BREAKS))
+        looked = first
+        while at < last:
+            if not (match := _prefilter(entity).search(joined, at)):
+                return len(joined)
+            start, end = match.span()
+            if start >= last:
+                at = start
+            elif end > first and (found := _judge(entity, joined, start, end, language)):
+                at = found[1]
+                yield found
+            else:
+                # In a row of numbers, the real one may begin at any of them.
+                at = joined.find(b" ", start, end) + 1 or end
+                if (patience := patience - 1) < 0:
+                    return at
+    return len(joined)
+
+
+def _patience(size: int) -> float:
+    """Judging so many candidates costs about as much as sieving the text, which prose therefore never pays for."""
+    return 10 + size / 2000
+
+
+def _spans(entity: str, joined: bytes, digit_groups: Callable[[], DigitGroups], language: str) -> Iterator[Span]:
+    patience = _patience(len(joined)) if entity in _SIEVES else math.inf
+    at = yield from _scan(entity, joined, language, 0, [(0, len(joined))], patience)
+    if at < len(joined):
+        groups = digit_groups()
+        chosen = _SIEVES[entity](groups) | groups.is_doubtful
+        stretches = zip(groups.starts[chosen].tolist(), groups.ends[chosen].tolist(), strict=True)
+        yield from _scan(entity, joined, language, at, stretches, math.inf)
 
 
 def _untaken(joined: bytes, taken: Array, start: int, end: int) -> Iterator[tuple[int, int]]:
@@ -70,9 +115,9 @@ def find_pii(
     joined = _SEPARATOR.join(documents)
     firsts = np.cumsum([0, *(len(document) + len(_SEPARATOR) for document in documents)])
     taken = np.zeros(len(joined), np.bool_)
-    found = []
+    found, groups = [], cache(partial(DigitGroups, joined))
     for entity in (entity for entity in _FINDERS if entity in entities):
-        for start, end in _spans(entity, joined, language):
+        for start, end in _spans(entity, joined, groups, language):
             if not taken[start:end].any():
                 taken[start:end] = True
                 found.append((start, end, REPLACEMENTS.index(f"<{entity}>")))

@@ -31,7 +31,7 @@ _ISSUED = re.compile(
     r"(4\d{3}|5[1-5]\d\d|222[1-9]|22[3-9]\d|2[3-6]\d\d|27[01]\d|2720|220[0-4]|6011|6[25]\d\d|64[4-9]\d|35\d\d)\d{12}"
     r"|3[47]\d{13}|3(0[0-5]|[68]\d)\d{11}"
 )
-_CARD_CUE = re.compile(r"(?i)card|\bcc\b|visa\b|amex|maestro|karte|carte|tarjeta|cartão|карт|カード|卡|카드")
+CARD_CUE = re.compile(r"(?i)card|\bcc\b|visa\b|amex|maestro|karte|carte|tarjeta|cartão|карт|カード|卡|카드")
 
 
 def _card(candidate: Candidate) -> Span:
@@ -43,7 +43,7 @@ def _card(candidate: Candidate) -> Span:
     for text in (candidate.text, *([candidate.text[:19]] if len(groups) == 5 else [])):
         alone = Candidate(text, candidate.before, candidate.text[len(text) :] + candidate.after, "").stands_alone
         issued = _ISSUED.fullmatch(re.sub("[ -]", "", text)) and not in_a_row
-        likely = issued or _CARD_CUE.search(candidate.before + candidate.after)
+        likely = issued or CARD_CUE.search(candidate.before + candidate.after)
         if alone and likely and len(set(text) - set(" -")) > 1 and (span := recognize("CREDIT_CARD", text)):
             return span
     return None
@@ -61,12 +61,12 @@ def _iban(candidate: Candidate) -> Span:
 _IBAN = r"\b(?:[A-Z]{2}\d\d(?:[ -]?[A-Z0-9]{4}){2,7}(?:[ -]?[A-Z0-9]{1,3})?|[a-z]{2}\d\d[a-z0-9]{11,30})\b"
 IBAN_CODE = Finder(_IBAN.replace("[ -]", GAP), _iban)
 
-_SSN_CUE = re.compile(r"(?i)\bssn|social security")
+SSN_CUE = re.compile(r"(?i)\bssn|social security")
 
 
 def _ssn(candidate: Candidate) -> Span:
     in_a_longer_code = re.search(r"\w-\Z", candidate.before, re.ASCII) or re.match(r"-\d", candidate.after)
-    cued = _SSN_CUE.search(candidate.before)
+    cued = SSN_CUE.search(candidate.before)
     if not candidate.stands_alone or not (cued or (candidate.text.count("-") == 2 and not in_a_longer_code)):
         return None
     return recognize("US_SSN", candidate.text)
@@ -78,9 +78,8 @@ _NUMBERING = re.compile(
     r"(?i)(versi\w+|verze|wersj\w+|верси\w+|\bver\.?|\bv\.?|release|build|firmware|kernel|section|chapter|§|版本"
     r"|バージョン|버전|\boid|[<>=]=|[a-z]-)[\s:\"'(]{0,3}\Z"
 )
-_NETWORK_CUE = re.compile(
-    r"(?i)(\b(ip|ipv4|dns|address|host|from|ping|(name)?server|gateway)\b[^\n.]{0,12}|://|@)\Z", re.ASCII
-)
+NETWORK_WORDS = "ip|ipv4|dns|address|host|from|ping|(name)?server|gateway"
+_NETWORK_CUE = re.compile(rf"(?i)(\b({NETWORK_WORDS})\b[^\n.]{{0,12}}|://|@)\Z", re.ASCII)
 
 
 def _ip(candidate: Candidate) -> Span:

@@ -14,15 +14,17 @@ _REGIONS = {
 # German numbers have nearly any length, so this region stands for "somewhere".
 _ANYWHERE = ("DE",)
 
-_CUES = (
+CUES = (
     r"(?<![a-z])(?:(?:tele|cell)?phones?|t[eé]l|t[eé]l[eé](?:f|ph)on\w*|telefoon|fax|mobile?|m[oó]vil|cell|celular|handy"
     r"|call(?:ed|ing)?|dial|whatsapp|sms|hotline)(?![a-zà-ž])|\bтел\b|телефон|電話|电话|手机|手機|携帯|전화|هاتف|फ़?ोन|โทร"
 )
-_CUE_BEFORE = re.compile(rf"(?i)(?:{_CUES})[^\d\n(=]{{0,20}}\s*\Z")
+_CUE_BEFORE = re.compile(rf"(?i)(?:{CUES})[^\d\n(=]{{0,20}}\s*\Z")
 # Too common to be cues, except in a signature, where a full number follows them and no unit follows that.
-_LABEL_BEFORE = re.compile(r"(?i)\b(?:desk|office|direct|work|home|contact):[^\S\n]{0,2}\Z")
+LABELS = "desk|office|direct|work|home|contact"
+_LABEL_BEFORE = re.compile(rf"(?i)\b(?:{LABELS}):[^\S\n]{{0,2}}\Z")
 _UNIT_AFTER = re.compile(r"[^\S\n]*[\w$€£%]")
-_CUE_AFTER = re.compile(r"(?i)[ (-]{0,2}(?:fax|mobile|office|cell|phone)\b")
+CUES_AFTER = "fax|mobile|office|cell|phone"
+_CUE_AFTER = re.compile(rf"(?i)[ (-]{{0,2}}(?:{CUES_AFTER})\b")
 _NORTH_AMERICAN = re.compile(r"(?:(?:00)?1[ .-]?)?(?:\([2-9]\d\d\) ?|[2-9]\d\d[.-])\d{3}[ .-]\d{4}")
 _NATIONAL = re.compile(
     r"(?:\(0\d{1,4}\) ?|0[1-9]\d{0,3}[ .-]|0[1-9]\d{1,3} ?/ ?|8 ?\(\d{3}\) ?)\d{2,8}(?:[ .-]\d{2,4}){0,3}"
