@@ -1,16 +1,49 @@
-import hashlib
+"""A step whose result changes needs a new version, or users' reruns would go on with what the old code stored."""
+
 import json
+import pkgutil
+import subprocess
+from importlib import import_module
 
-from tests.support.data import SAMPLE
+import pytest
+
+from corpusmill import stages
+from corpusmill.store.pieces import Step
+from tests.support.data import ROOT, need
+from tests.support.step_results import RECORD, changed_steps, step_results, steps_of
+
+# They run a user's model or program, whose result is not ours to keep the same.
+NOT_RECORDED = {"scores", "unscored", "contained"}
 
 
-def test_results_do_not_change_behind_the_caches_back(mill):
-    """If this fails, raise the version of the step whose result changed, and only then put the new digest here."""
-    sections = dict.fromkeys(["dedup", "language", "quality", "pii", "toxicity", "tokenize"], True)
-    dataset = mill.curate(input=SAMPLE, max_error_rate=0.05, **sections)
-    rows = [
-        {name: round(value, 4) if isinstance(value, float) else value for name, value in row.items()}
-        for row in dataset.rows("documents")
-    ]
-    results = json.dumps([rows, dataset.rows("dropped"), list(dataset.texts_and_tokens())])
-    assert hashlib.sha256(results.encode()).hexdigest()[:16] == "eb312c08a96f56de"
+@pytest.fixture(scope="module")
+def recorded():
+    return json.loads(RECORD.read_text())
+
+
+def test_a_result_changes_only_with_its_steps_version(recorded, tmp_path):
+    results = step_results(tmp_path)
+    changed = changed_steps(recorded, results)
+    assert not changed, f"Raise the version of the first of these to run (for annotations, in annotators.py): {changed}"
+    new = steps_of(results.keys() ^ recorded.keys())
+    assert not new, (
+        f"Versions or arguments have changed, which is fine. Run `python -m tests.support.step_results`: {new}"
+    )
+
+
+def test_no_recorded_digest_was_ever_replaced(recorded):
+    """So pasting a new digest, or recording from nothing, cures no failure."""
+    need((ROOT / ".git").exists(), "needs the repository's history")
+
+    def git(*arguments):
+        return subprocess.check_output(["git", *arguments], cwd=ROOT)
+
+    name = str(RECORD.relative_to(ROOT))
+    for commit in git("log", "--max-count=20", "--diff-filter=AM", "--format=%h", "--", name).decode().split():
+        assert changed_steps(json.loads(git("show", f"{commit}:{name}")), recorded) == [], commit
+
+
+def test_the_record_covers_every_step(recorded):
+    modules = [import_module(found.name) for found in pkgutil.walk_packages(stages.__path__, f"{stages.__name__}.")]
+    steps = {one.function.__name__ for module in modules for one in vars(module).values() if isinstance(one, Step)}
+    assert steps - set(steps_of(recorded)) == NOT_RECORDED
