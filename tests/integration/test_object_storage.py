@@ -30,8 +30,10 @@ def test_files_of_every_format_give_what_they_give_on_disk(mill, bucket):
     assert (bucket.files("w"), Dataset(bucket.download("out")).content()) == ({}, on_disk.content())
 
 
-def test_listings_do_not_grow_with_the_shards(mill, bucket, requests):
-    listings = []
+def test_listings_do_not_grow_with_the_shards(mill, bucket, requests, monkeypatch):
+    # Or `split` would gather each language into one shard, and no later stage would have more to do.
+    monkeypatch.setattr("corpusmill.stages.plan.shard_size", lambda total: 1500)
+    listings, shards_after_split = [], []
     for shards in (2, 10):
         for number in range(shards):
             write_jsonl(
@@ -41,8 +43,9 @@ def test_listings_do_not_grow_with_the_shards(mill, bucket, requests):
         requests.clear()
         mill.stages(ALL, **ON, **paths)
         assert mill.count("ingest") == shards
+        shards_after_split.append(mill.count("filtered"))
         listings.append(sum(request.is_listing for request in requests))
-        print(shards, "shards:", len(requests), "requests,", listings[-1], "listings")
+    assert shards_after_split[1] >= 3 * shards_after_split[0]
     assert 0 < listings[0] == listings[1] < 30
 
 
@@ -55,13 +58,12 @@ def test_no_stage_fetches_text_that_it_does_not_need(mill, bucket, requests):
         requests.clear()
         plan = mill.stages([stage], plan=plan, **settings)[stage].get("plan", plan)
         passes[stage] = sum(request.fetched_bytes for request in requests) / (mill.input / "a.jsonl").stat().st_size
-    print(passes)
     assert max(passes["exact_dedup"], passes["publish"]) < 0.15
     assert 0.5 < min(passes["fuzzy_dedup"], passes["filter"]) <= max(passes["fuzzy_dedup"], passes["filter"]) < 0.9
 
     requests.clear()
     assert mill.stages(ALL[:6], **settings, language={"keep": "ko"})["split"]["documents"] == 0
-    assert sum(request.fetched_bytes for request in requests if "/survivors/" in request.path) < 100_000
+    assert 0 < sum(request.fetched_bytes for request in requests if "/survivors/" in request.path) < 100_000
 
 
 @pytest.mark.parametrize("variable", ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"])

@@ -5,12 +5,13 @@ import pyarrow.parquet as pq
 import pytest
 
 from corpusmill.errors import UserError
-from corpusmill.stages import split
+from corpusmill.stages import plan, split
 from tests.support.data import ARTICLES, prose, write_jsonl
 from tests.support.inline import Mill
 
 ON = dict.fromkeys(["dedup", "language", "quality", "pii", "toxicity", "tokenize"], True)
 TEXTS = [ARTICLES[id] for id in ("en-1", "en-7", "de-1", "de-2", "ja-1", "en-1")]
+COUNTS = {"ingest": "read", "signatures": "documents", "language": "documents"}
 
 
 @pytest.fixture
@@ -41,12 +42,37 @@ def test_a_threshold_redoes_only_what_follows_it(filled):
     assert (len(first.documents), len(second.documents)) == (5, 4)
 
 
+def documents_worked_on(mill):
+    """By the last run's pieces."""
+    results = [
+        (key, json.loads((mill.output / "work" / f"{key}.json").read_text())["result"])
+        for key in mill.calls
+        if key.startswith(tuple(COUNTS))
+    ]
+    return {
+        step: sum(result[count] for key, result in results if key.startswith(f"{step}/"))
+        for step, count in COUNTS.items()
+    }
+
+
 @pytest.mark.parametrize("name", ["0.jsonl", "00.jsonl"], ids=["rewritten", "added"])
 def test_one_new_file_is_the_only_one_ingested_and_signed(filled, name):
     filled.curate(**ON)
     write_jsonl(filled.input / name, [ARTICLES["fr-1"]])
     assert filled.curate(**ON).documents[f"{name}:1"]["language"] == "fr"
-    assert [filled.count(step) for step in ("ingest", "signatures", "language")] == [1, 1, 1]
+    # In documents, since a single piece may hold every file.
+    assert documents_worked_on(filled) == {"ingest": 1, "signatures": 1, "language": 1}
+
+
+def test_a_file_among_many_small_ones_costs_only_those_that_share_its_piece(mill, monkeypatch):
+    monkeypatch.setattr(plan, "shard_size", lambda total: 1000)
+    for file in range(40):
+        write_jsonl(mill.input / f"{file:02}.jsonl", [prose(file, 20)])
+    mill.curate(dedup=True, language=True)
+    assert mill.count("ingest") < 20
+    write_jsonl(mill.input / "00b.jsonl", [prose(40, 20)])
+    assert len(mill.curate(dedup=True, language=True).documents) == 41
+    assert all(1 <= count <= 7 for count in documents_worked_on(mill).values())
 
 
 def test_a_run_stopped_at_any_piece_resumes_to_the_same_data_set(filled, tmp_path):
