@@ -1,5 +1,6 @@
 """Arrow IPC, as a file (Feather) or a stream. A position is a row number, from 1."""
 
+import io
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -85,18 +86,33 @@ def _divide(file: BinaryIO, name: str, size: int, layout: Layout, parts: int) ->
     return extents_at(marks, parts)
 
 
+def _damage_at_the_end(reader: Batches, window: Window) -> str | None:
+    """Arrow takes zeros for the end of a stream, and stops there without a word."""
+    if isinstance(reader, pa.ipc.RecordBatchFileReader):
+        return None
+    has_more = bool(window.read(1))
+    window.seek(0)
+    return "corrupt_file" if has_more else "truncated_file" if window.read(len(_FILE_MAGIC)) == _FILE_MAGIC else None
+
+
 def _read(file: BinaryIO, name: str, layout: Layout, extent: Extent) -> Iterator[Records]:
-    window, position = Window(file), extent.first_position
+    size, position, sound = file.seek(0, io.SEEK_END), extent.first_position, extent.start
+    window = Window(file)
     try:
         with _absurd_sizes_as_damage():
-            for _, batch in _batches(_open(window), window, extent):
+            reader = _open(window)
+            for _, batch in _batches(reader, window, extent):
                 _validate(batch, layout)
                 for records in records_of(batch, layout, position):
                     yield records
                     position += records.read
+                sound = window.tell()
+            damage = _damage_at_the_end(reader, window) if extent.stop is None else None
     except CORRUPT:
         # Bytes that are not Arrow at all also read as a length beyond the file's end.
-        yield Records(1, errors=[(position, "truncated_file" if window.overrun and position > 1 else "corrupt_file")])
+        damage = "truncated_file" if window.overrun and position > 1 else "corrupt_file"
+    if damage:
+        yield Records(1, errors=[(position, damage)], size=size - sound, lost_bytes=size - sound)
 
 
 READER = Reader(_survey, _divide, _read)

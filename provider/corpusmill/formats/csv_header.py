@@ -6,17 +6,21 @@ The libraries' sniffers go by the data, and in prose they take a comma for the d
 import codecs
 import csv
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from corpusmill.errors import UserError
 from corpusmill.formats.csv_rows import Dialect, Lines
 from corpusmill.formats.records import text_column
-from corpusmill.formats.streams import refuse_utf16
+from corpusmill.formats.streams import DAMAGE, refuse_utf16
 
 _DELIMITERS = ",;\t|"
 _MAX_HEADER_BYTES = 1 << 20
 _MOST_TITLE_ROWS = 10
+_MOST_TITLES_OF_ONE_COLUMN = 2
 _BOM = codecs.BOM_UTF8.decode("latin-1")
 
 
@@ -31,15 +35,11 @@ class _Row:
     cells: list[str]
     dialect: Dialect
     end: int
+    follows_a_blank: bool
 
     @property
     def filled(self) -> list[str]:
         return [cell for cell in self.cells if cell]
-
-    @property
-    def are_names(self) -> bool:
-        """As opposed to numbers and sentences."""
-        return all(re.fullmatch(r"(?![\d\s.,:/+-]+$)\S{1,64}(\s\S{1,32}){0,4}(?<![.!?])", cell) for cell in self.filled)
 
 
 def _distinct(cells: list[str]) -> list[str]:
@@ -53,7 +53,7 @@ def _distinct(cells: list[str]) -> list[str]:
     return list(names)
 
 
-def _split(line: str, delimiters: str, text: str | None, end: int) -> _Row:
+def _split(line: str, delimiters: str, text: str | None, end: int, follows_a_blank: bool) -> _Row:
     """The delimiter is the one that sets the text column apart, or else the one that gives the most columns."""
     rows, decoded = [], line.encode("latin-1").decode(errors="surrogateescape")
     for delimiter in delimiters:
@@ -62,60 +62,64 @@ def _split(line: str, delimiters: str, text: str | None, end: int) -> _Row:
             cells = next(csv.reader([decoded], delimiter=delimiter, skipinitialspace=True), [])
         except csv.Error:
             cells = []
-        rows.append(_Row([cell.strip() for cell in cells], dialect, end))
+        rows.append(_Row([cell.strip() for cell in cells], dialect, end, follows_a_blank))
     return max(rows, key=lambda row: (text_column(row.cells, text) is not None, len(row.cells)))
 
 
-def _first_rows(lines: Lines, name: str, text: str | None) -> list[_Row]:
-    """Ends early at a row that can only be the header."""
-    delimiters, rows = _DELIMITERS, list[_Row]()
-    while len(rows) <= _MOST_TITLE_ROWS + 1 and lines.offset < _MAX_HEADER_BYTES:
-        if not (line := lines.next(_MAX_HEADER_BYTES)):
-            break
-        if not rows:
+def _rows(lines: Lines, name: str, text: str | None) -> Iterator[_Row]:
+    delimiters, is_first, follows_a_blank = _DELIMITERS, True, False
+    while lines.offset < _MAX_HEADER_BYTES and (line := lines.next(_MAX_HEADER_BYTES)):
+        if is_first:
             refuse_utf16(name, line.encode("latin-1"))
         line = line.removeprefix(_BOM)
-        if not rows and (stated := re.fullmatch(r'"?sep=([\t!#-~])"?[,;\t]*\s*', line, re.IGNORECASE)):
+        if is_first and (stated := re.fullmatch(r'"?sep=([\t!#-~])"?[,;\t]*\s*', line, re.IGNORECASE)):
             delimiters, line = stated[1], ""
         # A spreadsheet's heading may hold a line break.
         while line.count('"') % 2 and re.search(r'(^|[,;\t|])"', line) and lines.offset < _MAX_HEADER_BYTES:
             if not (more := lines.next(_MAX_HEADER_BYTES)):
-                if rows:
-                    return rows
-                raise UserError(f"The header row of {name} opens a quote that is never closed")
+                if is_first:
+                    raise UserError(f"The header row of {name} opens a quote that is never closed")
+                return
             line += more
-        if line.strip(f"{_DELIMITERS} \n"):
-            rows.append(row := _split(line, delimiters, text, lines.offset))
-            if len(rows) == 1 and len(row.filled) > 1 and text_column(row.cells, text):
-                break
-    return rows
+        if not (is_blank := not line.strip(f"{_DELIMITERS} \n")):
+            yield _split(line, delimiters, text, lines.offset, follows_a_blank)
+        is_first, follows_a_blank = is_first and is_blank, is_blank
+
+
+def _is_under_titles(above: list[_Row], row: _Row, below: list[_Row]) -> bool:
+    """Whether the row starts a table that those above it are no part of."""
+    # In a file with a blank line after every row, one sets nothing apart.
+    is_set_apart = row.follows_a_blank and not any(one.follows_a_blank for one in below[:1])
+    if len(row.cells) == 1:
+        return is_set_apart and len(above) <= _MOST_TITLES_OF_ONE_COLUMN
+    if 2 * sum(len(one.cells) == len(row.cells) for one in below) < len(below):
+        return False
+    # A space after the comma is the mark of a sentence.
+    return is_set_apart or (
+        not row.dialect.spaced
+        and all(one.filled == one.cells[:1] or one.dialect.spaced or len(one.cells) < len(row.cells) for one in above)
+    )
 
 
 def _header_row(rows: list[_Row], text: str | None) -> _Row:
-    """The first row, unless a later one names the text column and those above it can only be titles."""
-    found = []
-    for index, row in enumerate(rows):
-        above, width = rows[:index], len(row.filled)
-        if not (text_column(row.cells, text) and row.are_names):
-            continue
-        if width > 1:
-            is_under_titles = not any(len(one.filled) >= width and one.are_names for one in above)
-            fits = all(len(one.cells) == len(row.cells) for one in rows[index + 1 : index + 2])
-            # Under a first row that may itself be the header, a text such as "news, content" must stay a text.
-            if is_under_titles and (fits or not text_column(rows[0].cells, text)):
-                return row
-        elif not any(len(one.filled) > 1 and one.are_names and " " not in "".join(one.filled) for one in above):
-            found.append(row)
-    return found[0] if found else rows[0]
+    """The first row, unless one under titles names the text column. A title such as "Content" may name it too."""
+    naming = [index for index, row in enumerate(rows) if text_column(row.cells, text)]
+    if naming[:1] == [0]:
+        wider = (index for index in naming if len(rows[index].filled) > len(rows[0].filled))
+        naming = [index for index in wider if index == 1 or (index <= 3 and rows[index].follows_a_blank)]
+    return next((rows[at] for at in naming if _is_under_titles(rows[:at], rows[at], rows[at + 1 :])), rows[0])
 
 
 def read_header(lines: Lines, name: str, text: str | None) -> Header:
     """Leaves `lines` at the first row of data."""
-    if not (rows := _first_rows(lines, name, text)):
+    found = _rows(lines, name, text)
+    if not (rows := list(islice(found, 1))):
         raise UserError(f"{name} is empty")
+    # The reading of the data meets the damage again, and records it.
+    with suppress(*DAMAGE):
+        rows.extend(islice(found, _MOST_TITLE_ROWS + 1))
     row = _header_row(rows, text)
-    if row.end != lines.offset:
-        lines.seek(row.end)
+    lines.seek(row.end)
     if re.search("[\udc80-\udcff]", "".join(row.cells)):
         raise UserError(f"The header row of {name} is not in UTF-8. Save the file as UTF-8.")
     if len(row.cells) == 1:

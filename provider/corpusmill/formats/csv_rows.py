@@ -2,9 +2,9 @@
 
 import csv
 import io
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import BinaryIO, Self
 
 from corpusmill.formats.records import BATCH_BYTES, MAX_TEXT_BYTES
@@ -24,12 +24,13 @@ class Dialect:
     quotes_may_be_text: bool = False
     """Many writers of TSV quote nothing."""
 
-    def reader(self, lines: Iterable[str], quoted: bool = True) -> Iterator[list[str]]:
+    def reader(self, lines: Iterable[str], quoted: bool = True, escape: str | None = None) -> Iterator[list[str]]:
         return csv.reader(
             lines,
             delimiter=self.delimiter or _NO_DELIMITER,
             skipinitialspace=self.spaced,
             quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+            escapechar=escape,
             strict=True,
         )
 
@@ -74,18 +75,28 @@ def _is_blank(cells: list[str] | str, line: str) -> bool:
     return isinstance(cells, list) and not any(cell.strip(" \t") for cell in cells) and '"' not in line
 
 
-def _escapes_quotes(line: str, dialect: Dialect) -> bool:
-    """Whether a quoted value holds `\\"`, as Spark writes a quote."""
-    start = f"(?:^|{re.escape(dialect.delimiter or _NO_DELIMITER)})"
-    return re.search(start + r'"(?:[^"\\]|\\[^"])*+\\"', line) is not None
+def _lines_of_sparks_row(held: list[str], more: Iterator[str], dialect: Dialect, width: int) -> int:
+    """How many lines an unreadable row has, if it would be sound with a backslash to escape a quote. Otherwise 0."""
+    if '\\"' not in "".join(held):
+        return 0
+    taken: list[str] = []
+
+    def lines() -> Iterator[str]:
+        for line in chain(list(held), more):
+            taken.append(line)
+            yield line
+
+    try:
+        is_sound = len(next(dialect.reader(lines(), escape="\\"))) == width
+    except (csv.Error, _TooLongError):
+        return 0
+    return len(taken) if is_sound else 0
 
 
 def _alone(line: str, dialect: Dialect) -> list[str] | str:
     try:
         return next(dialect.reader([line]))
     except csv.Error:
-        if _escapes_quotes(line, dialect):
-            return "backslash_escape"
         return next(dialect.reader([line], quoted=False)) if dialect.quotes_may_be_text else "invalid_quoting"
 
 
@@ -139,8 +150,11 @@ def split_rows(lines: Lines, dialect: Dialect, width: int) -> Iterator[tuple[lis
                 yield _skip_row(lines, held, dialect), lines.offset - start, lines.offset
                 held.clear()
                 continue
+        if count := _lines_of_sparks_row(held, feed(), dialect, width):
+            yield "backslash_escape", sum(map(len, held[:count])), None
+            del held[:count]
         # The lines that the quote took in are rows of their own. The last may open a quote in earnest.
-        if len(held) > 1:
+        if len(held) > (0 if count else 1):
             held.pop()
             lines.put_back()
         for line in held:

@@ -1,7 +1,6 @@
 """Files that are not what their suffix says. They are told apart by their first bytes only to name the cause."""
 
 import re
-from contextlib import suppress
 from typing import BinaryIO
 
 from corpusmill.errors import UserError
@@ -34,21 +33,30 @@ def is_container(content: bytes) -> bool:
     return _cause(_CONTAINERS, content) is not None
 
 
-def refuse_disguised(file: BinaryIO, name: str, *, is_one_document: bool) -> None:
-    """A file of one document costs only that one, so its reader makes it an error row. A pointer may stand for more."""
-    head = file.read(_HEAD_BYTES)
-    file.seek(0)
-    cause = _cause(_POINTERS, head)
-    if not (cause or is_one_document):
-        own = _GZIP if is_gzip(name) else _ZSTD if is_packed(name) else None
-        if own and re.match(own, head):
-            with suppress(*DAMAGE):
-                inner = _cause(_CONTAINERS, unpacked(file, name).read(_HEAD_BYTES))
-                cause = inner and f"holds a file that {inner}"
-            file.seek(0)
-        elif own and re.match(_TEXT, head):
-            cause = "is not compressed. Download it again, or take the last suffix off its name."
-        elif not (re.match(_PARQUET, head) and name.lower().endswith((".parquet", ".pq"))):
-            cause = _cause(_CONTAINERS, head)
+def _head(file: BinaryIO, name: str = "") -> bytes:
+    """Unpacked, if a name says how."""
+    try:
+        return unpacked(file, name).read(_HEAD_BYTES)
+    except DAMAGE:
+        return b""
+    finally:
+        file.seek(0)
+
+
+def refuse_pointer(file: BinaryIO, name: str) -> None:
+    if cause := _cause(_POINTERS, _head(file)):
+        raise UserError(f"{name} {cause}")
+
+
+def refuse_container(file: BinaryIO, name: str) -> None:
+    head, own = _head(file), _GZIP if is_gzip(name) else _ZSTD if is_packed(name) else None
+    if own and re.match(own, head):
+        cause = (inner := _cause(_CONTAINERS, _head(file, name))) and f"holds a file that {inner}"
+    elif own and re.match(_TEXT, head):
+        cause = "is not compressed. Download it again, or take the last suffix off its name."
+    elif re.match(_PARQUET, head) and name.lower().endswith((".parquet", ".pq")):
+        cause = None
+    else:
+        cause = _cause(_CONTAINERS, head)
     if cause:
         raise UserError(f"{name} {cause}")

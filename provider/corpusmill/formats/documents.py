@@ -13,6 +13,8 @@ from corpusmill.formats.streams import DAMAGE, damage_reason, unpacked, unpacked
 
 # The limit is on the text, which a file with CRLF spells in up to twice the bytes.
 MAX_FILE_BYTES = 2 * MAX_TEXT_BYTES + 3
+_MOST_STRAY_BYTES = 8
+_BINARY = re.compile("[\x00-\x08]")
 
 
 def with_plain_newlines(text: str) -> str:
@@ -33,7 +35,14 @@ def _text(content: bytes) -> Record | str:
 
 
 def _page(content: bytes) -> Record | str:
-    return html.main_text(html.decode(content))
+    """Stray bytes become U+FFFD. A file that is no page at all, or is in another charset than it says, is an error."""
+    text = html.decode(content)
+    if _BINARY.search(text, endpos=512) and text.encode() not in content:
+        return "wrong_format"
+    replaced = text.count("\ufffd") - content.count("\ufffd".encode())
+    if replaced > _MOST_STRAY_BYTES and 2 * replaced > len(text) - len(text.encode("ascii", "ignore")):
+        return "invalid_encoding"
+    return html.main_text(text)
 
 
 def _survey(file: BinaryIO, name: str, size: int, text: str | None, id: str | None) -> Survey:

@@ -1,6 +1,7 @@
 """Cuts a JSON array, or a series of indented objects, into its items without holding more than one.
 
-A streaming parser would end at the first bad item. Here only quotes and brackets count, so its neighbours are read.
+A streaming parser would end at the first bad item. Here only quotes and brackets count, so the items after
+one are read if those are in balance.
 """
 
 from collections.abc import Iterator
@@ -54,10 +55,6 @@ class _Item:
             yield bytes(self._held), self._size
 
 
-def _is_blank_to_its_end(start: bytes, chunks: Iterator[bytes]) -> bool:
-    return not any(chunk.strip(_BLANK) for chunk in chain([start], chunks))
-
-
 def items(stream: BinaryIO, limit: int, *, in_array: bool) -> Iterator[tuple[bytes | str, int]]:
     """Each item, or the reason why there is none to give, and its size."""
     scanner, item, is_open = _Scanner(), _Item(limit), not in_array
@@ -72,8 +69,8 @@ def items(stream: BinaryIO, limit: int, *, in_array: bool) -> Iterator[tuple[byt
                 yield from item.take()
             item, is_open, start = _Item(limit), True, place + 1
             if is_end:
-                if not _is_blank_to_its_end(chunk[start:], chunks):
-                    yield "corrupt_file", 0
+                if rest := sum(len(more.strip(_BLANK)) for more in chain([chunk[start:]], chunks)):
+                    yield "after_the_end", rest
                 return
         item.add(chunk[start:])
     if (rest := sum(size for _, size in item.take())) or in_array:

@@ -15,6 +15,7 @@ from corpusmill.formats.json_values import parse
 from corpusmill.formats.nested import lift_from_record
 from corpusmill.formats.records import (
     BATCH_BYTES,
+    COLUMNS_ARE,
     MAX_TEXT_BYTES,
     Extent,
     Form,
@@ -134,9 +135,10 @@ def _refuse_a_whole_table(name: str, record: Record, text: str | None) -> None:
         column = text_column(list(record), text)
         detail = f", and its {column!r} is no text" if column else ""
         raise NoSuchColumnError(
-            f"{name} is one JSON object that holds a whole table{detail}. Save one object on each line; in pandas, "
+            f"{name} is one JSON object that may hold a whole table{detail}. Save one object on each line; in pandas, "
             'with to_json(orient="records", lines=True). If it is not data, give the input as a glob that leaves it '
-            "out. If it is one document, name its text in the recipe, as columns: {text: OUTER.INNER}.",
+            "out. If it is one document, name its text in the recipe, as columns: {text: OUTER.INNER}."
+            f"{COLUMNS_ARE}{', '.join(key[:40] for key in list(record)[:40])}.",
             list(record),
         )
 

@@ -9,14 +9,21 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from corpusmill.formats import int96
 from corpusmill.formats.columns import CORRUPT, layout_of, records_of
 from corpusmill.formats.nested import lift_from_schema
 from corpusmill.formats.records import BATCH_BYTES, Extent, Layout, NoSuchColumnError, Reader, Records, Survey
 
 
-def _open(file: BinaryIO) -> pq.ParquetFile | None:
+def _open(file: BinaryIO, int96_unit: str = "ns") -> pq.ParquetFile | None:
     try:
-        return pq.ParquetFile(file, buffer_size=BATCH_BYTES, pre_buffer=False, page_checksum_verification=True)
+        return pq.ParquetFile(
+            file,
+            buffer_size=BATCH_BYTES,
+            pre_buffer=False,
+            page_checksum_verification=True,
+            coerce_int96_timestamp_unit=int96_unit,
+        )
     except CORRUPT:
         return None
 
@@ -66,17 +73,25 @@ def _batches(parquet: pq.ParquetFile, index: int) -> Iterator[pa.RecordBatch]:
         return
 
 
+def _exact(parquet: pq.ParquetFile, coarse: pq.ParquetFile | None, index: int, name: str) -> pq.ParquetFile:
+    """The one that reads a row group's times unchanged. Damage is left for the reading itself to find."""
+    with suppress(*CORRUPT):
+        if coarse and int96.need_microseconds(parquet, coarse, index, name):
+            return coarse
+    return parquet
+
+
 def _read(file: BinaryIO, name: str, layout: Layout, extent: Extent) -> Iterator[Records]:
     parquet = _open(file)
     if parquet is None:
         yield Records(1, errors=[(1, "corrupt_file")])
         return
-    position = extent.first_position
+    position, coarse = extent.first_position, _open(file, "us") if int96.columns_in(parquet) else None
     for index in range(parquet.num_row_groups)[extent.start : extent.stop]:
         end = position + parquet.metadata.row_group(index).num_rows
         # A dictionary's indices and a nested field's name are not looked at until they are used.
         with suppress(pa.ArrowIndexError, UnicodeDecodeError):
-            for batch in _batches(parquet, index):
+            for batch in _batches(_exact(parquet, coarse, index, name), index):
                 for records in records_of(batch, layout, position):
                     yield records
                     position += records.read

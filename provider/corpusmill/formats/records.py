@@ -16,6 +16,7 @@ FIELD = "field."
 """Leads the name of each of the input's other fields, so that none collides with a column of ours."""
 
 COLUMNS_ARE = " Its columns are: "
+_ZEROS = bytes(128)
 _TEXT_NAMES = ("text", "contents", "content", "raw_content", "body", "document")
 _ID_NAMES = ("id", "doc_id", "document_id", "_id", "uuid")
 
@@ -75,7 +76,21 @@ class Reader:
     """Takes the file, its name and size, and the text and id columns that the recipe names."""
     divide: Callable[[BinaryIO, str, int, Layout, int], list[Extent]]
     """Takes the file, its name, size and layout, and the number of parts wanted."""
-    read: Callable[[BinaryIO, str, Layout, Extent], Iterator[Records]]
+    parse: Callable[[BinaryIO, str, Layout, Extent], Iterator[Records]]
+
+    def read(self, file: BinaryIO, name: str, layout: Layout, extent: Extent) -> Iterator[Records]:
+        """A download that stopped can leave a full-size file that ends in zeros, which gzip takes for padding."""
+        last, is_corrupt = extent.first_position - 1, False
+        for records in self.parse(file, name, layout, extent):
+            yield records
+            of_documents = records.table["position"][-1:].to_pylist() if records.table else []
+            last = max([last, *of_documents, *(at for at, _ in (*records.errors[-1:], *records.dropped[-1:]))])
+            is_corrupt = any(reason == "corrupt_file" for _, reason in records.errors[-1:])
+        size = file.seek(0, io.SEEK_END)
+        if extent.stop in (None, size) and size >= len(_ZEROS) and not is_corrupt:
+            file.seek(size - len(_ZEROS))
+            if file.read(len(_ZEROS)) == _ZEROS:
+                yield Records(1, errors=[(last + 1, "corrupt_file")])
 
 
 def extents_at(marks: Iterable[tuple[float, int, int]], parts: int) -> list[Extent]:

@@ -40,6 +40,13 @@ class _Feed:
         """The stream is the caller's to close."""
 
 
+class _EndsEarlyError(EOFError):
+    """A record's length may be wrong, and then it has taken in all the records after it."""
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+
+
 def _records(source: Any, unpack: bool = False) -> Iterator["WarcRecord"]:
     from fastwarc.warc import ArchiveIterator
 
@@ -107,8 +114,8 @@ def _parse(record: "WarcRecord") -> Record | NoDocument | str | None:
         except OSError:
             return "invalid_http"
     body = record.reader.read(min(record.content_length, MAX_FILE_BYTES + 1)) if is_fetched and not verdict else b""
-    if len(body) + record.consume() < record.content_length:
-        raise EOFError
+    if (found := len(body) + record.consume()) < record.content_length:
+        raise _EndsEarlyError(found)
     if verdict or not is_fetched:
         return verdict
     document = _document(record, kind, body)
@@ -133,7 +140,7 @@ def _rows(file: BinaryIO, name: str, extent: Extent) -> Iterator[Row]:
                 yield position, found, _size(record, found)
             position += 1
     except DAMAGE as error:
-        yield position, damage_reason(error), 0
+        yield position, damage_reason(error), error.size if isinstance(error, _EndsEarlyError) else 0
     except OSError:
         yield position, "truncated_file" if feed.ended and position > 1 else "corrupt_file", 0
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from corpusmill.errors import UserError
-from corpusmill.formats.disguises import refuse_disguised
+from corpusmill.formats.disguises import refuse_container, refuse_pointer
 from corpusmill.formats.documents import TEXT_READER
 from corpusmill.formats.readers import TABLES, reader_for
 from corpusmill.formats.records import Extent, Layout, NoSuchColumnError
@@ -47,7 +47,8 @@ def _files(location: str) -> list[ListedFile]:
 
 def _layout(file: ListedFile, field: str) -> Layout:
     with opened(file) as (reader, stream):
-        refuse_disguised(stream, file.location, is_one_document=False)
+        refuse_pointer(stream, file.location)
+        refuse_container(stream, file.location)
         return reader.survey(stream, file.location, file.size, field, None).layout
 
 

@@ -6,14 +6,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import BinaryIO
 
-from corpusmill.errors import UserError
-from corpusmill.formats.disguises import refuse_disguised
+from corpusmill.errors import StorageError, UserError
+from corpusmill.formats.disguises import refuse_container, refuse_pointer
 from corpusmill.formats.readers import ALWAYS_DATA, DOCUMENTS, TABLES, reader_for
 from corpusmill.formats.records import COLUMNS_ARE, Extent, Layout, Reader, Source, Survey
 from corpusmill.formats.side_files import may_be_side_json
 from corpusmill.recipe.models import Columns
 from corpusmill.store.cached import cached_copy
-from corpusmill.store.files import ListedFile, is_unchanged
+from corpusmill.store.files import ListedFile, change_time, is_unchanged
 from corpusmill.store.systems import locate
 
 
@@ -39,6 +39,7 @@ def opened(file: ListedFile) -> Iterator[tuple[Reader, BinaryIO]]:
     reader = reader_for(file.name)
     assert reader is not None
     system, path = locate(cached_copy(file) or file.location)
+    changed = change_time(file)
     try:
         with system.open_input_file(path) as native:
             yield reader, io.BufferedReader(Source(native, file.location, file.size), 1 << 20)
@@ -46,16 +47,21 @@ def opened(file: ListedFile) -> Iterator[tuple[Reader, BinaryIO]]:
         _check_unchanged(file)
         raise
     _check_unchanged(file)
+    if change_time(file) != changed:
+        raise StorageError(f"{file.location} was touched while it was read")
 
 
 def survey(file: ListedFile, columns: Columns) -> Survey | UserError:
     """The error of a file that may be a side table is returned, for `side_tables` to judge."""
     with opened(file) as (reader, stream):
-        refuse_disguised(stream, file.location, is_one_document=reader in DOCUMENTS)
+        refuse_pointer(stream, file.location)
         try:
+            # A file of one document costs only that one, so its reader makes it an error row.
+            if reader not in DOCUMENTS:
+                refuse_container(stream, file.location)
             return reader.survey(stream, file.location, file.size, columns.text, columns.id)
         except UserError as error:
-            if reader in ALWAYS_DATA and not may_be_side_json(file.name):
+            if (reader in ALWAYS_DATA or reader not in TABLES) and not may_be_side_json(file.name):
                 raise
             return error.with_traceback(None)
 

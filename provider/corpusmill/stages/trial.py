@@ -29,4 +29,6 @@ def up_to(records: Records, position: int) -> tuple[Records, bool]:
     errors = [error for error in records.errors if error[0] <= position]
     dropped = [record for record in records.dropped if record[0] <= position]
     reached = bool(table and pc.max(table["position"]).as_py() == position)
-    return replace(records, read=len(table or ()) + len(errors), table=table, errors=errors, dropped=dropped), reached
+    lost = records.lost_bytes * len(errors) // max(len(records.errors), 1)
+    taken = replace(records, table=table, errors=errors, dropped=dropped, lost_bytes=lost)
+    return replace(taken, read=len(table or ()) + len(errors)), reached

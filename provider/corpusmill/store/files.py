@@ -4,7 +4,6 @@ import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import pyarrow as pa
 from pyarrow import fs
 
 from corpusmill.store.systems import locate
@@ -42,28 +41,29 @@ def stat(location: str) -> ListedFile | None:
     return ListedFile(location, info.base_name, info.size, info.mtime_ns or 0) if info.is_file else None
 
 
-def _etag(stream: pa.NativeFile) -> str:
-    return next((str(value.decode()) for name, value in stream.metadata().items() if name.lower() == "etag"), "")
-
-
-def _size_and_version(location: str) -> tuple[int, str] | None:
-    system, path = locate(location)
-    try:
-        if isinstance(system, fs.LocalFileSystem):
-            file = local_file(location, "", Path(path).stat())
-            return file.size, file.version
-        with system.open_input_file(path) as stream:
-            return stream.size(), _etag(stream)
-    except FileNotFoundError:
-        return None
-
-
 def with_version(file: ListedFile) -> ListedFile:
     """Arrow's listing of an object store lacks the ETags, so each costs a request."""
-    found = None if file.version else _size_and_version(file.location)
-    return replace(file, size=found[0], version=found[1]) if found else file
+    if file.version:
+        return file
+    system, path = locate(file.location)
+    with system.open_input_file(path) as stream:
+        etags = (value.decode() for name, value in stream.metadata().items() if name.lower() == "etag")
+        return replace(file, size=stream.size(), version=next(etags, ""))
+
+
+def change_time(file: ListedFile) -> str | None:
+    """Of a file on disk, as it is now."""
+    now = stat(file.location) if file.inode else None
+    return now.version if now else None
 
 
 def is_unchanged(file: ListedFile) -> bool:
-    found = _size_and_version(file.location)
-    return found is not None and found[0] == file.size and file.version in ("", found[1])
+    """A file on disk may have a later change time: a backup that links to it, or a `chmod`, must not fail a run."""
+    if isinstance(locate(file.location)[0], fs.LocalFileSystem):
+        now = stat(file.location)
+        return now is not None and (now.size, now.modified) == (file.size, file.modified)
+    try:
+        now = with_version(replace(file, version=""))
+    except FileNotFoundError:
+        return False
+    return now.size == file.size and file.version in ("", now.version)

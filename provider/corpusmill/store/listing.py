@@ -14,6 +14,9 @@ from corpusmill.store.patterns import Match, is_glob
 from corpusmill.store.systems import locate
 from corpusmill.store.walking import walk
 
+# Names in base64 and copies of web addresses hold `=` too.
+_PARTITION = re.compile(r"[^\W\d][\w %.-]*=[^=]+|[a-z_]+=")
+
 
 class NothingThereError(UserError):
     """An input names no file."""
@@ -34,7 +37,7 @@ def _names_files(pattern: Sequence[str]) -> bool:
 
 def _with_partition(file: ListedFile) -> ListedFile:
     """Above the input's folder, the first plain name ends the data set, and what lies further up is not about it."""
-    is_pair = re.compile("[^=]+=.*", re.DOTALL).fullmatch
+    is_pair = _PARTITION.fullmatch
     above = takewhile(is_pair, reversed(file.location.removesuffix(file.name).split("/")[:-1]))
     steps = [*reversed(list(above)), *filter(is_pair, file.name.split("/")[:-1])]
     return replace(file, partition="/".join(steps)) if steps else file

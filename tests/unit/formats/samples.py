@@ -68,7 +68,7 @@ WRITERS = {
     "a.feather": lambda texts: as_arrow(_table(texts), compression="lz4"),
     "a.arrow": lambda texts: as_arrow(_table(texts), pa.ipc.new_stream),
     "a.wet": lambda texts: b"".join(_wet(texts)),
-    "a.wet.gz": lambda texts: b"".join(gzip.compress(record, 1) for record in _wet(texts)),
+    "a.wet.gz": lambda texts: b"".join(gzip.compress(record, 1, mtime=0) for record in _wet(texts)),
 }
 """Each takes texts, in which a lone surrogate stands for a byte that is not UTF-8."""
 

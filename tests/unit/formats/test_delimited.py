@@ -124,6 +124,8 @@ def test_two_stray_quotes_in_a_tsv_do_not_join_the_rows_between_them():
         b"Source,Archive\nRows,2\n\n",
         "Größen\n".encode("cp1252"),
         b"# text, as typed\n",
+        b"Exported by,Anna\n\n",
+        b"Document,Q3 survey,\n,,\n",
     ],
 )
 @pytest.mark.parametrize("form", ["clean", "semicolons", "tabs"])
@@ -138,19 +140,31 @@ def test_titles_above_the_header_change_nothing(title, form):
         (b"text\nnews, content\nplain\n", ["news, content", "plain"]),
         (b"text\ncontent\nbody\n", ["content", "body"]),
         (b"id,text\nid,document\n", ["document"]),
+        (b"text\na\nb\nTitle,Body\nc,d\n", ["a", "b", "Title,Body", "c,d"]),
+        (b"Survey\nid,text,Would you come again?,2024\n1,a,yes,3\n", ["a"]),
     ],
 )
 def test_a_text_that_is_named_like_a_column_is_no_header(content, texts):
     assert Read("a.csv", content).texts == texts
 
 
-def test_a_table_about_documents_gets_no_header_from_its_rows():
-    with pytest.raises(UserError, match="Its columns are: name, kind"):
-        Read("a.csv", b"name,kind\nreport,document\nphoto,image\n")
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"name,kind\nreport,document\nphoto,image\n",
+        b"name,kind\n\nreport,document\n\nphoto,image\n",
+        b"modality\nimage\ntext\naudio\n",
+        b",0\ntext,object\nurl,object\n",
+        b"message\nHi there\nWell, text\nOh, fine\n",
+    ],
+)
+def test_a_table_without_text_gets_no_header_from_its_rows(content):
+    with pytest.raises(UserError, match="has no text column"):
+        Read("a.csv", content)
 
 
 @pytest.mark.parametrize("delimiter", ",\t")
 def test_quotes_as_spark_escapes_them_have_a_reason_of_their_own(delimiter):
-    rows = ["id,text", r'1,"say \"hi\" now"', r'2,"C:\"', r'3,"5\""', "4,plain"]
+    rows = ["id,text", r'1,"say \"hi\" now"', r'2,"C:\"', r'3,"5\""', '4,"one\nsay \\"hi\\"\nfine,thanks"', "5,plain"]
     read = Read("a.csv", "\n".join(rows).replace(",", delimiter).encode())
-    assert (read.texts, read.errors) == (["C:\\", "plain"], [(1, "backslash_escape"), (3, "backslash_escape")])
+    assert (read.texts, read.errors) == (["C:\\", "plain"], [(row, "backslash_escape") for row in (1, 3, 4)])

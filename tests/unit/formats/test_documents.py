@@ -50,6 +50,8 @@ def test_a_page_gives_its_main_text(meta, encoding, newline):
         ("a.txt", TEXT.encode("cp1252"), "invalid_utf8"),
         ("a.txt", TEXT.encode("utf-16"), "invalid_utf8"),
         ("a.html", gzip.compress(b"<p>x"), "wrong_format"),
+        ("a.html", b"\xff\xd8\xff\xe0\x00\x10JFIF\x00", "wrong_format"),
+        ("a.html", '<meta charset="utf-8">Привет из старого архива'.encode("cp1251"), "invalid_encoding"),
         ("a.txt", b"%PDF-1.7", "wrong_format"),
         ("a.txt.gz", gzip.compress(TEXT.encode())[:-9], "truncated_file"),
         ("a.html.zst", b"plain text", "corrupt_file"),

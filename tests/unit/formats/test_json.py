@@ -45,7 +45,7 @@ def test_a_file_of_one_line_may_be_longer_than_a_line(monkeypatch, form):
         (b'[{"text": "a"}, 5, {"text": bad}, {"text": "b"},]', "ab", [(2, "not_an_object"), (3, "invalid_json")]),
         (b'[{"text": "a"}, {"text": "b', "a", [(2, "truncated_file")]),
         (b'[{"text": "a"}, {"text": "b"}', "ab", [(3, "truncated_file")]),
-        (b'[{"text": "a"}]\n[{"text": "b"}]', "a", [(2, "corrupt_file")]),
+        (b'[{"text": "a"}]\n[{"text": "b"}]', "a", [(2, "after_the_end")]),
         (b'{\n "text": "a"\n}\n{\n "text": "b', "a", [(2, "truncated_file")]),
         (b"[]", "", []),
         (b'[INFO] start\n{"text": "a"}', "a", [(1, "invalid_json")]),

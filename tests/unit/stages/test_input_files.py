@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+from datetime import datetime
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -8,6 +9,7 @@ import pytest
 
 from corpusmill.errors import UserError
 from tests.support.data import write_jsonl
+from tests.support.waiting import until
 from tests.unit.formats.samples import as_arrow, as_parquet
 
 
@@ -76,6 +78,36 @@ def test_a_glob_takes_a_folder_that_spark_wrote_with_its_partition_values(mill):
     assert found == [("a", None, None), *(tuple(row.values()) for row in table.to_pylist())]
     (row,) = mill.curate(input=next(mill.input.glob("*/lang=de/*/*"))).rows("documents")
     assert (row["lang"], row["zip"]) == ("de", "007")
+
+
+def test_other_folders_with_an_equals_sign_add_no_field(mill):
+    for folder in ("YQ==", "YWI=", "index.php?title=A"):
+        write_jsonl(mill.input / folder / "a.jsonl", ["a"])
+    assert list(mill.curate().rows("documents")[0]) == ["id", "text", "source_file", "source_position", "language"]
+
+
+def test_a_backup_that_links_to_a_file_does_not_fail_a_run(mill, tmp_path):
+    file = write_jsonl(mill.input / "a.jsonl", ["a"])
+    plan, changed = mill.stages(["plan"])["plan"]["plan"], file.stat().st_ctime_ns
+    until(lambda: file.chmod(0o644) or file.stat().st_ctime_ns != changed)
+    (tmp_path / "backup").hardlink_to(file)
+    assert mill.stages(["ingest"], plan=plan)["ingest"]["read"] == 1
+
+
+def test_sparks_timestamps_keep_their_values_in_any_year(mill):
+    def write(name, **columns):
+        table = pa.table({"text": ["x"] * 2, **columns})
+        pq.write_table(table, mill.input / name, use_deprecated_int96_timestamps=True, store_schema=False)
+
+    far, fine = [datetime(9999, 12, 31), datetime(1, 1, 1)], pa.array([1, None], pa.timestamp("ns"))
+    write("a.parquet", at=far, meta=[{"seen": [time], "n": 1} for time in far])
+    write("b.parquet", fine=fine)
+    table = pq.read_table(mill.curate().path / "documents")
+    assert (table["at"][:2].to_pylist(), table["meta"][0].as_py()["seen"]) == (far, far[:1])
+    assert table["fine"][2:].combine_chunks() == fine
+    write("b.parquet", at=far, fine=fine)
+    with pytest.raises(UserError, match=r"b\.parquet holds INT96 timestamps"):
+        mill.curate()
 
 
 def test_a_folders_value_never_hides_a_records_own(mill):

@@ -6,6 +6,7 @@ import io
 import json
 import tarfile
 import tempfile
+from dataclasses import asdict
 from pathlib import Path
 
 import pyarrow as pa
@@ -19,10 +20,13 @@ from corpusmill.cli.terminal import Terminal
 from corpusmill.errors import UserError
 from corpusmill.formats import rows
 from corpusmill.stages import plan
+from corpusmill.stages.losses import Losses, Tally
+from corpusmill.store.files import ListedFile
 from tests.support.data import prose, write_jsonl
 from tests.support.inline import Mill
-from tests.unit.formats.samples import WRITERS, as_parquet, response
+from tests.unit.formats.samples import WRITERS, Read, as_parquet, response
 
+TEXTS = [prose(n, 20) for n in range(30)]
 GOOD = WRITERS["a.jsonl"]([prose(n, 10) for n in range(300)])
 
 
@@ -57,6 +61,8 @@ DAMAGE = {
     "a bad byte": lambda content, at: content[:at] + b"\xff" + content[at + 1 :],
     "a stray quote": lambda content, at: content[:at] + b'"' + content[at:],
     "a stray bracket": lambda content, at: content[:at] + b"]" + content[at:],
+    "zeros to the end": lambda content, at: content[:at].ljust(len(content), b"\0"),
+    "a hole": lambda content, at: content[:at] + content[at + 9 :],
     "garbage": lambda content, at: content[:at] + bytes(range(128, 256)) + content[at:],
 }
 SPOILT = st.tuples(
@@ -64,40 +70,78 @@ SPOILT = st.tuples(
 )
 
 
-@settings(max_examples=50)
+@pytest.mark.parametrize("name", [name for name in FILES if not name.endswith((".txt", ".md"))])
+@given(damage=st.sampled_from(sorted(DAMAGE)), place=st.integers(0, 999), parts=st.integers(1, 3))
+def test_each_lost_record_has_an_error_row_or_is_weighed_in_bytes(name, damage, place, parts):
+    whole = FILES[name](TEXTS)
+    content = DAMAGE[damage](whole, len(whole) * place // 1000)
+    try:
+        read = Read(name, content, parts)
+    except UserError:
+        assert damage != "none"
+        return
+    file = ListedFile(name, name, len(content), 0)
+    sizes = Losses((file, asdict(Tally.of(batch))) for batch in read.batches).for_the_report(0)["bytes"]
+    reasons, published = {reason for _, reason in read.errors}, repr(read.rows)
+    missing = [text for text in TEXTS if text not in published]
+    if damage == "none":
+        assert (missing, reasons, sizes["unreadable"]) == ([], set(), 0)
+    elif damage in ("cut", "emptied"):
+        # Only a file with a mark at its end can show a cut between two records.
+        is_plain = name.endswith((".jsonl", ".csv", ".tsv", ".wet", ".arrow"))
+        in_the_file = [text for text in missing if text.encode() in content]
+        assert reasons & {"truncated_file", "corrupt_file"} or not read.rows or (is_plain and len(in_the_file) <= 1)
+    else:
+        # Damage may join or blank a few records, or change a text and leave it well formed.
+        unlisted = len(missing) - len(read.errors) - len(read.dropped) - 2
+        assert unlisted <= 0 or sizes["unreadable"] >= len(content) * unlisted / len(TEXTS) / 2
+
+
+@settings(max_examples=25)
 @given(st.lists(SPOILT, min_size=1, max_size=6))
-def test_each_text_of_any_files_with_any_damage_is_published_or_its_file_is_named(spoilt):
+def test_each_file_of_any_damaged_folder_is_published_whole_or_is_named(spoilt):
     with tempfile.TemporaryDirectory() as folder:
-        mill, written = Mill(Path(folder)), {}
+        mill, damages = Mill(Path(folder)), {}
         write_jsonl(mill.input / "good.jsonl", ["good"])
         for number, (name, count, damage, place) in enumerate(spoilt):
-            texts = [prose(100 * number + n, 6) for n in range(count)]
-            whole = FILES[name](texts)
-            content = DAMAGE[damage](whole, len(whole) * place // 1000)
-            (mill.input / f"{number}{name}").write_bytes(content)
-            # No reader can know of what a cut has taken from a file that has no mark at its end.
-            has_no_end = damage == "cut" and name.endswith((".jsonl", ".csv", ".tsv", ".txt", ".wet", ".arrow"))
-            words = [word for text in texts for word in text.split() if not has_no_end or word.encode() in content]
-            written[f"{number}{name}"] = words, damage
+            whole = FILES[name](TEXTS[:count])
+            (mill.input / f"{number}{name}").write_bytes(DAMAGE[damage](whole, len(whole) * place // 1000))
+            damages[f"{number}{name}"] = damage, TEXTS[:count]
         try:
             dataset = mill.curate(max_error_rate=1)
         except UserError as error:
-            assert any(name in str(error) for name, (_, damage) in written.items() if damage != "none")
+            assert any(name in str(error) for name, (damage, _) in damages.items() if damage != "none")
             return
-        report, documents = dataset.report, dataset.rows("documents")
-        assert sum(report["bytes"].values()) == sum(file.stat().st_size for file in mill.input.iterdir())
-        named = {row["file"] for row in dataset.rows("errors")} | {
-            row["source_file"] for row in dataset.rows("dropped")
-        }
-        barren = {Path(file).name for key in ("passed_over", "without_documents") for file in report[key]["files"]}
-        for name, (words, damage) in written.items():
-            published = " ".join(str(row) for row in documents if row["source_file"] == name)
-            assert bool(published) != (name in barren) or name in named
-            # Damage that leaves a file well formed may change the one word that it falls in.
-            missing = [word for word in words if word not in published]
-            assert len(missing) <= (damage != "none") or name in named | barren, name
-            assert damage != "none" or name.endswith(".md") or name not in named | barren
-        assert bool(report["bytes"]["unreadable"]) <= bool(dataset.rows("errors"))
+        report, sizes = dataset.report, {file.name: file.stat().st_size for file in mill.input.iterdir()}
+        passed_over = {Path(file).name for file in report["passed_over"]["files"]}
+        assert report["bytes"]["passed_over"] == sum(sizes[name] for name in passed_over)
+        assert sum(report["bytes"].values()) == sum(sizes.values())
+        given_rows = [*dataset.rows("documents"), *(row for row in dataset.rows("dropped") if row["stage"] != "ingest")]
+        barren = sizes.keys() - {row["source_file"] for row in given_rows}
+        assert barren == passed_over | set(report["without_documents"]["files"])
+        for name, (damage, texts) in damages.items():
+            if damage == "none" and not name.endswith(".md"):
+                assert " ".join(row["text"] for row in given_rows if row["source_file"] == name) == " ".join(texts)
+
+
+def _with_a_wrong_length(content):
+    return content.replace(b"Content-Length: ", b"Content-Length: 9999").replace(b"Length: 9999", b"Length: ", 5)
+
+
+@pytest.mark.parametrize(
+    ("name", "spoil"),
+    [
+        ("a.wet", _with_a_wrong_length),
+        ("a.arrow", lambda content: content * 2),
+        ("a.feather", lambda content: content * 2 + bytes(99)),
+        ("a.json", lambda content: content * 2),
+    ],
+)
+def test_records_that_a_reader_never_gets_to_fail_the_run(mill, name, spoil):
+    (mill.input / "good.jsonl").write_bytes(GOOD)
+    (mill.input / name).write_bytes(spoil(FILES[name]([prose(n, 10) for n in range(300)])))
+    with pytest.raises(UserError, match=f"of the input.* See {name}"):
+        mill.curate()
 
 
 def test_a_few_bad_records_that_hold_much_of_the_input_fail_the_run(mill):
@@ -200,7 +244,6 @@ POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 1234
     ("name", "content", "cause"),
     [
         ("b.jsonl", gzip.compress(b"{}"), "is compressed with gzip. Give it a name that ends in .gz"),
-        ("b.csv", gzip.compress(b"text"), "is compressed with gzip"),
         ("b.warc.gz", pa.compress(b"x", "zstd", asbytes=True), "is compressed with zstd"),
         ("b.jsonl.gz", b'{"text": "unpacked by a browser"}', "is not compressed"),
         ("b.jsonl.gz", gzip.compress(gzip.compress(b"{}")), "holds a file that is compressed with gzip"),
@@ -221,6 +264,18 @@ def test_sparks_quotes_fail_with_their_cure(mill):
     (mill.input / "a.csv").write_text('id,text\n1,"say \\"hi\\" now"\n')
     with pytest.raises(UserError, match="In Spark, set the option escape"):
         mill.curate()
+
+
+def test_a_table_in_disguise_is_passed_over_with_the_cause(mill):
+    (mill.input / "a.jsonl").write_bytes(GOOD)
+    (mill.input / "labels.csv").write_bytes(b"PK\x03\x04")
+    mill.curate()
+    assert "labels.csv (is a zip archive or a spreadsheet" in last_lines(mill)[1]
+
+
+def test_a_trial_reports_no_loss_that_lies_past_its_end(mill):
+    (mill.input / "a.jsonl").write_bytes(GOOD + b"\nbad line")
+    assert mill.curate(limit=5).report["bytes"]["unreadable"] == 0
 
 
 def test_a_trial_reads_on_past_a_corrupt_first_file(mill):
