@@ -50,6 +50,7 @@ def test_no_mark_on_a_task_makes_a_success(airflow, ray, task, state):
     if task != "plan":
         run.mark("plan", "skipped")
     assert run.ended() == "failed"
+    assert run.task("check_published")["state"] == ("skipped" if state == "failed" else "failed")
 
 
 def test_a_run_that_times_out_fails(airflow, ray):

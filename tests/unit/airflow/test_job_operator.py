@@ -1,6 +1,6 @@
 """What a task does about its job from one try to the next, against a stand-in for Ray's Jobs API."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 from unittest.mock import Mock
 
@@ -112,6 +112,13 @@ def test_a_task_that_has_failed_for_good_stops_its_own_job_only(ray, task):
     assert stop_own_job in task.operator.on_failure_callback
     stop_own_job(task.context)
     assert statuses(ray) == ["STOPPED", "RUNNING"]
+
+
+def test_the_trigger_itself_stops_a_job_that_passes_the_execution_timeout(ray, task):
+    settings = {"cluster": task.cluster, "deferrable": True, "execution_timeout": timedelta(milliseconds=1)}
+    task.start(operator=RayJobOperator(task_id="job", entrypoint="train", dag=DAG("d"), **settings))
+    assert "did not end in time" in task.deferral.trigger.wait()["error"]
+    assert statuses(ray) == ["STOPPED"]
 
 
 def test_100_000_inputs_reach_the_job_beside_its_command_and_a_retry_still_attaches(ray, task):

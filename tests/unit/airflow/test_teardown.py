@@ -7,6 +7,7 @@ from airflow.sdk import DAG
 
 from corpusmill.airflow import CreateRayClusterOperator, CurationTaskGroup, DeleteRayClusterOperator
 from corpusmill.airflow.run_cluster import RunCluster
+from corpusmill.errors import ClusterError
 
 
 @pytest.fixture
@@ -49,3 +50,16 @@ def test_a_shared_cluster_goes_with_its_last_user(deletes, states, is_deleted):
         for name in "ab":
             CurationTaskGroup(name, recipe={"input": "/in", "output": f"/{name}"}, cluster={"name": "shared"})
     assert deletes(dag.get_task("a.delete_cluster"), states) == is_deleted
+
+
+@pytest.mark.parametrize("is_shared", [False, True])
+def test_a_set_up_that_fails_removes_what_it_began_without_waiting_for_a_callback(monkeypatch, is_shared):
+    with DAG("d"):
+        create, _ = pair("a", {})
+        if is_shared:
+            pair("b", {})
+    monkeypatch.setattr(RunCluster, "of", Mock(return_value=(cluster := Mock())))
+    cluster.acquire.side_effect = ClusterError("halfway")
+    with pytest.raises(ClusterError, match="halfway"):
+        create.execute({})
+    assert (cluster.delete.called, cluster.open().release.called) == (not is_shared, is_shared)
