@@ -3,14 +3,15 @@ TESTS ?= not thorough
 UV := .tools/bin/uv
 BIN := .venv/bin
 
-.PHONY: demo test test-thorough test-unit test-integration test-cluster test-tools lint reference setup wheel images \
-	control-plane names-model s3-server token-readers benchmarks
+.PHONY: demo test test-thorough test-unit test-integration test-commands test-scheduler test-cluster test-tools \
+	lint reference setup wheel images control-plane names-model s3-server token-readers benchmarks
 
 demo: setup
 	$(BIN)/corpusmill run demo --output out/demo
 
-# Side by side, so that one has the cores while the other waits.
-LANES := $(MAKE) --jobs 2 --keep-going --output-sync test-integration test-cluster
+# Side by side, so that one has the cores while another waits.
+LANES := $(MAKE) --jobs 3 --keep-going --output-sync test-commands test-scheduler test-cluster
+SCHEDULED := $(foreach name,backfill browser outcomes scheduler,tests/integration/test_$(name).py)
 
 test: test-unit
 	+$(LANES)
@@ -21,8 +22,13 @@ test-thorough: test-tools
 test-unit: test-tools
 	$(BIN)/pytest --numprocesses 2 tests/unit tests/compat
 
-test-integration: test-tools
-	$(BIN)/pytest -m '$(TESTS)' tests/accuracy tests/integration
+test-integration: test-commands test-scheduler
+
+test-commands: test-tools
+	$(BIN)/pytest -m '$(TESTS)' tests/accuracy tests/integration $(addprefix --ignore=,$(SCHEDULED))
+
+test-scheduler: test-tools
+	$(BIN)/pytest -m '$(TESTS)' $(SCHEDULED)
 
 # These tests have no network, so the tokenizer is fetched first.
 test-cluster: test-tools

@@ -27,8 +27,8 @@ rules:
   - apiGroups: [data.fluid.io]
     resources: [datasets, dataloads, alluxioruntimes, juicefsruntimes]
     verbs: [get, list, create, delete]
-  # Only for an Airflow outside the Kubernetes cluster.
-  - {apiGroups: [""], resources: [services/proxy], verbs: [get, create]}
+  # Only for an Airflow outside the Kubernetes cluster. `update` uploads a long list of inputs to Ray.
+  - {apiGroups: [""], resources: [services/proxy], verbs: [get, create, update]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

@@ -69,6 +69,7 @@ def somebody_elses(admin, name, owner=None, **annotations):
     return admin.create("rayclusters", cluster)
 
 
+@pytest.mark.thorough
 def test_two_groups_share_a_cluster_and_pods_give_the_data_set_of_a_local_run(airflow, admin, folder, tmp_path):
     mirror = [json.loads(line) for line in (SAMPLE / "2-mirror.jsonl").read_text().splitlines() if line.endswith("}")]
     write_jsonl(folder / "in" / "a.jsonl", [*(text for id, text in ARTICLES.items() if id.startswith("en")), *mirror])
@@ -143,6 +144,7 @@ def test_a_pod_outlives_its_tasks_process_and_goes_with_its_task(airflow, admin,
     assert "Created the pod" not in log
 
 
+@pytest.mark.thorough
 def test_the_example_gang_waits_for_the_run_before_it_in_a_queue_with_room_for_one(airflow, gate):
     first = started(airflow, "narrow", gate)
     example = airflow.trigger("gang_scheduled_job")
@@ -153,6 +155,7 @@ def test_the_example_gang_waits_for_the_run_before_it_in_a_queue_with_room_for_o
     assert "2 ranks on 2 nodes" in example.log("job")
 
 
+@pytest.mark.thorough
 def test_a_retry_attaches_after_a_dead_worker_and_submits_again_after_a_lost_head(airflow, admin, gate):
     run = started(airflow, "retrying", gate)
     os.kill(run.task("job")["pid"], signal.SIGKILL)
@@ -183,6 +186,7 @@ def test_two_deferred_tasks_outlive_the_triggerer_and_stop_when_marked_failed(ai
     assert (runs[1].ended(), until(lambda: not gates[1].running)) == ("failed", True)
 
 
+@pytest.mark.thorough
 def test_a_failed_job_is_red_with_its_last_words_and_gets_a_cluster_again_when_cleared(airflow, admin, gate):
     gate.open(3)
     run = airflow.trigger("deferred", gate=str(gate.folder))

@@ -71,6 +71,7 @@ def curated(airflow, page, tmp_path_factory):
     return SimpleNamespace(run=run, tab=tab, dataset=Dataset(folder / "out"))
 
 
+@pytest.mark.thorough
 def test_the_tab_of_a_run_from_the_form_comes_to_show_its_numbers(page, curated):
     counts = {"read": 5, "kept": 2, "dropped": 3, "errors": 0}
     assert curated.dataset.report["documents"] == counts
@@ -80,6 +81,7 @@ def test_the_tab_of_a_run_from_the_form_comes_to_show_its_numbers(page, curated)
     expect(curated.tab.locator("[data-signal=word_count] line.limit").first).to_be_attached()
 
 
+@pytest.mark.thorough
 def test_markup_runs_nothing_and_the_page_loads_nothing(page, curated):
     for address in (tab_path(curated.run), (curated.dataset.path / "report.html").as_uri()):
         requests = []
@@ -91,6 +93,7 @@ def test_markup_runs_nothing_and_the_page_loads_nothing(page, curated):
             assert (own.evaluate("window.hacked"), len(requests)) == (None, 1)
 
 
+@pytest.mark.thorough
 def test_the_tab_needs_a_login_and_access_to_that_dag(airflow, curated):
     def status(path, user=None):
         headers = {"Authorization": f"Bearer {airflow.token(user, PASSWORDS[user])}"} if user else {}
@@ -103,6 +106,7 @@ def test_the_tab_needs_a_login_and_access_to_that_dag(airflow, curated):
     assert {status(f"/corpusmill/{other}") for other in ("docs", "openapi.json")} == {404}
 
 
+@pytest.mark.thorough
 def test_tasks_have_names_links_and_progress(airflow, curated):
     run = curated.run
     assert [task["rendered_map_index"] for task in run.tasks() if task["task_id"] == "filter"] == ["en"]
@@ -113,6 +117,7 @@ def test_tasks_have_names_links_and_progress(airflow, curated):
     assert "does not ask for classify" in (log := run.log("classify", 1, 0)) and "Submitted" not in log
 
 
+@pytest.mark.thorough
 def test_no_text_is_in_the_database_so_without_the_output_only_the_examples_are_missing(airflow, page, curated):
     stored = b"".join(file.read_bytes() for file in airflow.home.glob("airflow.db*"))
     assert b"corpusmill_note" in stored and ARTICLES["en-2"][:30].encode() not in stored

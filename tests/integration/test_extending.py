@@ -6,6 +6,8 @@ import subprocess
 import sys
 import zipfile
 
+import pytest
+
 from tests.support.commands import command
 from tests.support.data import ARTICLES, ROOT, Dataset, write_jsonl
 
@@ -14,6 +16,7 @@ JARGON = "Interoperability necessitates standardized organizational methodologie
 FOOTER = "\nAll rights are reserved."
 
 
+@pytest.mark.thorough
 def test_a_package_beside_the_wheel_adds_a_stage_that_works_with_all_else(state, tmp_path, language_model):
     assert sum(len(file.read_text().splitlines()) for file in PACKAGE.glob("*.*")) < 20
     for source in (ROOT, PACKAGE):

@@ -27,9 +27,9 @@ thorough = pytest.mark.thorough
 @pytest.mark.parametrize(
     ("way", "kind"),
     [
-        ("direct", "local"),
+        ("direct", "existing"),
         ("python", "existing"),
-        pytest.param("direct", "existing", marks=thorough),
+        pytest.param("direct", "local", marks=thorough),
         pytest.param("python", "local", marks=thorough),
         pytest.param("airflow", "local", marks=thorough),
         pytest.param("airflow", "existing", marks=thorough),

@@ -50,6 +50,7 @@ def test_two_at_once_each_with_its_own_token_and_users(state):
     assert list(state.iterdir()) == []
 
 
+@pytest.mark.thorough
 def test_it_ends_when_its_lease_lapses(state):
     wait_until_ready(start("forgotten", lease=8))
     assert processes_in(state)
@@ -113,6 +114,7 @@ def test_one_that_never_starts_is_tried_three_times_and_its_log_outlives_it(stat
     assert log.read_text().count("Ray died, because") == 3
 
 
+@pytest.mark.thorough
 def test_a_run_whose_ray_dies_starts_another_and_resumes(state, mill):
     write_jsonl(mill.input / "a.jsonl", ["The harbour has a lighthouse."])
     lines, killed = [], []

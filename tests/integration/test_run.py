@@ -12,6 +12,7 @@ from tests.support.data import DEMO_COUNTS, SAMPLE, Dataset, prose, write_jsonl
 from tests.support.waiting import processes_in, until
 
 
+@pytest.mark.thorough
 def test_the_demo_through_airflow_on_s3_equals_a_direct_run_on_disk(state, bucket, tmp_path):
     paths = "--input", bucket.upload(SAMPLE, "in"), "--output", f"{bucket.url}/out"
     done = command("corpusmill", "run", "demo", *paths)
@@ -32,6 +33,7 @@ def test_the_demo_through_airflow_on_s3_equals_a_direct_run_on_disk(state, bucke
     assert Dataset(tmp_path / "direct").content() == dataset.content()
 
 
+@pytest.mark.thorough
 def test_workers_change_nothing_and_a_second_run_reuses_every_stage(state, tmp_path):
     for number in range(8):
         texts = [prose("everywhere"), *(prose(seed) for seed in range(number * 30, number * 30 + 40))]
@@ -56,10 +58,8 @@ def test_a_mistake_that_a_stage_finds_gets_one_message(state, tmp_path):
     assert "1 of 2 records are unreadable" in done.stderr
 
 
-@pytest.mark.parametrize(
-    ("how", "mode"),
-    [(signal.SIGINT, []), (signal.SIGKILL, []), pytest.param(signal.SIGINT, ["--direct"], marks=pytest.mark.thorough)],
-)
+@pytest.mark.thorough
+@pytest.mark.parametrize(("how", "mode"), [(signal.SIGINT, []), (signal.SIGKILL, []), (signal.SIGINT, ["--direct"])])
 def test_an_interrupted_run_leaves_no_process(state, tmp_path, how, mode):
     arguments = [BIN / "corpusmill", "run", "demo", "--output", tmp_path, *mode]
     # A shell's background job would pass on that it ignores Ctrl-C.

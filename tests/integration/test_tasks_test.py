@@ -34,6 +34,7 @@ def test_airflow_lists_the_provider(cli):
     assert "airflow-provider-corpusmill" in cli("providers", "list", "-o", "plain")
 
 
+@pytest.mark.thorough
 def test_a_task_without_its_input_names_the_task_to_run_first(cli, tmp_path):
     params = {"input": str(write_jsonl(tmp_path / "a.jsonl", ["x"])), "output": str(tmp_path / "out")}
     assert "Run the task 'plan' first" in cli("tasks", "test", "corpusmill_adhoc", "split", "-t", json.dumps(params))

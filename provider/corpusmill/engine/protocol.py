@@ -24,8 +24,8 @@ VERSION = 2
 _RESULT = "corpusmill-result "
 TAB = "corpusmill-tab "
 _MOST_RESULT_BYTES = 48_000
-# Linux allows an argument 128 KiB, and Ray repeats the command in every answer about the job.
-_MOST_ARGUMENT_BYTES = 32_000
+# Linux allows an argument 128 KiB, and Ray gives the whole command to a shell as one.
+_MOST_ARGUMENT_BYTES = 130_000
 _FILE_SUFFIX = ".request"
 _PROGRESS = re.compile(
     r"corpusmill (\w+): (?:started|(\d+)/(\d+) ([a-z]+(?: [a-z]+)?) done(, [\w., ]*(?:left|minute|second))?)"
@@ -74,11 +74,11 @@ class Request:
     def for_a_pod(self) -> str:
         """Ray hands a pod no file. But a pod reads only shards, so the plan stands in for a long list of inputs."""
         argument = self.encoded()
-        if len(argument) > _MOST_ARGUMENT_BYTES and self.plan:
-            return self._with_one_input().encoded()
-        if len(argument) > 4 * _MOST_ARGUMENT_BYTES:
+        if len(argument) <= _MOST_ARGUMENT_BYTES:
+            return argument
+        if not self.plan:
             raise UserError("The recipe lists too many inputs for a container's task to be tested alone. Run the DAG.")
-        return argument
+        return self._with_one_input().encoded()
 
     @classmethod
     def parse(cls, argument: str) -> "Request":

@@ -40,7 +40,9 @@ class Task:
         self.deferral = deferred.value
 
     def finish(self):
-        return getattr(self.operator, self.deferral.method_name)(self.context, self.deferral.trigger.wait())
+        event = self.deferral.trigger.step()
+        assert event, "its job has not ended"
+        return getattr(self.operator, self.deferral.method_name)(self.context, event)
 
 
 @pytest.fixture
