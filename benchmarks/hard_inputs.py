@@ -51,11 +51,7 @@ def _pii_milliseconds(texts: pa.Array) -> float:
 
 
 def hard_inputs(bench: Bench) -> Iterator[str]:
-    texts = {"web prose": corpus().filter(WEB)["text"].combine_chunks()[:1000]}
-    texts |= {kind: pa.array([numbers(kind, 100_000)]) for kind in NUMBERS}
-    rows = [[kind, _pii_milliseconds(text)] for kind, text in texts.items()]
-    yield table("Personal data in numbers", ["text", "CPU-milliseconds for 100 kB"], rows)
-
+    # First, while this process holds nothing else.
     folder = bench.scratch("embeddings")
     vectors = pa.FixedSizeListArray.from_arrays(np.ones(10 * 1024, np.float32), 1024)
     pq.write_table(pa.table({"text": ["text"] * 10, "embedding": vectors}), folder / "a.parquet")
@@ -63,3 +59,8 @@ def hard_inputs(bench: Bench) -> Iterator[str]:
     results = dict(stages(folder, bench.scratch("embeddings-output"), **OFF))
     peaks = [[stage, result["peak_memory_bytes"] / 1e6] for stage, result in results.items()]
     yield table("Embeddings that one file lacks", ["stage", "peak MB"], peaks)
+
+    texts = {"web prose": corpus().filter(WEB)["text"].combine_chunks()[:1000]}
+    texts |= {kind: pa.array([numbers(kind, 100_000)]) for kind in NUMBERS}
+    rows = [[kind, _pii_milliseconds(text)] for kind, text in texts.items()]
+    yield table("Personal data in numbers", ["text", "CPU-milliseconds for 100 kB"], rows)
