@@ -73,3 +73,12 @@ def test_a_wrong_key_is_not_retried_or_shown(mill, bucket, monkeypatch, variable
     with pytest.raises(UserError, match=r"ACCESS|SIGNATURE") as raised:
         mill.stages(["plan"], input=f"{bucket.url}/in", output=f"{bucket.url}/out")
     assert "a-wrong-key" not in str(raised.value)
+
+
+def test_an_object_store_is_asked_for_no_rename(mill, bucket, requests):
+    """A rename is a copy and a delete there, and a reader may see the state between them."""
+    write_jsonl(mill.input / "a.jsonl", [prose(1)])
+    paths = {"input": bucket.upload(mill.input, "in"), "output": f"{bucket.url}/out"}
+    mill.stages(["plan", "ingest", "split", "filter", "publish"], **paths)
+    deleted = [request.path for request in requests if request.method == "DELETE"]
+    assert (len(deleted) > 0, [path for path in deleted if "/.leases/" not in path]) == (True, [])

@@ -5,7 +5,8 @@ from corpusmill.text.warm_up import warm_up
 
 
 def heavy_imports(code):
-    report = "import sys; print(*sorted({'ray', 'numba', 'datasketch', 'sklearn', 'spacy'} & set(sys.modules)))"
+    heavy = {"airflow", "ray", "numba", "datasketch", "sklearn", "spacy"}
+    report = f"import sys; print(*sorted({heavy} & set(sys.modules)))"
     return subprocess.check_output([sys.executable, "-c", f"{code}\n{report}"], text=True).split()
 
 

@@ -65,7 +65,9 @@ def test_what_travels_to_airflow_holds_no_text_and_makes_the_same_page(mill):
     result = mill.results["publish"]
     travelling = json.dumps(result, ensure_ascii=False)
     examples = json.loads((dataset.path / "examples.json").read_text())["examples"]
-    assert [one["id"] for one in examples if len(one["text"]) > 20 and one["text"][1:20] in travelling] == []
+    # Spelt as JSON spells them, or a text with a line break or a quote could never be found.
+    quoted = [json.dumps(one["text"][1:20], ensure_ascii=False)[1:-1] for one in examples if len(one["text"]) > 20]
+    assert (len(quoted) > 3, [text for text in quoted if text in travelling]) == (True, [])
     tab = unpack_tab(packed_tab(f"noise\n{tab_line(result.pop('tab'))}\n{result_line('publish', result)}"))
     assert render([Curation(report=tab["report"], dataset=tab["dataset"], examples=examples)]) == page_of(dataset)
     assert "Airflow cannot read the data set" in render([Curation(report=tab["report"])])

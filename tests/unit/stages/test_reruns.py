@@ -1,12 +1,14 @@
 import json
 import shutil
+from contextlib import suppress
 
 import pyarrow.parquet as pq
 import pytest
 
 from corpusmill.errors import UserError
-from corpusmill.stages import plan, split
-from tests.support.data import ARTICLES, prose, write_jsonl
+from corpusmill.stages import filter, plan, split
+from corpusmill.store.folder import Folder
+from tests.support.data import ARTICLES, Dataset, prose, write_jsonl
 from tests.support.inline import Mill
 
 ON = dict.fromkeys(["dedup", "language", "quality", "pii", "toxicity", "tokenize"], True)
@@ -145,3 +147,53 @@ def test_a_store_from_a_newer_release_is_refused(mill):
         file.write_text(json.dumps({"format_version": 2}))
     with pytest.raises(UserError, match="written by a newer corpusmill"):
         mill.curate()
+
+
+def test_a_run_stopped_inside_a_piece_resumes_to_the_same_data_set(mill, tmp_path, monkeypatch):
+    """Each try gets one file further than the last, so every gap between two of a piece's files is met."""
+    write_jsonl(mill.input / "a.jsonl", [{"text": text, "n": 1} for text in (prose(1), prose(1), prose(2))])
+    settings = {"dedup": {"fuzzy": False}, "tokenize": True, "report": {"examples": False}}
+    clean = Mill(tmp_path / "clean").curate(input=mill.input, **settings).content()
+    write, stopped_at = Folder.write, set()
+
+    def write_or_stop(folder, name, *chunks):
+        if folder.location.endswith("/work") and not name.startswith((".", "models")) and name not in stopped_at:
+            stopped_at.add(name)
+            raise KeyboardInterrupt
+        write(folder, name, *chunks)
+
+    monkeypatch.setattr(Folder, "write", write_or_stop)
+    for stage in ("plan", "ingest", "exact_dedup", "split", "filter", "tokenize", "publish"):
+        stops = None
+        while stops != (stops := len(stopped_at)):
+            with suppress(KeyboardInterrupt):
+                mill.stages([stage], **settings)
+    assert len(stopped_at) > 25
+    assert Dataset(mill.output).content() == clean
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ({"dedup": {"fuzzy": {"threshold": 0.95}}}, {"dedup": {"fuzzy": {"threshold": 0.5}}}),
+        ({"language": True}, {"language": {"keep": "de"}}),
+        ({"boilerplate": {"min_documents": 9}}, {"boilerplate": {"min_documents": 2}}),
+        ({"pii": {"entities": "IP_ADDRESS"}}, {"pii": {"entities": "EMAIL_ADDRESS"}}),
+        ({"tokenize": True}, {"tokenize": {"bos_token": "<|endoftext|>"}}),
+        ({"columns": {"id": "key"}}, {"columns": {"id": "other"}}),
+    ],
+    ids=lambda settings: next(iter(settings)),
+)
+def test_a_changed_setting_gives_what_it_gives_in_a_new_output(mill, tmp_path, before, after):
+    texts = [f"{ARTICLES['en-1']} {prose(n, 12)}\nWrite to ann@example.org" for n in range(2)] + [ARTICLES["de-1"]]
+    write_jsonl(mill.input / "a.jsonl", [{"text": text, "key": n, "other": -n - 1} for n, text in enumerate(texts)])
+    first = mill.curate(**before).content()
+    assert mill.curate(**after).content() == Mill(tmp_path / "new").curate(input=mill.input, **after).content() != first
+
+
+def test_a_raised_version_redoes_the_step(mill, monkeypatch):
+    write_jsonl(mill.input / "a.jsonl", [prose(1)])
+    mill.curate()
+    monkeypatch.setattr(filter.filtered, "version", filter.filtered.version + 1)
+    mill.curate()
+    assert mill.redone() == ["filter", "publish"]
