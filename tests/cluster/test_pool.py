@@ -321,8 +321,8 @@ def test_a_scheduled_run_moves_reads_through_its_cache_and_leaves_nothing(pool, 
     ):
         with gang_without_pods(pool.planes["cheap"]):
             run = airflow.trigger("corpusmill_web")
-            until(lambda: pool.holders() == ["near"], 200)
-        assert run.ended(600) == "success"
+            until(lambda: pool.holders() == ["near"])
+        assert run.ended() == "success"
         assert "near: chosen" in run.log("create_cluster") and "cheap: lost, because its data" in run.log(
             "create_cluster"
         )

@@ -75,14 +75,14 @@ def test_two_groups_share_a_cluster_and_pods_give_the_data_set_of_a_local_run(ai
     write_jsonl(folder / "in" / "a.jsonl", [*(text for id, text in ARTICLES.items() if id.startswith("en")), *mirror])
     gate = Gate(folder / "gate")
     run = airflow.trigger("two_groups")
-    until(lambda: gate.starts or run.state == "failed", 900)
+    until(lambda: gate.starts or run.state == "failed")
     [cluster] = admin.list("rayclusters")
     [pod] = [pod for pod in admin.list("pods") if pod["metadata"]["name"].startswith("cm-size-")]
     assert [owner["uid"] for owner in pod["metadata"]["ownerReferences"]] == [cluster["metadata"]["uid"]]
     assert "outer.good.container_size[0]#1" in users_of(cluster)
     secrets = [base64.b64decode(s["data"].get("auth_token", "")) for s in admin.list("secrets", NAMESPACE)]
 
-    until(lambda: run.task("bad.delete_cluster")["state"] == "success", 900)
+    until(lambda: run.task("bad.delete_cluster")["state"] == "success")
     assert [left["metadata"]["uid"] for left in admin.list("rayclusters")] == [cluster["metadata"]["uid"]]
     until(lambda: stage_pods(admin) == [pod["metadata"]["uid"]])
     until(lambda: "Running the command" in run.tab())
@@ -95,7 +95,7 @@ def test_two_groups_share_a_cluster_and_pods_give_the_data_set_of_a_local_run(ai
         assert run.task(f"bad.container_{name}")["try_number"] == tries
     assert "last words" in run.log("bad.container_crash", 2, 0) and "last words" not in run.tab()
     gate.open()
-    assert (run.ended(900), run.task("outer.good.published")["state"]) == ("failed", "success")
+    assert (run.ended(), run.task("outer.good.published")["state"]) == ("failed", "success")
     assert f"-head-svc.{NAMESPACE}.svc:8265" in run.log("outer.good.plan")
 
     corpusmill.run(recipe(folder) | {"output": tmp_path / "local"})
@@ -113,7 +113,7 @@ def test_two_groups_share_a_cluster_and_pods_give_the_data_set_of_a_local_run(ai
 def test_the_adhoc_dag_runs_on_its_own_cluster(airflow, folder):
     file = write_jsonl(folder / "adhoc.jsonl", [ARTICLES["en-1"]])
     run = airflow.trigger("corpusmill_adhoc", input=str(file), output=str(folder / "adhoc"))
-    assert (run.ended(900), len(Dataset(folder / "adhoc").documents)) == ("success", 1)
+    assert (run.ended(), len(Dataset(folder / "adhoc").documents)) == ("success", 1)
     assert f"-head-svc.{NAMESPACE}.svc:8265" in run.log("plan")
 
 
@@ -122,7 +122,7 @@ def test_a_pod_outlives_its_tasks_process_and_goes_with_its_task(airflow, admin,
     write_many_files(folder / "blocking" / "in")
     gate = Gate(folder / "blocking" / "gate")
     run = airflow.trigger("blocking_pod")
-    until(lambda: gate.starts, 900)
+    until(lambda: gate.starts)
     first = stage_pods(admin)
     os.kill(run.task("container_size")["pid"], signal.SIGKILL)
     until(lambda: run.task("container_size")["try_number"] == 2 and "Attaching" in run.log("container_size", 2, 0))

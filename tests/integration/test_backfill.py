@@ -75,7 +75,7 @@ def test_three_days_backfilled_publish_each_document_once(s3, state, tmp_path):
             airflow.call("PATCH", f"/dags/{dag_id}", json={"is_paused": False})
         listed = airflow.call("GET", "/dags/corpusmill_daily/dagRuns?order_by=logical_date")["dag_runs"]
         runs = [Run(airflow, "corpusmill_daily", run["dag_run_id"]) for run in listed if run["run_type"] == "backfill"]
-        assert [run.ended(900) for run in runs] == ["success"] * 4
+        assert [run.ended() for run in runs] == ["success"] * 4
         assert "Waiting for the run of an earlier date" in runs[2].log("wait_for_earlier_dates")
         assert [runs[3].task(task)["state"] for task in ("plan", "publish", "delete_cluster")] == [
             "skipped",
@@ -101,7 +101,7 @@ def test_three_days_backfilled_publish_each_document_once(s3, state, tmp_path):
 
         before = published()
         airflow.call("POST", f"{runs[1].path}/clear", json={"dry_run": False})
-        assert runs[1].ended(900) == "success"
+        assert runs[1].ended() == "success"
         assert (runs[1].task("publish")["try_number"], published() ^ before) == (2, set())
 
         events = airflow.call("GET", "/assets/events?order_by=timestamp")["asset_events"]

@@ -15,7 +15,7 @@ from tests.support.live_airflow import PASSWORDS, Run
 from tests.support.waiting import until
 
 MARKUP = "<img src=x onerror=\"top.hacked=1\"><script>top.hacked=1<\\/script><svg onload='top.hacked=1'>"
-SECONDS = 90
+SECONDS = 180
 
 
 @pytest.fixture(scope="module")
@@ -65,9 +65,9 @@ def curated(airflow, page, tmp_path_factory):
     run = Run(airflow, "corpusmill_adhoc", unquote(page.url.rpartition("/runs/")[2]))
     page.get_by_role("link", name="Curation").click()
     tab = page.frame_locator("iframe")
-    expect(tab.locator(".steps .done", has_text="plan")).to_contain_text("1 file", timeout=200_000)
+    expect(tab.locator(".steps .done", has_text="plan")).to_contain_text("1 file", timeout=600_000)
     expect(tab.locator(".steps .running .note").first).to_be_visible()
-    assert run.ended(600) == "success"
+    assert run.ended() == "success"
     return SimpleNamespace(run=run, tab=tab, dataset=Dataset(folder / "out"))
 
 

@@ -16,7 +16,7 @@ def test_each_step_runs_and_prints_what_the_page_shows(state, tmp_path):
     for step in steps:
         if step.info == "sh":
             shell = ["sh", "-ec", step.content]
-            done = subprocess.run(shell, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=300)
+            done = subprocess.run(shell, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=900)
             assert done.returncode == 0, done.stderr
             printed = [line.split() for line in done.stdout.splitlines()]
         else:

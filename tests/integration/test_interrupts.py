@@ -48,7 +48,7 @@ def test_it_leaves_no_job_process_or_lease_and_a_rerun_resumes(state, running_ra
 
     with subprocess.Popen(WAYS[way], cwd=tmp_path, env=environment, stderr=subprocess.PIPE, text=True) as run:
         try:
-            until(lambda: gate.starts or run.poll() is not None, 600)
+            until(lambda: gate.starts or run.poll() is not None)
         finally:
             run.send_signal(signal.SIGTERM)
         said = run.communicate()[1]

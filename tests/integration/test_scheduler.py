@@ -44,7 +44,7 @@ def test_the_adhoc_dag_curates_and_its_paths_stay_text(airflow, tmp_path):
 @pytest.mark.thorough
 def test_the_example_trains_on_what_it_has_curated(airflow, data):
     until(lambda: airflow.http.get("/dags/train").is_success)
-    assert (airflow.trigger("curate").ended(600), airflow.local_ray()) == ("success", [])
+    assert (airflow.trigger("curate").ended(), airflow.local_ray()) == ("success", [])
     [found] = until(lambda: airflow.call("GET", "/dags/train/dagRuns")["dag_runs"])
     training, dataset = Run(airflow, "train", found["dag_run_id"]), Dataset(data / "curated")
     assert training.ended() == "success"
@@ -54,9 +54,9 @@ def test_the_example_trains_on_what_it_has_curated(airflow, data):
 @pytest.mark.thorough
 def test_chained_groups_keep_one_cluster_and_report_their_own_stages(airflow, data):
     run = airflow.trigger("chained")
-    until(lambda: run.task("second.plan")["state"] == "success", 600)
+    until(lambda: run.task("second.plan")["state"] == "success")
     assert re.findall("<h1>(.*)</h1>", run.tab()) == ["first", "second"]
-    assert (run.ended(600), airflow.local_ray()) == ("success", [])
+    assert (run.ended(), airflow.local_ray()) == ("success", [])
     addresses = {
         re.search(r"Submitted the Ray job \S+ to (\S+)", run.log(f"{group}.plan"))[1] for group in ("first", "second")
     }

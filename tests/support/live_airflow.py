@@ -11,7 +11,7 @@ import httpx
 from corpusmill.cli.ui import USER, password, running_airflow, ui_environment
 from corpusmill.clusters.local.launch import free_ports
 from tests.support.data import ROOT
-from tests.support.waiting import until
+from tests.support.waiting import SECONDS, until
 
 PASSWORDS = {"admin": "admin's", "guest": "guest's"}
 # Each task is a fork of the scheduler, and each parse or callback one of the DAG processor. What those have imported
@@ -35,7 +35,7 @@ class Run:
     def state(self):
         return self.airflow.call("GET", self.path)["state"]
 
-    def ended(self, seconds=900):
+    def ended(self, seconds=SECONDS):
         return until(lambda: (state := self.state) in ("success", "failed") and state, seconds)
 
     def tasks(self):

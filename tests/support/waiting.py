@@ -7,8 +7,11 @@ import psutil
 
 from corpusmill.clusters.processes import is_alive
 
+# Enough for a whole DAG run on a machine that is several times too slow.
+SECONDS = 1200
 
-def until(condition, seconds=400):
+
+def until(condition, seconds=SECONDS):
     """The first true value. The limit only keeps a broken test from hanging."""
     started = time.monotonic()
     while not (value := condition()):
