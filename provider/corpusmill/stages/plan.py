@@ -34,6 +34,8 @@ _VERSION = 3
 _FILES_PER_SURVEY = 256
 # Past this many inputs, their small files share pieces as those of one folder do.
 _MOST_INPUTS_APART = 100
+# Opening a file takes time and memory however small it is, so very many of them are not left to one worker.
+_LEAST_FILE_BYTES = 1024
 OVERSIZE = 1.25
 """How far above the shard size a file or a last shard may be before it is split."""
 
@@ -150,7 +152,8 @@ def _sources(
     input_of = {file: index for index, files in enumerate(inputs) for file in files if file in surveys}
     apart = groupby(input_of, lambda file: input_of[file] if len(inputs) <= _MOST_INPUTS_APART else 0)
     for files in (list(group) for _, group in apart):
-        for packed in pack([file.name for file in files], [surveys[file].size for file in files], target):
+        weights = [max(surveys[file].size, _LEAST_FILE_BYTES) for file in files]
+        for packed in pack([file.name for file in files], weights, target):
             together = files[packed.start : packed.stop]
             parts = extents.get(together[0], [Extent()])
             size = sum(surveys[file].size for file in together) // len(parts)
