@@ -57,9 +57,10 @@ def test_a_run_that_times_out_fails(airflow, ray):
     assert airflow.trigger("timed_out").ended() == "failed"
 
 
-def test_a_date_without_input_is_a_success(airflow, ray):
+@pytest.mark.parametrize("dag_id", ["no_input", "no_input_blocking"])
+def test_a_date_without_input_is_a_success(airflow, ray, dag_id):
     ray.holds_stages = False
-    run = airflow.trigger("no_input")
+    run = airflow.trigger(dag_id)
     assert (run.ended(), run.task("publish")["state"]) == ("success", "skipped")
     assert "There is no input for" in run.log("plan")
 

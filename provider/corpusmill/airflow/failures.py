@@ -23,7 +23,8 @@ def without_retry_for_user_errors(method: Callable[P, R]) -> Callable[P, R]:
             return method(*args, **kwargs)
         except (CorpusmillError, AirflowException) as error:
             with suppress(RuntimeError):  # Called outside a task.
-                quiet = {"no_input": True} if isinstance(error, NoInputError) else {}
+                # A task that does not defer nests these calls, so an outer one meets the skip that an inner one raised.
+                quiet = {"no_input": True} if isinstance(error, NoInputError | AirflowSkipException) else {}
                 leave_note(key_of(get_current_context()["ti"]), error=without_log(str(error)), **quiet)
             if isinstance(error, UserError):
                 raise (AirflowSkipException if isinstance(error, NoInputError) else AirflowFailException)(

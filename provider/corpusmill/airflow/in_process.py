@@ -27,7 +27,9 @@ def delete_clusters() -> None:
 def interrupt() -> None:
     """For another thread than the tasks', which ends the process next. No task starts anything after this."""
     starting_work.acquire()
-    for name, cluster in list(clusters.items()):
-        if request := last_requests.get(name):
-            stop_run(cluster, request)
-    delete_clusters()
+    try:
+        for name, cluster in list(clusters.items()):
+            if request := last_requests.get(name):
+                stop_run(cluster, request)
+    finally:
+        delete_clusters()

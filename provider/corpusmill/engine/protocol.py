@@ -20,7 +20,7 @@ from corpusmill.errors import ClusterError, CorpusmillError, NoInputError, UserE
 from corpusmill.recipe.date_fields import has_date
 from corpusmill.report.wording import duration
 
-VERSION = 2
+VERSION = 3
 _RESULT = "corpusmill-result "
 TAB = "corpusmill-tab "
 _MOST_RESULT_BYTES = 48_000

@@ -17,6 +17,7 @@ RECIPE = {"input": f"{DATA}/raw", "output": f"{DATA}/outcomes", "cluster": FAKE,
 
 CurationDag("alone", recipe=RECIPE)
 CurationDag("no_input", recipe=RECIPE | {"input": f"{DATA}/raw/{{date}}"})
+CurationDag("no_input_blocking", recipe=RECIPE | {"input": f"{DATA}/raw/{{date}}"}, deferrable=False)
 CurationDag("timed_out", recipe=RECIPE, dagrun_timeout=timedelta(seconds=1))
 CurationDag("never_starts", recipe=RECIPE).get_task("create_cluster").pool = "does_not_exist"
 

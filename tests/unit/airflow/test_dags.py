@@ -213,3 +213,9 @@ def test_a_storage_connection_becomes_variables(monkeypatch):
     }
     with pytest.raises(UserError, match="has role_arn"):
         storage_variables("role")
+
+
+def test_the_check_of_a_run_never_waits_for_an_earlier_run():
+    waiting = {"depends_on_past": True, "wait_for_downstream": True}
+    dag = CurationDag("waits", recipe={"input": "/in", "output": "/out"}, default_args=waiting)
+    assert [dag.get_task(task).depends_on_past for task in ("publish", "check_published")] == [True, False]

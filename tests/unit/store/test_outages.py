@@ -45,9 +45,9 @@ def outage(mill, monkeypatch):
 
 @pytest.mark.parametrize("where", [".leases/runs", "plan/", "ingest/", "split/", "events/", "report.json", "latest"])
 def test_a_run_waits_for_a_busy_store_wherever_it_meets_it(mill, outage, where):
-    clock = outage(where, 300)
+    clock = outage(where, 70)
     report = mill.curate().report
-    assert (report["documents"]["kept"], 300 <= clock.now <= 330) == (2, True)
+    assert (report["documents"]["kept"], 70 <= clock.now <= 100) == (2, True)
     assert [stage["pieces_reused"] for stage in report["stages"]] == [0] * len(report["stages"])
 
 

@@ -21,7 +21,8 @@ class CheckPublishedOperator(BaseOperator):
     """
 
     def __init__(self, *, publish: BaseOperator, own_task_ids: Iterable[str], **kwargs: Any) -> None:
-        super().__init__(**kwargs)
+        # It judges its own run alone. Runs from before this task existed would otherwise hold it up for ever.
+        super().__init__(depends_on_past=False, wait_for_downstream=False, **kwargs)
         self._publish_id = publish.task_id
         self._own_ids = frozenset(own_task_ids)
         publish >> self.as_teardown(on_failure_fail_dagrun=True)
