@@ -1,10 +1,10 @@
 PYTHON ?= python3
-TESTS ?= not thorough
+TESTS ?= not thorough and not long
 UV := .tools/bin/uv
 BIN := .venv/bin
 
-.PHONY: demo test test-thorough test-unit test-integration test-commands test-scheduler test-cluster test-tools \
-	lint reference setup wheel images control-plane names-model s3-server token-readers benchmarks
+.PHONY: demo test test-thorough test-long test-unit test-integration test-commands test-scheduler test-cluster \
+	test-tools lint reference setup wheel images control-plane names-model s3-server token-readers benchmarks
 
 demo: setup
 	$(BIN)/corpusmill run demo --output out/demo
@@ -18,6 +18,9 @@ test: test-unit
 
 test-thorough: test-tools
 	+$(LANES) TESTS=thorough
+
+test-long: test-tools
+	+$(LANES) TESTS=long
 
 test-unit: test-tools
 	$(BIN)/pytest --numprocesses 2 tests/unit tests/compat

@@ -14,7 +14,7 @@ import httpx
 import psutil
 from tenacity import retry, stop_after_delay, wait_fixed
 
-from corpusmill.clusters.local.launch import prepare_head
+from corpusmill.clusters.local.launch import agent_port_flags, prepare_head
 
 _HOSTS = ("10.201.0.1", "10.201.0.2")
 ADDRESS = "http://127.0.0.1:8265"
@@ -27,6 +27,8 @@ class TwoNodes:
             sys.exit("This has a route out. Run it through the benchmarks.")
         os.environ["RAY_AUTH_TOKEN"] = token = secrets.token_hex(32)
         self._environment = prepare_head(folder, token, 1)[1] | {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "1"}
+        # Here a node can really be lost, and Ray has to notice that in its usual time.
+        del self._environment["RAY_health_check_failure_threshold"]
         headers = {"Authorization": f"Bearer {token}"}
         self._http = httpx.Client(base_url=ADDRESS, headers=headers, trust_env=False, timeout=60)
         subprocess.run(["mount", "-t", "tmpfs", "none", "/run"], check=True)
@@ -38,14 +40,15 @@ class TwoNodes:
         self.start_second_node()
 
     def _start(self, host: str, *role: str) -> psutil.Popen:
-        ports = [f"--{name}-port=0" for name in ("dashboard-agent-listen", "min-worker", "max-worker")]
+        ports = [*agent_port_flags(), "--min-worker-port=0", "--max-worker-port=0"]
         node = [f"--node-ip-address={host}", "--num-cpus=1", "--object-store-memory=200000000", *ports]
-        return psutil.Popen(["ray", "start", "--block", "--disable-usage-stats", *role, *node], env=self._environment)
+        start = [sys.executable, "-m", "corpusmill.clusters.local.head", "start", "--block", "--disable-usage-stats"]
+        return psutil.Popen([*start, *role, *node], env=self._environment)
 
     def state(self, kind: str) -> list[dict[str, Any]]:
         return list(self._http.get(f"/api/v0/{kind}", params={"limit": 10_000}).json()["data"]["result"]["result"])
 
-    @retry(stop=stop_after_delay(120), wait=wait_fixed(0.5), reraise=True)
+    @retry(stop=stop_after_delay(600), wait=wait_fixed(0.5), reraise=True)
     def _wait_for(self, alive: int, ever: int) -> None:
         states = [node["state"] for node in self.state("nodes")]
         if (states.count("ALIVE"), len(states)) != (alive, ever):

@@ -109,7 +109,7 @@ def test_two_groups_share_a_cluster_and_pods_give_the_data_set_of_a_local_run(ai
     assert not [secret for secret in (*secrets, STORAGE_SECRET.encode()) if secret and secret in stored]
 
 
-@pytest.mark.thorough
+@pytest.mark.long
 def test_the_adhoc_dag_runs_on_its_own_cluster(airflow, folder):
     file = write_jsonl(folder / "adhoc.jsonl", [ARTICLES["en-1"]])
     run = airflow.trigger("corpusmill_adhoc", input=str(file), output=str(folder / "adhoc"))
@@ -117,7 +117,7 @@ def test_the_adhoc_dag_runs_on_its_own_cluster(airflow, folder):
     assert f"-head-svc.{NAMESPACE}.svc:8265" in run.log("plan")
 
 
-@pytest.mark.thorough
+@pytest.mark.long
 def test_a_pod_outlives_its_tasks_process_and_goes_with_its_task(airflow, admin, folder):
     write_many_files(folder / "blocking" / "in")
     gate = Gate(folder / "blocking" / "gate")
@@ -169,7 +169,7 @@ def test_a_retry_attaches_after_a_dead_worker_and_submits_again_after_a_lost_hea
     assert "its head has been lost" in run.log("job", 2)
 
 
-@pytest.mark.thorough
+@pytest.mark.long
 def test_two_deferred_tasks_outlive_the_triggerer_and_stop_when_marked_failed(airflow, admin, tmp_path):
     gates = [Gate(tmp_path / name) for name in "ab"]
     runs = [airflow.trigger("deferred", gate=str(gate.folder)) for gate in gates]

@@ -35,7 +35,7 @@ def command_lines():
     ended.set()
 
 
-@pytest.mark.thorough
+@pytest.mark.long
 def test_three_days_backfilled_publish_each_document_once(s3, state, tmp_path):
     bucket = Bucket(s3, tmp_path)
     for day, ids in DAYS.items():

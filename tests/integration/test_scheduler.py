@@ -27,7 +27,7 @@ def test_the_ui_can_write_while_a_task_does(airflow, tmp_path):
     assert (answers, run.ended()) == ({200}, "success")
 
 
-@pytest.mark.thorough
+@pytest.mark.long
 def test_the_adhoc_dag_curates_and_its_paths_stay_text(airflow, tmp_path):
     folder = tmp_path / "a b; touch hit $(touch hit) {{ ds }} 'q\""
     write_jsonl(folder / "a.jsonl", [ARTICLES["en-1"], ARTICLES["en-1"], ARTICLES["de-1"]])
@@ -51,7 +51,7 @@ def test_the_example_trains_on_what_it_has_curated(airflow, data):
     assert f"{dataset.report['tokens']:,} tokens are ready: --data-path {dataset.path}/tokens/" in training.log("train")
 
 
-@pytest.mark.thorough
+@pytest.mark.long
 def test_chained_groups_keep_one_cluster_and_report_their_own_stages(airflow, data):
     run = airflow.trigger("chained")
     until(lambda: run.task("second.plan")["state"] == "success")

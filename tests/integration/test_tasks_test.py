@@ -47,7 +47,7 @@ def test_a_mapped_task_runs_alone(cli, mill):
     assert '"read": 1' in cli("tasks", "test", "corpusmill_adhoc", "ingest", "--map-index", "0", "-t", params)
 
 
-@pytest.mark.thorough
+@pytest.mark.long
 def test_every_task_in_turn_makes_the_data_set(cli, home, fake_ray, monkeypatch):
     connection = {"conn_type": "ray", "host": fake_ray.address}
     monkeypatch.setenv("AIRFLOW_CONN_R", json.dumps(connection))

@@ -47,9 +47,13 @@ def free_ports(count: int) -> list[int]:
     return [_reserved_port() for _ in range(count)]
 
 
+def agent_port_flags() -> list[str]:
+    return [f"--{name}-port={_reserved_port()}" for name in _AGENT_PORTS]
+
+
 def prepare_head(folder: Path, token: str, cpus: int | None) -> tuple[list[str], dict[str, str], str]:
     """The command and environment that start a head, and the address that its dashboard will have."""
-    dashboard_port, metrics_port, *agent_ports = free_ports(2 + len(_AGENT_PORTS))
+    dashboard_port, metrics_port = free_ports(2)
     # With this file in its home, Ray takes the cloud to be known.
     (folder / "ray_bootstrap_config.yaml").write_text("{}")
     cache = os.environ.get("XDG_CACHE_HOME", str(Path.home() / ".cache"))
@@ -81,7 +85,7 @@ def prepare_head(folder: Path, token: str, cpus: int | None) -> tuple[list[str],
         f"--node-ip-address={LOOPBACK}",
         f"--dashboard-host={LOOPBACK}",
         f"--dashboard-port={dashboard_port}",
-        *(f"--{name}-port={port}" for name, port in zip(_AGENT_PORTS, agent_ports, strict=True)),
+        *agent_port_flags(),
         # Every other port is the system's choice, so that two heads do not collide.
         *("--port=0", "--min-worker-port=0", "--max-worker-port=0", "--no-monitor"),
         f"--object-store-memory={_OBJECT_STORE_BYTES}",
