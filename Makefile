@@ -10,17 +10,18 @@ demo: setup
 	$(BIN)/corpusmill run demo --output out/demo
 
 # Side by side, so that one has the cores while another waits.
-LANES := $(MAKE) --jobs 3 --keep-going --output-sync test-commands test-scheduler test-cluster
+LANES := $(MAKE) --keep-going --output-sync test-commands test-cluster test-scheduler
 SCHEDULED := $(foreach name,backfill browser outcomes scheduler,tests/integration/test_$(name).py)
 
 test: test-unit
-	+$(LANES)
+	+$(LANES) --jobs 3
 
+# These keep whole Airflows and Rays up, and three lanes' idle services would take more than half of two cores.
 test-thorough: test-tools
-	+$(LANES) TESTS=thorough
+	+$(LANES) --jobs 2 TESTS=thorough
 
 test-long: test-tools
-	+$(LANES) TESTS=long
+	+$(LANES) --jobs 2 TESTS=long
 
 test-unit: test-tools
 	$(BIN)/pytest --numprocesses 2 tests/unit tests/compat
