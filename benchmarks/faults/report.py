@@ -4,7 +4,6 @@ import json
 import subprocess
 import sys
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from benchmarks.bench import Bench
@@ -17,8 +16,6 @@ from benchmarks.isolation import ROOT, run_isolated
 from benchmarks.tables import table
 
 _TRIALS = 200
-# Side by side, so that one has the cores while the other waits out a fault.
-_CLUSTERS = 2
 
 
 def run_trials(
@@ -42,15 +39,8 @@ def faults(bench: Bench) -> Iterator[str]:
         "input": bench.input("corpus", in_files(corpus().slice(0, 1200), 200)),
         "language": {"keep": ["en", "de", "fr", "ru", "ja"]},
         "tokenize": {"tokenizer": models() / "tokenizer.json"},
-        # `annotate` still runs, for the quality signals. Every run would spend most of its time loading these models.
-        "pii": False,
-        "toxicity": False,
     }
-    seeds = range(round(_TRIALS * bench.share))
-    folders = [bench.scratch("trials") for _ in range(_CLUSTERS)]
-    with ThreadPoolExecutor(_CLUSTERS) as pool:
-        shares = pool.map(lambda n: run_trials(folders[n], settings, seeds[n::_CLUSTERS]), range(_CLUSTERS))
-        outcomes = [one for share in shares for one in share]
+    outcomes = run_trials(bench.scratch("trials"), settings, range(round(_TRIALS * bench.share)))
     columns = {
         "trials": lambda one: 1,
         "on S3": lambda one: one.storage == "s3",
