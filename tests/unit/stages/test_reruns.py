@@ -67,7 +67,7 @@ def test_one_new_file_is_the_only_one_ingested_and_signed(filled, name):
 
 
 def test_a_file_among_many_small_ones_costs_only_those_that_share_its_piece(mill, monkeypatch):
-    monkeypatch.setattr(plan, "shard_size", lambda total: 1000)
+    monkeypatch.setattr(plan, "shard_size", lambda total: 6 * plan._LEAST_FILE_BYTES)
     for file in range(40):
         write_jsonl(mill.input / f"{file:02}.jsonl", [prose(file, 20)])
     mill.curate(dedup=True, language=True)
