@@ -19,7 +19,6 @@ _ISOLATE = (
     *("unshare", "--map-root-user", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"),
     *("bash", "-euc", 'ip link set lo up; "$@"; exit $?', "bash"),
 )
-_SECONDS_BETWEEN_SAMPLES = 0.1
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,11 @@ class Usage:
 
 
 def run_isolated(
-    command: Sequence[str | Path], log: Path, environment: Mapping[str, str], memory_cap: float = float("inf")
+    command: Sequence[str | Path],
+    log: Path,
+    environment: Mapping[str, str],
+    memory_cap: float = float("inf"),
+    seconds_between_samples: float = 0.1,
 ) -> Usage:
     """Samples, because Ray does not wait for its workers, so the system never adds their time to a parent's."""
     cpu_seconds: dict[psutil.Process, float] = {}
@@ -50,7 +53,7 @@ def run_isolated(
                             cpu_seconds[process] = sum(process.cpu_times()[:2])
                             found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
                             peak = max(peak, 1024 * int(found[1]) if found else 0)
-                time.sleep(_SECONDS_BETWEEN_SAMPLES)
+                time.sleep(seconds_between_samples)
         finally:
             with suppress(psutil.NoSuchProcess):
                 child.kill()

@@ -1,6 +1,7 @@
 """The faults. Each strikes on entry and is over on exit, and says whether it found something to strike."""
 
 import random
+import re
 import subprocess
 import time
 from collections.abc import Iterator
@@ -24,13 +25,18 @@ def _kill(processes: list[psutil.Process]) -> bool:
     return killed
 
 
-def _own_processes(mark: str) -> list[psutil.Process]:
+def _own_processes(pattern: str) -> list[psutil.Process]:
     found = []
     for process in psutil.Process().children(recursive=True):
         with suppress(psutil.Error):
-            if mark in " ".join(process.cmdline()):
+            if re.search(pattern, " ".join(process.cmdline())):
                 found.append(process)
     return found
+
+
+def _busy_workers() -> list[psutil.Process]:
+    """Ray names a worker's process after its task, and ours have a slash."""
+    return _own_processes(r"^ray::\S*/")
 
 
 class Faults:
@@ -40,8 +46,10 @@ class Faults:
 
     @contextmanager
     def workers(self, chance: random.Random) -> Iterator[bool]:
-        """Busy ones: Ray names a worker's process after its task, and ours have a slash."""
-        busy = [process for process in _own_processes("ray::") if "/" in process.name() + str(process.cmdline()[:1])]
+        busy, until = _busy_workers(), time.monotonic() + 3
+        while not busy and time.monotonic() < until:
+            time.sleep(0.02)
+            busy = _busy_workers()
         yield _kill(busy[: chance.choice([1, 2])])
 
     @contextmanager

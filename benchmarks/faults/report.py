@@ -29,7 +29,7 @@ def run_trials(
         json.dumps(settings, default=str),
         str(longest_outage),
     ]
-    run_isolated([*command, *map(str, seeds)], scratch / "log", {})
+    run_isolated([*command, *map(str, seeds)], scratch / "log", {}, seconds_between_samples=3)
     return [Outcome(**json.loads(line)) for line in (scratch / "outcomes.jsonl").read_text().splitlines()]
 
 
@@ -46,8 +46,8 @@ def faults(bench: Bench) -> Iterator[str]:
         "on S3": lambda one: one.storage == "s3",
         "outlasted by the run": lambda one: one.error is None,
         "pieces retried": lambda one: one.retries,
-        "same bytes after the rerun": lambda one: one.is_same,
-        "finished pieces": lambda one: one.finished_pieces,
+        "same bytes in the end": lambda one: one.is_same,
+        "finished pieces before a rerun": lambda one: one.finished_pieces,
         "of those, redone": lambda one: one.redone_pieces,
         "half a data set seen": lambda one: one.saw_half_a_set,
     }

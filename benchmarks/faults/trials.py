@@ -41,6 +41,7 @@ class Outcome:
     """Of the run that met the fault; None if it went on to the end."""
     retries: int
     finished_pieces: int
+    """By a run that failed, and so was run again."""
     redone_pieces: int
     """Computed by the rerun, although they were finished."""
     is_same: bool
@@ -56,6 +57,10 @@ def _content(dataset: Folder) -> dict[str, str]:
 
 def _events(output: Folder) -> dict[str, list[dict[str, Any]]]:
     return {name: list(map(json.loads, output.read(name).splitlines())) for name in output.names("events")}
+
+
+def _markers(output: Folder) -> set[str]:
+    return {name[5:-5] for name in output.names("work") if name.count(".") == 1 and name.endswith(".json")}
 
 
 class Trials:
@@ -106,10 +111,10 @@ class Trials:
 
         return run_direct(load_recipe(self._recipe(output)), note)
 
-    def _sees_half_a_set(self, output: Folder, ended: threading.Event) -> bool:
+    def _sees_half_a_set(self, output: Folder, starts: dict[str, float], ended: threading.Event) -> bool:
         """Looks at the set as soon as `latest.json` names it."""
         while True:
-            is_last_look = ended.wait(0.05)
+            is_last_look = ended.wait(0.05 if "publish" in starts else 1)
             with suppress(OSError):
                 if name := catalogue.latest(output):
                     return set(Folder(f"{output.location}/{name}").names("")) != {
@@ -126,7 +131,7 @@ class Trials:
         storage = _STORAGE_OF_OUTAGE.get(fault) or chance.choice(["disk", "s3"])
         stage, seconds = chance.choice(list(self._stage_seconds[storage].items()))
         output, starts, ended = self._new_output(storage), dict[str, float](), threading.Event()
-        watch = pool.submit(self._sees_half_a_set, output, ended)
+        watch = pool.submit(self._sees_half_a_set, output, starts, ended)
         first = pool.submit(self._run_command if fault == "sigterm" else self._run, output, starts)
         try:
             while stage not in starts and not first.done():
@@ -145,9 +150,10 @@ class Trials:
                 return None
             if error is None and not catalogue.latest(output):
                 raise RuntimeError(f"Trial {seed} ended well and published nothing")
-            finished = {name[5:-5] for name in output.names("work") if name.count(".") == 1 and name.endswith(".json")}
-            before = _events(output)
-            dataset = Folder(self._run(output, {})["dataset"])
+            finished, before = _markers(output) if error else set(), _events(output)
+            if error:
+                self._run(output, starts)
+            dataset = Folder(f"{output.location}/{catalogue.latest(output)}")
         finally:
             ended.set()
         again = [event for name, events in _events(output).items() if name not in before for event in events]
