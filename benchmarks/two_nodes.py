@@ -42,6 +42,7 @@ class TwoNodes:
     def _start(self, host: str, *role: str) -> psutil.Popen:
         ports = [*agent_port_flags(), "--min-worker-port=0", "--max-worker-port=0"]
         node = [f"--node-ip-address={host}", "--num-cpus=1", "--object-store-memory=200000000", *ports]
+        node.append("--include-log-monitor=false")  # Our jobs do not take their workers' output.
         start = [sys.executable, "-m", "corpusmill.clusters.local.head", "start", "--block", "--disable-usage-stats"]
         return psutil.Popen([*start, *role, *node], env=self._environment)
 

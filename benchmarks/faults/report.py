@@ -19,7 +19,7 @@ _TRIALS = 200
 
 
 def run_trials(
-    scratch: Path, settings: dict[str, object], seeds: Iterable[int], longest_outage: int = 60
+    scratch: Path, settings: dict[str, object], seeds: Iterable[int], longest_outage: int = 30
 ) -> list[Outcome]:
     command = [
         sys.executable,

@@ -27,7 +27,7 @@ from corpusmill.store import catalogue
 from corpusmill.store.folder import Folder, concurrently
 
 # The longest outlasts a piece's tries on a full disk.
-_OUTAGE_SECONDS = (1, 3, 8, 60)
+_OUTAGE_SECONDS = (1, 3, 8, 30)
 _STORAGE_OF_OUTAGE = {"disk": "disk", "read_only": "disk", "s3": "s3"}
 
 

@@ -24,6 +24,9 @@ ON_ONE_MACHINE = {
     # No Prometheus scrapes a local cluster, and a job never uses the spare worker that Ray would start for it.
     "RAY_enable_metrics_collection": "0",
     "RAY_enable_worker_prestart": "0",
+    # These only refresh the dashboard, and at their usual pace take a twentieth of a core.
+    "REPORTER_UPDATE_INTERVAL_MS": "30000",
+    "EVENT_AGENT_REPORT_INTERVAL_SECONDS": "2",
     # At Ray's low priority for workers, a busy machine leaves them next to nothing, even beside Ray's idle services.
     "RAY_worker_niceness": "0",
     # Ray's time limits find lost machines. Here they would only take a busy process for a dead one.
