@@ -1,9 +1,9 @@
 PYTHON ?= python3
-TESTS ?= not thorough and not long
+TESTS ?= not thorough
 UV := .tools/bin/uv
 BIN := .venv/bin
 
-.PHONY: demo test test-thorough test-long test-unit test-integration test-commands test-scheduler test-cluster \
+.PHONY: demo test test-thorough test-unit test-integration test-commands test-scheduler test-cluster \
 	test-tools lint reference setup wheel images control-plane names-model s3-server token-readers benchmarks
 
 demo: setup
@@ -19,9 +19,6 @@ test: test-unit
 # These keep whole Airflows and Rays up, and three lanes' idle services would take more than half of two cores.
 test-thorough: test-tools
 	+$(LANES) --jobs 2 TESTS=thorough
-
-test-long: test-tools
-	+$(LANES) --jobs 2 TESTS=long
 
 test-unit: test-tools
 	$(BIN)/pytest --numprocesses 2 tests/unit tests/compat

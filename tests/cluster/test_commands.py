@@ -8,7 +8,7 @@ from corpusmill.clusters.kubernetes import sizing
 from corpusmill.engine.direct import run_direct
 from corpusmill.recipe.loading import load_recipe
 from tests.cluster.support import curation
-from tests.cluster.support.settings import CLUSTER
+from tests.cluster.support.settings import CLUSTER, RAYLESS
 from tests.support.airflow_commands import airflow_command
 from tests.support.commands import command
 from tests.support.data import ARTICLES, SAMPLE, Dataset, write_jsonl
@@ -47,7 +47,7 @@ def test_a_container_stage_gets_its_pod_in_a_run_and_when_tested_alone(tmp_path)
     (gate := Gate(tmp_path / "gate")).open()
     file = tmp_path / "recipes" / "web.yaml"
     file.parent.mkdir()
-    file.write_text(json.dumps(curation.recipe(tmp_path) | curation.OFF | {"cluster": CLUSTER}, default=str))
+    file.write_text(json.dumps(curation.recipe(tmp_path) | curation.OFF | {"cluster": RAYLESS}, default=str))
     done = command("corpusmill", "run", file)
     assert done.returncode == 0, done.stderr
     assert [row["size"] for row in Dataset(tmp_path / "out").documents.values()] == [len(ARTICLES["en-1"])]
@@ -59,6 +59,7 @@ def test_a_container_stage_gets_its_pod_in_a_run_and_when_tested_alone(tmp_path)
 
 @pytest.mark.parametrize("task", ["create_cluster", pytest.param("plan", marks=pytest.mark.thorough)])
 def test_a_tested_task_leaves_no_cluster(tmp_path, admin, task):
-    printed = airflow_command(tmp_path / "airflow", recipe(tmp_path).parent, "tasks", "test", "corpusmill_web", task)
+    file = recipe(tmp_path, **RAYLESS)
+    printed = airflow_command(tmp_path / "airflow", file.parent, "tasks", "test", "corpusmill_web", task)
     assert "new_state=success" in printed
     assert [cluster for cluster in admin.list("rayclusters") if "deletionTimestamp" not in cluster["metadata"]] == []

@@ -290,7 +290,7 @@ def test_a_scheduled_run_moves_reads_through_its_cache_and_leaves_nothing(pool, 
     slow_fluid.may_finish = False
     workers = {**CLUSTER["workers"], "replicas": "auto"}
     cluster = NEEDS | {
-        "image": node.IMAGE,
+        "image": node.RAYLESS_IMAGE,
         "workers": workers,
         "move_after": 1,
         "cache": {"fluid": {"mount": str(file.parent)}},

@@ -15,7 +15,7 @@ from corpusmill.clusters.kubernetes.marks import Owner, users_of
 from corpusmill.clusters.kubernetes.ray_cluster import ray_cluster
 from corpusmill.recipe.cluster_kinds import parse_cluster
 from tests.cluster.support.curation import WORDS, recipe
-from tests.cluster.support.settings import CLUSTER, KUBERNETES_MODULES, NAMESPACE, UNPULLABLE
+from tests.cluster.support.settings import CLUSTER, KUBERNETES_MODULES, NAMESPACE, RAYLESS, UNPULLABLE
 from tests.support.data import ARTICLES, SAMPLE, Dataset, write_jsonl
 from tests.support.gate import Gate
 from tests.support.live_airflow import live_airflow, started
@@ -49,7 +49,7 @@ def airflow(plane, folder, tmp_path_factory):
         EXAMPLE_IMAGE=CLUSTER["image"],
         EXAMPLE_QUEUE="narrow",
         AIRFLOW__CORPUSMILL__DEPLOYMENT="tests",
-        AIRFLOW__CORPUSMILL__ADHOC_CLUSTER=json.dumps({**CLUSTER, "workers": {"replicas": 2, "cpu": 1}}),
+        AIRFLOW__CORPUSMILL__ADHOC_CLUSTER=json.dumps(RAYLESS),
     ) as airflow:
         yield airflow
 
@@ -98,7 +98,7 @@ def test_two_groups_share_a_cluster_and_pods_give_the_data_set_of_a_local_run(ai
     assert (run.ended(), run.task("outer.good.published")["state"]) == ("failed", "success")
     assert f"-head-svc.{NAMESPACE}.svc:8265" in run.log("outer.good.plan")
 
-    corpusmill.run(recipe(folder) | {"output": tmp_path / "local"})
+    corpusmill.run(recipe(folder) | {"output": tmp_path / "local"}, workers=1)
     on_kubernetes, local = Dataset(folder / "out"), Dataset(tmp_path / "local")
     assert (on_kubernetes.path.name, on_kubernetes.content()) == (local.path.name, local.content())
     assert {row["told"] for row in on_kubernetes.documents.values()} == {f"{WORDS} {WORDS}"}
@@ -109,7 +109,7 @@ def test_two_groups_share_a_cluster_and_pods_give_the_data_set_of_a_local_run(ai
     assert not [secret for secret in (*secrets, STORAGE_SECRET.encode()) if secret and secret in stored]
 
 
-@pytest.mark.long
+@pytest.mark.thorough
 def test_the_adhoc_dag_runs_on_its_own_cluster(airflow, folder):
     file = write_jsonl(folder / "adhoc.jsonl", [ARTICLES["en-1"]])
     run = airflow.trigger("corpusmill_adhoc", input=str(file), output=str(folder / "adhoc"))
@@ -117,7 +117,7 @@ def test_the_adhoc_dag_runs_on_its_own_cluster(airflow, folder):
     assert f"-head-svc.{NAMESPACE}.svc:8265" in run.log("plan")
 
 
-@pytest.mark.long
+@pytest.mark.thorough
 def test_a_pod_outlives_its_tasks_process_and_goes_with_its_task(airflow, admin, folder):
     write_many_files(folder / "blocking" / "in")
     gate = Gate(folder / "blocking" / "gate")
@@ -169,7 +169,7 @@ def test_a_retry_attaches_after_a_dead_worker_and_submits_again_after_a_lost_hea
     assert "its head has been lost" in run.log("job", 2)
 
 
-@pytest.mark.long
+@pytest.mark.thorough
 def test_two_deferred_tasks_outlive_the_triggerer_and_stop_when_marked_failed(airflow, admin, tmp_path):
     gates = [Gate(tmp_path / name) for name in "ab"]
     runs = [airflow.trigger("deferred", gate=str(gate.folder)) for gate in gates]
@@ -187,11 +187,11 @@ def test_two_deferred_tasks_outlive_the_triggerer_and_stop_when_marked_failed(ai
 
 
 @pytest.mark.thorough
-def test_a_failed_job_is_red_with_its_last_words_and_gets_a_cluster_again_when_cleared(airflow, admin, gate):
+def test_a_failed_job_is_red_and_gets_a_cluster_again_when_cleared(airflow, admin, gate):
     gate.open(3)
     run = airflow.trigger("deferred", gate=str(gate.folder))
     assert run.ended() == "failed"
-    assert re.search(r"ended FAILED.*exit code 3.*gate: open", run.log("job"))
+    assert re.search(r"(?s)gate: open.*ended FAILED.*exit code 3", run.log("job"))
     until(lambda: (gate.folder / "called back").exists() and not admin.list("rayclusters"))
     gate.open(0)
     run.clear("job", only_failed=True)

@@ -50,7 +50,7 @@ def tab_path(run):
 
 @pytest.fixture(scope="module")
 def curated(airflow, page, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("curated")
+    folder = tmp_path_factory.mktemp("curated") / "a b; touch hit $(touch hit) {{ ds }} 'q\""
     marked = f"{MARKUP} {ARTICLES['en-2']}"
     texts = [ARTICLES["en-1"], marked, marked, MARKUP, ARTICLES["de-1"], "Beyond the trial's limit."]
     write_jsonl(folder / "in" / f"{MARKUP.replace('/', '')}.jsonl", [{"id": MARKUP, "text": text} for text in texts])
@@ -79,6 +79,14 @@ def test_the_tab_of_a_run_from_the_form_comes_to_show_its_numbers(page, curated)
         expect(curated.tab.locator(f"[data-count={name}]")).to_have_text(f"{count:,}")
     expect(curated.tab.locator(".reasons tr", has_text="exact_duplicate")).to_contain_text("20.0%")
     expect(curated.tab.locator("[data-signal=word_count] line.limit").first).to_be_attached()
+
+
+@pytest.mark.thorough
+def test_the_adhoc_dag_leaves_no_ray_and_no_text_in_its_logs(airflow, curated):
+    assert airflow.local_ray() == []
+    logs = "".join(file.read_text() for file in (airflow.home / "logs").rglob("*.log"))
+    assert "corpusmill-result" in logs
+    assert ARTICLES["en-1"][:30] not in logs
 
 
 @pytest.mark.thorough

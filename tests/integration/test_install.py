@@ -8,7 +8,7 @@ import pytest
 from tests.support.data import DEMO_COUNTS, ROOT, Dataset
 
 
-@pytest.mark.long
+@pytest.mark.thorough
 def test_the_wheel_runs_the_demo_outside_the_checkout(state, tmp_path):
     subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True)
     zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "site")

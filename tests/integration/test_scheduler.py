@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from tests.support.data import ARTICLES, Dataset, write_jsonl
+from tests.support.data import Dataset
 from tests.support.live_airflow import Run, started
 from tests.support.waiting import until
 
@@ -27,20 +27,6 @@ def test_the_ui_can_write_while_a_task_does(airflow, tmp_path):
     assert (answers, run.ended()) == ({200}, "success")
 
 
-@pytest.mark.long
-def test_the_adhoc_dag_curates_and_its_paths_stay_text(airflow, tmp_path):
-    folder = tmp_path / "a b; touch hit $(touch hit) {{ ds }} 'q\""
-    write_jsonl(folder / "a.jsonl", [ARTICLES["en-1"], ARTICLES["en-1"], ARTICLES["de-1"]])
-    run = airflow.trigger("corpusmill_adhoc", input=str(folder / "a.jsonl"), output=str(folder / "out"))
-    assert run.ended() == "success"
-    assert Dataset(folder / "out").report["documents"] == {"read": 3, "kept": 2, "dropped": 1, "errors": 0}
-    assert {task["rendered_map_index"] for task in run.tasks() if task["task_id"] == "filter"} == {"en", "de"}
-    assert airflow.local_ray() == []
-    logs = "".join(file.read_text() for file in (airflow.home / "logs").rglob("*.log"))
-    assert "corpusmill-result" in logs
-    assert ARTICLES["en-1"][:30] not in logs
-
-
 @pytest.mark.thorough
 def test_the_example_trains_on_what_it_has_curated(airflow, data):
     until(lambda: airflow.http.get("/dags/train").is_success)
@@ -51,7 +37,7 @@ def test_the_example_trains_on_what_it_has_curated(airflow, data):
     assert f"{dataset.report['tokens']:,} tokens are ready: --data-path {dataset.path}/tokens/" in training.log("train")
 
 
-@pytest.mark.long
+@pytest.mark.thorough
 def test_chained_groups_keep_one_cluster_and_report_their_own_stages(airflow, data):
     run = airflow.trigger("chained")
     until(lambda: run.task("second.plan")["state"] == "success")
@@ -81,11 +67,11 @@ def test_a_retry_attaches_to_the_job_of_a_worker_that_died(airflow, gate):
     assert "gate: open" in run.log("job", 2)
 
 
-def test_a_retry_replaces_a_failed_job(airflow, gate):
+def test_a_retry_replaces_a_failed_job_and_quotes_its_last_words(airflow, gate):
     gate.open(3)
     run = airflow.trigger("blocking", gate=str(gate.folder))
     assert (run.ended(), len(gate.starts)) == ("failed", 2)
-    assert "ended FAILED" in run.log("job", 2)
+    assert re.search(r"ended FAILED.*exit code 3.*gate: open", run.log("job", 2))
 
 
 @pytest.mark.parametrize(("dag_id", "state"), [("blocking", "running"), ("deferred", "deferred")])

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support.airflow_commands import airflow_command
+from tests.support.airflow_commands import airflow_command, airflow_commands
 from tests.support.data import ARTICLES, Dataset, write_jsonl
 from tests.support.waiting import processes_in
 
@@ -47,20 +47,22 @@ def test_a_mapped_task_runs_alone(cli, mill):
     assert '"read": 1' in cli("tasks", "test", "corpusmill_adhoc", "ingest", "--map-index", "0", "-t", params)
 
 
-@pytest.mark.long
-def test_every_task_in_turn_makes_the_data_set(cli, home, fake_ray, monkeypatch):
+@pytest.mark.thorough
+def test_every_task_in_turn_makes_the_data_set(state, home, fake_ray, monkeypatch):
     connection = {"conn_type": "ray", "host": fake_ray.address}
     monkeypatch.setenv("AIRFLOW_CONN_R", json.dumps(connection))
     # One task of each kind gets a Ray of its own. To save time, the others get a stand-in for its Jobs API.
     local = ("create_cluster", "wait_for_cluster", "ingest", "delete_cluster")
     mapped = ("ingest", "language", "annotate", "filter", "tokenize")
+    commands = []
     for task in (
         *("create_cluster", "wait_for_cluster", "plan", "ingest", "exact_dedup", "fuzzy_dedup", "language", "split"),
         *("annotate", "filter", "tokenize", "publish", "delete_cluster", "check_published"),
     ):
         dag_id = "corpusmill_local" if task in local else "corpusmill_shared"
-        log = cli("tasks", "test", dag_id, task, *(["--map-index", "0"] if task in mapped else []))
-        assert "Traceback" not in log, log
-        assert "new_state=success" in log
+        commands.append(["tasks", "test", dag_id, task, *(["--map-index", "0"] if task in mapped else [])])
+    for arguments, log in zip(commands, airflow_commands(home, home / "recipes", commands), strict=True):
+        assert "Traceback" not in log and "new_state=success" in log, (arguments, log)
+    assert processes_in(state) == []
     dataset = Dataset(home / "recipes" / "out")
     assert dataset.report["documents"] == {"read": 3, "kept": 2, "dropped": 1, "errors": 0}

@@ -1,11 +1,13 @@
-"""Stands in for Ray's Jobs API, for tests of what the operators do with its answers. No process is started.
+"""Stands in for Ray's Jobs API, for tests of what the operators do with its answers.
 
-A stage's job runs the real stage in a thread, as `Mill` does. Any other job runs until the test ends it.
+A stage's job runs the real stage in a thread, as `Mill` does. Any other job runs until the test ends it, unless
+`runs_commands` is set.
 """
 
 import io
 import json
 import shlex
+import subprocess
 import threading
 import zipfile
 from contextlib import contextmanager
@@ -23,9 +25,11 @@ class FakeJob:
     submission: dict
     status: str = "RUNNING"
     log: str = ""
+    message: str = ""
+    process: subprocess.Popen | None = None
 
     def describe(self):
-        return {**self.submission, "status": self.status}
+        return {**self.submission, "status": self.status, "message": self.message}
 
 
 class FakeRay:
@@ -34,6 +38,7 @@ class FakeRay:
         self.jobs, self.packages = {}, {}
         self.holds_stages = False
         """Whether a stage's job waits to be stopped, in place of running."""
+        self.runs_commands = False
         self.on_submit = lambda job: None
 
     @property
@@ -58,13 +63,26 @@ class FakeRay:
         except Exception as error:
             job.log, job.status = failure_line(stage, error) + "\n", "FAILED"
 
+    def _run_command(self, job):
+        for line in job.process.stdout:
+            job.log += line
+        if code := job.process.wait():
+            job.message = f"Job entrypoint command failed with exit code {code}"
+        if job.status == "RUNNING":
+            job.status = "FAILED" if code else "SUCCEEDED"
+
     def _submit(self, submission):
         if submission["submission_id"] in self.jobs:
             return 500, "Job already exists"
         job = self.jobs[submission["submission_id"]] = FakeJob(submission)
         self.on_submit(job)
-        if "corpusmill.engine.job" in submission["entrypoint"] and not self.holds_stages:
-            threading.Thread(target=self._run_stage, args=[job], daemon=True).start()
+        if "corpusmill.engine.job" in submission["entrypoint"]:
+            if not self.holds_stages:
+                threading.Thread(target=self._run_stage, args=[job], daemon=True).start()
+        elif self.runs_commands:
+            words = shlex.split(submission["entrypoint"])
+            job.process = subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+            threading.Thread(target=self._run_command, args=[job], daemon=True).start()
         return 200, {}
 
     def answer(self, method, path, body):
@@ -85,12 +103,14 @@ class FakeRay:
             case "POST", ["jobs", id, "stop"] if id in self.jobs:
                 if self.jobs[id].status == "RUNNING":
                     self.jobs[id].status = "STOPPED"
+                    if self.jobs[id].process:
+                        self.jobs[id].process.terminate()
                 return 200, {}
         return 404, "Not found"
 
 
 @contextmanager
-def fake_ray():
+def fake_ray(address=("127.0.0.1", 0)):
     ray = FakeRay()
 
     class Handler(BaseHTTPRequestHandler):
@@ -107,7 +127,7 @@ def fake_ray():
         def log_message(self, *_):
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+    with ThreadingHTTPServer(address, Handler) as server:
         ray.address = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
         try:

@@ -8,7 +8,7 @@ from airflow.sdk import DAG, TaskGroup
 
 from corpusmill.airflow import CurationDag, CurationTaskGroup
 from tests.cluster.support.curation import OFF, recipe
-from tests.cluster.support.settings import CLUSTER
+from tests.cluster.support.settings import CLUSTER, RAYLESS
 from tests.support.many_files import long_paths
 
 FOLDER = Path(os.environ["CURATION_FOLDER"])
@@ -30,4 +30,4 @@ with DAG("two_groups", default_args=DEFAULTS):
     CurationTaskGroup("bad", recipe=bad, cluster=SHARED, deferrable=False)
 
 many_inputs = recipe(FOLDER / "blocking") | OFF | {"input": long_paths(FOLDER / "blocking" / "in")}
-CurationDag("blocking_pod", recipe=many_inputs, cluster=CLUSTER, deferrable=False, default_args=DEFAULTS)
+CurationDag("blocking_pod", recipe=many_inputs, cluster=RAYLESS, deferrable=False, default_args=DEFAULTS)

@@ -6,16 +6,16 @@ from airflow.providers.standard.sensors.time_delta import TimeDeltaSensor
 from airflow.sdk import DAG
 
 from corpusmill.airflow import CreatePodGroupOperator, CreateRayClusterOperator, DeletePodGroupOperator, PodGroupSensor
-from tests.cluster.support.settings import CLUSTER, NAMESPACE, UNPULLABLE
+from tests.cluster.support.settings import CLUSTER, NAMESPACE, RAYLESS, UNPULLABLE
 from tests.support.gate_dag import on_own_cluster
 
-NARROW = {**CLUSTER, "queue": "narrow"}
+NARROW = {**RAYLESS, "queue": "narrow"}
 AT_ONCE = {"retries": 2, "retry_delay": timedelta(0)}
 
-on_own_cluster("deferred", CLUSTER)
+on_own_cluster("deferred", RAYLESS)
 on_own_cluster("narrow", NARROW)
 on_own_cluster("retrying", CLUSTER, deferrable=False, default_args=AT_ONCE)
-on_own_cluster("slow_job", {**CLUSTER, "run_timeout": 10}, default_args=AT_ONCE)
+on_own_cluster("slow_job", {**RAYLESS, "run_timeout": 10}, default_args=AT_ONCE)
 on_own_cluster("wrong_image", {**UNPULLABLE, "startup_timeout": 8}, default_args=AT_ONCE)
 on_own_cluster("waiting", {**UNPULLABLE, "lease": 0.001})
 on_own_cluster("run_timeout", UNPULLABLE, dagrun_timeout=timedelta(seconds=35))

@@ -49,8 +49,8 @@ def serving_logs(logs, certificate):
 
 
 class BatchPod:
-    def __init__(self, pod, logs, image, command_of, environment):
-        self._pod, self._logs, self._image = pod, logs, image
+    def __init__(self, pod, logs, images, command_of, environment):
+        self._pod, self._logs, self._images = pod, logs, images
         self._command_of, self._environment = command_of, environment
         self._processes = {}
 
@@ -73,7 +73,7 @@ class BatchPod:
             )
 
     def _state(self, container):
-        if container["image"] != self._image:
+        if container["image"] not in self._images:
             message = f'Back-off pulling image "{container["image"]}"'
             return {"waiting": {"reason": "ImagePullBackOff", "message": message}}
         if container["name"] not in self._processes:

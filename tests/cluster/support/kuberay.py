@@ -1,11 +1,14 @@
 """Stands in for the KubeRay operator, with its Volcano plugin off: a Secret, a Service, pods and a status."""
 
 import secrets
+import shlex
 from copy import deepcopy
+from pathlib import Path
 
 import httpx
 
 from tests.cluster.support.admin import holds
+from tests.cluster.support.node import RAYLESS_IMAGE
 
 # The pods share two cores, so they start Ray as a local cluster does, which outlasts a busy machine.
 _RAY_START = (
@@ -37,6 +40,9 @@ def _pod(cluster, group):
         "worker": f"until (: </dev/tcp/{head}/8265) 2>/dev/null; do sleep .3; done; {_RAY_START} --address={head}:6379",
     }
     container["command"] = ["bash", "-c", f"{start[role]} --block --num-cpus={cpus}"]
+    if container["image"] == RAYLESS_IMAGE:
+        root = shlex.quote(str(Path(__file__).parents[3]))
+        container["command"] = ["bash", "-c", f"PYTHONPATH={root} python -m tests.cluster.support.rayless_pod {role}"]
     if cluster["spec"].get("authOptions") == {"mode": "token"}:
         token = {"name": "RAY_AUTH_TOKEN", "valueFrom": {"secretKeyRef": {"name": name, "key": "auth_token"}}}
         container["env"] = [*container.get("env", ()), {"name": "RAY_AUTH_MODE", "value": "token"}, token]

@@ -17,11 +17,14 @@ from pathlib import Path
 
 from corpusmill.clusters.local.launch import ON_ONE_MACHINE
 from tests.cluster.support.batch_pod import BatchPod, serving_logs
+from tests.cluster.support.rayless_pod import AGENT_PORT
 from tests.support.commands import BIN
 
 NAME = "node"
 IMAGE = "corpusmill-worker:test"
-_AGENT_PORT = 52365
+RAYLESS_IMAGE = "corpusmill-worker:rayless"
+"""For tests whose subject is not Ray, whose every start and job costs seconds."""
+_IMAGES = (IMAGE, RAYLESS_IMAGE)
 _numbers = count(2)  # The nodes of all control planes share one pod network.
 _SANDBOX = """
 echo; read wired
@@ -127,7 +130,7 @@ class Node:
     def _status(self, pod):
         container = pod["spec"]["containers"][0]
         state, phase, ready, addresses = {"running": {}}, "Running", False, {}
-        if container["image"] != IMAGE:
+        if container["image"] not in _IMAGES:
             waiting = {"reason": "ImagePullBackOff", "message": f'Back-off pulling image "{container["image"]}"'}
             state, phase = {"waiting": waiting}, "Pending"
         else:
@@ -135,7 +138,7 @@ class Node:
             addresses = {"podIP": address, "podIPs": [{"ip": address}]}
             if process.poll() is not None:
                 state, phase = {"terminated": {"exitCode": process.returncode, "reason": "Error"}}, "Failed"
-            ready = phase == "Running" and _listens(address, _AGENT_PORT)
+            ready = phase == "Running" and _listens(address, AGENT_PORT)
         names = {"name": container["name"], "image": container["image"], "imageID": ""}
         return {
             "phase": phase,
@@ -149,9 +152,9 @@ class Node:
         uid = pod["metadata"]["uid"]
         if "ray.io/cluster" not in pod["metadata"].get("labels", {}) and "command" in pod["spec"]["containers"][0]:
             if uid not in self._batch_pods:
-                self._batch_pods[uid] = BatchPod(pod, self._logs, IMAGE, self._command, _environment())
+                self._batch_pods[uid] = BatchPod(pod, self._logs, _IMAGES, self._command, _environment())
             return self._batch_pods[uid].advance()
-        if uid not in self._sandboxes and pod["spec"]["containers"][0]["image"] == IMAGE:
+        if uid not in self._sandboxes and pod["spec"]["containers"][0]["image"] in _IMAGES:
             self._start(pod)
             self._write_hosts(self._pods())
             self._sandboxes[uid][0].stdin.close()  # Lets it go on, now that it has a network and a name.

@@ -1,4 +1,4 @@
-from tests.cluster.support.node import IMAGE
+from tests.cluster.support.node import IMAGE, RAYLESS_IMAGE
 
 NAMESPACE = "team-a"
 # A gang of 2 CPUs. The queue `narrow` has room for one.
@@ -10,7 +10,8 @@ CLUSTER = {
     "head": {"cpu": 1, "memory": "2Gi"},
     "workers": {"cpu": 1, "memory": "2Gi"},
 }
-# Its pods are placed but never run, for tests that need no Ray.
+RAYLESS = {**CLUSTER, "image": RAYLESS_IMAGE}
+# Its pods are placed but never run.
 UNPULLABLE = {**CLUSTER, "image": "corpusmill-worker:typo"}
 # What a task imports on its way to a cluster, in seconds.
 KUBERNETES_MODULES = ("airflow.providers.cncf.kubernetes.hooks.kubernetes", "corpusmill.airflow.operators.container")
