@@ -29,6 +29,8 @@ class TwoNodes:
         self._environment = prepare_head(folder, token, 1)[1] | {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "1"}
         # Here a node can really be lost, and Ray has to notice that in its usual time.
         del self._environment["RAY_health_check_failure_threshold"]
+        # So that a job's workers do not displace the idle ones of another driver.
+        self._environment["RAY_num_workers_soft_limit"] = "4"
         headers = {"Authorization": f"Bearer {token}"}
         self._http = httpx.Client(base_url=ADDRESS, headers=headers, trust_env=False, timeout=60)
         subprocess.run(["mount", "-t", "tmpfs", "none", "/run"], check=True)
@@ -38,6 +40,10 @@ class TwoNodes:
         self._wait_for(1, ever=1)
         self._nodes_ever = 1
         self.start_second_node()
+
+    @property
+    def drivers_environment(self) -> dict[str, str]:
+        return self._environment | {"RAY_ADDRESS": f"{_HOSTS[0]}:6379"}
 
     def _start(self, host: str, *role: str) -> psutil.Popen:
         ports = [*agent_port_flags(), "--min-worker-port=0", "--max-worker-port=0"]
