@@ -128,6 +128,7 @@ def test_three_days_backfilled_publish_each_document_once(scheduler, store):
     assert (runs[1].task("publish")["try_number"], published() ^ before) == (2, set())
 
     events = airflow.call("GET", "/assets/events?order_by=timestamp")["asset_events"]
+    events = [event for event in events if event["source_dag_id"] == "corpusmill_daily"]
     assert [
         (e["uri"], e["extra"]["date"][-2:], e["extra"]["documents"]["kept"], e["extra"]["new"]) for e in events
     ] == [(location, *told) for told in [("01", 3, True), ("02", 1, True), ("03", 1, True), ("02", 1, False)]]
