@@ -1,0 +1,1 @@
+"""The extractors on labelled pages, and the training of our own."""
