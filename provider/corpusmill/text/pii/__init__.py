@@ -1,1 +1,1 @@
-"""Finds personal data: RE2 proposes short windows in linear time, and Presidio judges them."""
+"""Finds personal data: RE2 proposes short windows in linear time, and a judge for each kind decides."""

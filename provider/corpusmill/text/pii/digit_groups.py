@@ -21,20 +21,23 @@ def among(characters: bytes) -> Array:
 
 _WORD = among(b"0123456789_" + bytes(range(ord("a"), ord("z") + 1)) + bytes(range(ord("A"), ord("Z") + 1)))
 _TYPESET = {int.from_bytes(chr(code).encode().ljust(3, b"\0")): plain for code, plain in sorted(PLAIN.items())}
+_TYPESET_LEADS = bytes({code >> 16 for code in _TYPESET})
 _TYPESET_CODES, _TYPESET_PLAIN = np.array(sorted(_TYPESET.items())).T
 
 
 @cache
 def _compiled(pattern: str) -> Any:
     # Python takes the Turkish letters for an i when it ignores case, and RE2 does not.
-    return re2.compile(f"(?i){pattern.replace('i', '[iıİ]')}".encode())
+    options = re2.Options()
+    options.max_mem = 64 << 20
+    return re2.compile(f"(?i){pattern.replace('i', '[iıİ]')}".encode(), options)
 
 
 def _plain(raw: Array) -> tuple[Array, Array, Array]:
     """With one byte for each typeset space, hyphen and digit. Also where those now lie, and the bytes saved so far."""
     leads = np.flatnonzero(raw >= 0xC2)
-    leads = leads[among(b"\xc2\xe2\xef")[raw[leads]]]
-    is_long = raw[leads] > 0xC2
+    leads = leads[among(_TYPESET_LEADS)[raw[leads]]]
+    is_long = raw[leads] >= 0xE0
     codes = raw[leads].astype(np.int64) << 16 | raw[leads + 1].astype(np.int64) << 8 | raw[leads + 2] * is_long
     places = np.searchsorted(_TYPESET_CODES, codes).clip(max=len(_TYPESET_CODES) - 1)
     found = _TYPESET_CODES[places] == codes
@@ -61,6 +64,7 @@ class DigitGroups:
         self.starts, self.ends = raw_edges[::2] - _MARGIN, raw_edges[1::2] - _MARGIN
         """As offsets into the text."""
         self.lengths = self._ends - self._starts
+        self._first_raw = raw[raw_edges[::2]]
         self.raw_before, self.raw_after = raw[raw_edges[::2] - 1], raw[raw_edges[1::2]]
         self.before, self.after = self._plain[self._starts - 1], self._plain[self._ends]
         self.gaps = np.append(self._starts[1:], len(self._plain))[: len(self.lengths)] - self._ends
@@ -95,20 +99,32 @@ class DigitGroups:
         )
 
     @cached_property
+    def may_follow_a_word(self) -> Array:
+        """False where a group surely has no letter just before it, or before a space, a colon or a bracket."""
+        lettered = (self._plain[self._starts - back] > ord("@") for back in range(1, 6))
+        # A typeset hyphen can be a letter too.
+        is_led = among(b" :(-")[self.before] | (self.before > 0x7F)
+        return np.asarray(
+            is_led & (np.logical_or.reduce(list(lettered)) | (self.raw_before > 0x7F) & (self.before == ord("-")))
+        )
+
+    @cached_property
     def is_linked(self) -> Array:
         """Whether the next group may be a part of the same number."""
         first, second = self.after, self._plain[self._ends + 1]
         by_two = (self.gaps == 2) & (among(b")/")[first] | among(b"(/")[second]) & among(b" -/)")[first]
-        by_three = (self.gaps == 3) & (second == ord("/"))
+        by_three = (self.gaps == 3) & among(b"/-")[second]
         return np.asarray(self.joined_by(b" -./()") | by_two | by_three)
 
     @cached_property
     def is_doubtful(self) -> Array:
         """Around wide digits that touch plain ones, or are too many for one number, a find may start in mid-group."""
-        wide = (self.ends - self.starts - self.lengths) // 2
+        wide = self.ends - self.starts - self.lengths
         if not wide.any():
             return np.zeros(len(self), np.bool_)
-        odd = (wide > 0) & ((wide < self.lengths) | (self.linked_digits > 15))
+        odd = (wide > 0) & (
+            (wide % self.lengths > 0) | (self._plain[self._starts] == self._first_raw) | (self.linked_digits > 15)
+        )
         reach = np.convolve(odd, np.ones(2 * _WINDOW_GROUPS + 1, np.int64))
         return np.asarray(reach[_WINDOW_GROUPS:-_WINDOW_GROUPS] > 0)
 

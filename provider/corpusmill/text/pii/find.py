@@ -9,19 +9,19 @@ import numpy as np
 import pyarrow as pa
 import re2
 
-from corpusmill.recipe.signals import PERSON, PII_KINDS, pii_signal
+from corpusmill.recipe.signals import PERSON, pii_kinds, pii_signal
 from corpusmill.text.arrays import Array
 from corpusmill.text.edits import REPLACEMENTS, edits_column
-from corpusmill.text.pii import identifiers, phones, sieves
-from corpusmill.text.pii.candidate import CONTEXT_BYTES, PLAIN, Candidate
+from corpusmill.text.pii import emails, identifiers, national_ids, phones, secrets, sieves
+from corpusmill.text.pii.candidate import CONTEXT_BYTES, PLAIN, Candidate, Span
 from corpusmill.text.pii.digit_groups import DigitGroups
-
-Span = tuple[int, int]
 
 # Where two overlap, the earlier entry names the span: digits in an IBAN are not a phone number.
 _FINDERS = {
-    "EMAIL_ADDRESS": identifiers.EMAIL_ADDRESS,
+    "SECRET": secrets.SECRET,
+    "EMAIL_ADDRESS": emails.EMAIL_ADDRESS,
     "IBAN_CODE": identifiers.IBAN_CODE,
+    "NATIONAL_ID": national_ids.NATIONAL_ID,
     "CREDIT_CARD": identifiers.CREDIT_CARD,
     "IP_ADDRESS": identifiers.IP_ADDRESS,
     "US_SSN": identifiers.US_SSN,
@@ -40,7 +40,10 @@ _BREAKS = (b" ", b"\n", b"\t", b",", _SEPARATOR)
 
 @cache
 def _prefilter(entity: str) -> Any:
-    return re2.compile(_FINDERS[entity].pattern.encode())
+    # With less memory for its automaton, RE2 falls back on a search that is fifty times slower.
+    options = re2.Options()
+    options.max_mem, options.never_capture = 64 << 20, True
+    return re2.compile(_FINDERS[entity].pattern.encode(), options)
 
 
 def _judge(entity: str, joined: bytes, start: int, end: int, language: str) -> tuple[int, int] | None:
@@ -133,7 +136,7 @@ def find_pii(
         pii_signal(entity): np.bincount(rows[kinds == REPLACEMENTS.index(f"<{entity}>")], minlength=len(texts))
         if entity in entities
         else pa.nulls(len(texts), pa.int64())
-        for entity in PII_KINDS
+        for entity in pii_kinds(entities)
     }
     edits = edits_column(len(texts), rows, starts - firsts[rows], ends - firsts[rows], kinds)
     return pa.table({"pii_count": np.bincount(rows, minlength=len(texts)), **counts, "edits": edits})

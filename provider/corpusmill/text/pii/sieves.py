@@ -9,7 +9,7 @@ import re
 import numpy as np
 
 from corpusmill.text.arrays import Array
-from corpusmill.text.pii import identifiers, phones
+from corpusmill.text.pii import identifiers, phone_words
 from corpusmill.text.pii.candidate import CONTEXT_BYTES
 from corpusmill.text.pii.digit_groups import DigitGroups, among
 
@@ -19,7 +19,13 @@ _WINDOW_BYTES = 160
 
 def _loosened(pattern: str) -> str:
     """For RE2, which cannot look around, and whose words are ASCII only."""
-    return re.sub(r"\(\?i\)|\(\?<?!.*?\)|\\b", "", pattern).replace(r"\w*", r"\pL*")
+    return re.sub(r"\(\?i\)|\(\?<?!.*?\)|\\b", "", pattern).replace(r"\w", r"[\pL\pN_]")
+
+
+_PHONE_WORDS = _loosened(
+    "|".join([phone_words.TELEPHONES, phone_words.VERBS, phone_words.NOUNS, phone_words.PHRASES, phone_words.LABELS])
+    + f"|{phone_words.LABELS_AFTER}|(?:{phone_words.PLACES}|no\\.?|number):"
+)
 
 
 def _have_lengths(groups: DigitGroups, links: bytes, *lengths: int) -> Array:
@@ -110,10 +116,11 @@ def _is_date(groups: DigitGroups) -> Array:
 
 def _may_be_national(groups: DigitGroups) -> Array:
     lengths, following = groups.lengths, groups.later(groups.lengths)
-    with_zero = (groups.digit(0) == 0) & (lengths >= 2) & (lengths <= 5) & (following >= 2) & (following <= 8)
-    with_zero &= (groups.digit(1) > 0) | (groups.before == ord("("))
+    with_zero = ((groups.digit(0) == 0) & (groups.digit(1) > 0)) | (groups.before == ord("("))
+    with_zero &= (lengths >= 2) & (lengths <= 5) & (following >= 2) & (following <= 8)
     with_zero &= (lengths + following >= 9) | (groups.later(lengths, 2) >= 2)
-    with_eight = (groups.digit(0) == 8) & (lengths == 1) & (groups.later(groups.before) == ord("("))
+    with_eight = (groups.digit(0) == 8) & (lengths == 1) & (following == 3)
+    with_eight &= (groups.later(groups.before) == ord("(")) | groups.later(_have_lengths(groups, b"-", 3, 2, 2), 2)
     # A judge takes at most two groups off the end of a window, and a national number has at most five.
     spaced = groups.joined_by(b" ")
     in_a_long_row = np.logical_and.reduce([spaced, *(groups.later(spaced, step) for step in range(1, 7))])
@@ -136,8 +143,13 @@ def phone_numbers(groups: DigitGroups) -> Array:
     possible = groups.stands_alone & ~after_a_dash & (groups.linked_digits >= 7)
     if not possible.any():
         return np.asarray(possible)
-    is_decimal = groups.joined_by(b".") & ~groups.later(groups.is_linked)
+    is_decimal = (
+        groups.joined_by(b".")
+        & ~groups.later(groups.is_linked)
+        & (groups.digit(0) > 0)
+        & (groups.later(groups.lengths) != 7)
+    )
     shaped = (groups.before == ord("+")) | _may_be_north_american(groups) | _may_be_national(groups)
-    cued = groups.near(rf"{_loosened(phones.CUES)}|(?:{phones.LABELS}):", after=CONTEXT_BYTES + 2)
-    cued |= groups.near(rf"[0-9０-９][ (-]{{0,2}}(?:{phones.CUES_AFTER})", before=_WINDOW_BYTES)
+    shaped |= (groups.linked_digits >= 8) & groups.may_follow_a_word
+    cued = groups.near(_PHONE_WORDS, _WINDOW_BYTES, CONTEXT_BYTES + 2)
     return np.asarray(possible & ~is_decimal & (shaped | cued))
