@@ -1,5 +1,6 @@
 """Exact similarity of all pairs, written from the definition in the docs and sharing no code with corpusmill."""
 
+import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,12 +10,24 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 _UNSPACED = r"([\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}])"
+_STEPS = (
+    (r"\p{Cf}", ""),
+    (r"[|©®─-◿]", " "),
+    (r"(?m)^[^\pL\pN\n]+", ""),
+    (r"([^\pL\pN])[-−–](\pN)", r"\1 minus \2"),
+    (r" ([*/]) ", r" ÷ "),
+    (r"([\p{Sm}\p{Sc}\p{So}%&^])", r" \1 "),
+    (_UNSPACED, r" \1 "),
+    (r"[^\pL\pM\pN\p{Sm}\p{Sc}\p{So}%&^]+", " "),
+)
 _ROWS_AT_ONCE = 500
 
 
 def _words(texts: Sequence[str]) -> list[list[str]]:
-    spaced = pc.replace_substring_regex(pc.utf8_lower(pa.array(texts)), _UNSPACED, r" \1 ")
-    return [text.split() for text in pc.replace_substring_regex(spaced, r"[^\pL\pM\pN]+", " ").to_pylist()]
+    folded = pc.utf8_lower(pa.array([unicodedata.normalize("NFKD", text) for text in texts]))
+    for pattern, replacement in _STEPS:
+        folded = pc.replace_substring_regex(folded, pattern, replacement)
+    return [text.split() for text in folded.to_pylist()]
 
 
 def _shingles(words: list[str]) -> Any:

@@ -24,6 +24,8 @@ ABUGIDA = 256
 DETACHED = 512
 """Is a token of its own at either end of a word, as brackets and quotes are."""
 UNPRINTABLE = 1024
+WORD_GAP = 16384
+"""Divides words as a space does, and is seen."""
 
 WORDLIKE = LETTER | DIGIT | MARK
 UNSPACED = IDEOGRAPH | ABUGIDA
@@ -86,6 +88,8 @@ def tables() -> tuple[Array, Array]:
     for character in ",:;!?()[]{}<>_#*&'\"`":
         classes[ord(character)] |= DETACHED
     classes[[point for point in range(0x3001) if everything[point].isspace()]] = SPACE
+    # Tibetan has these between its syllables, and Amharic between its words.
+    classes[list(map(ord, "་༌፡"))] = WORD_GAP | PUNCTUATION
     classes[0xFFFD] = UNPRINTABLE
     return classes, lower
 

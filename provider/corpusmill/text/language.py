@@ -1,6 +1,5 @@
 """Language identification, on a sample spread over each text."""
 
-import string
 from collections.abc import Sequence
 from typing import Any, Protocol
 
@@ -15,7 +14,6 @@ from corpusmill.text.kernels import kernel
 _WINDOWS = 8
 _WINDOW_BYTES = 320
 _BLANK = ord(" ")
-_ASCII_LETTERS = string.ascii_letters.encode()
 
 
 class Detector(Protocol):
@@ -23,43 +21,6 @@ class Detector(Protocol):
 
     def detect(self, samples: list[str]) -> Sequence[tuple[str, float]]:
         """A label and a score from 0 to 1 for each sample."""
-
-
-class Cld2:
-    """The score is the share of the sample that is in the language. For Russian that is an upper estimate."""
-
-    def languages(self) -> set[str]:
-        import pycld2
-
-        return {language_code(code) for name, code in pycld2.LANGUAGES if name in pycld2.DETECTED_LANGUAGES}
-
-    def detect(self, samples: list[str]) -> Sequence[tuple[str, float]]:
-        return [self._detect(sample) for sample in samples]
-
-    def _detect(self, sample: str) -> tuple[str, float]:
-        code, score = self._best_known(sample)
-        if code == "en" and not sample.isascii():
-            # CLD2 gives up on some passages in other scripts, and the English terms between them would then win.
-            whole = sample.encode()
-            rest = whole.translate(None, _ASCII_LETTERS)
-            ascii_letters = len(whole) - len(rest)
-            others = len(whole) - len(sample.encode("ascii", "ignore"))
-            if others > ascii_letters:
-                code = self._best_known(rest.decode())[0]
-                score = 0.0 if code == UNDETERMINED else others / (others + ascii_letters)
-        return code, score
-
-    @staticmethod
-    def _best_known(sample: str) -> tuple[str, float]:
-        import pycld2
-
-        guesses = pycld2.detect(sample, isPlainText=True, bestEffort=True)[2]
-        known = [(code, percent) for _, code, percent, _ in guesses if code != "un"]
-        code, percent = known[0] if known else (UNDETERMINED, 0)
-        if code == "ru":
-            # CLD2 leaves up to two thirds of plain Russian unassigned.
-            percent = min(3 * percent, 100 - sum(other for _, other in known[1:]))
-        return code, percent / 100
 
 
 class FastTextDetector:

@@ -37,7 +37,7 @@ def band_keys(signatures: Array, threshold: float) -> Array:
 
 
 @kernel
-def _twins(signatures: Array, keys: Array, bands: int, needed: int, settled: int) -> Array:
+def _twins(signatures: Array, keys: Array, bands: int, needed: int, settled: int, candidates: int) -> Array:
     twins = np.full(len(signatures), -1, np.int64)
     table = np.zeros(table_size(len(keys)), np.int32)
     earlier_in_bucket = np.zeros(len(keys), np.int32)
@@ -56,7 +56,7 @@ def _twins(signatures: Array, keys: Array, bands: int, needed: int, settled: int
                     best = equal
                     twins[document] = survivor
                 entry = earlier_in_bucket[entry - 1]
-        if twins[document] < 0:
+        if twins[document] < 0 and document < candidates:
             for own in range(document * bands, (document + 1) * bands):
                 slot = find_slot(table, keys, keys[own])
                 earlier_in_bucket[own] = table[slot]
@@ -64,15 +64,18 @@ def _twins(signatures: Array, keys: Array, bands: int, needed: int, settled: int
     return twins
 
 
-def find_twins(signatures: Array, threshold: float, settled: int = 0) -> Array:
+def find_twins(signatures: Array, threshold: float, settled: int = 0, only_settled: bool = False) -> Array:
     """For each row, the earlier surviving row that it most resembles, or -1 if it survives itself.
 
     Only survivors are compared with, so in a chain A~B~C, C is never dropped for A or for the dropped B.
-    The first `settled` rows survive whatever they resemble.
+    The first `settled` rows survive whatever they resemble. With `only_settled`, no other row can be a twin.
     """
     signatures = np.require(signatures, requirements=["C", "W"])
     keys = band_keys(signatures, threshold)
-    return _twins(signatures, keys.ravel(), keys.shape[1], math.ceil(threshold * PERMUTATIONS - 1e-9), settled)
+    needed = math.ceil(threshold * PERMUTATIONS - 1e-9)
+    return _twins(
+        signatures, keys.ravel(), keys.shape[1], needed, settled, settled if only_settled else len(signatures)
+    )
 
 
 @kernel

@@ -4,8 +4,9 @@ import numpy as np
 import pyarrow as pa
 
 from corpusmill.text.arrays import Array, buffers
-from corpusmill.text.characters import UNSPACED, WORDLIKE, next_point, tables
+from corpusmill.text.characters import UNSPACED, WORDLIKE, next_point
 from corpusmill.text.derived import derived
+from corpusmill.text.folding import ACCENT, FOLDS, SIGN, carries_meaning, folding_tables
 from corpusmill.text.kernels import HASH_SEED, extend_hash, hash_range, kernel
 
 SCHEME = "affine32"
@@ -24,21 +25,36 @@ def _permutations() -> tuple[Array, ...]:
 
 
 @kernel
-def shingle_hashes(data: Array, at: int, end: int, classes: Array, lower: Array) -> Array:
-    """A word is a lower-cased run of letters, marks and digits, or one character of a script without spaces."""
-    words = np.empty(end - at + 1, np.uint64)
-    count = 0
-    word = HASH_SEED
+def shingle_hashes(
+    data: Array, at: int, end: int, classes: Array, lower: Array, starts: Array, spellings: Array
+) -> Array:
+    """A word is a lower-cased run of letters, marks and digits, a sign, or one character of a script without spaces."""
+    # A character of three bytes can stand for up to seven words.
+    words = np.empty(3 * (end - at) + 1, np.uint64)
+    count = spelt = spelling_end = kind = 0
+    word, text_start = HASH_SEED, at
     inside = False
-    while at < end:
-        point, at = next_point(data, at)
-        kind = classes[point]
-        if kind & UNSPACED:
-            count += inside
-            words[count] = extend_hash(HASH_SEED, point)
-            count += 1
-            word, inside = HASH_SEED, False
-            continue
+    while at < end or spelt < spelling_end:
+        if spelt < spelling_end:
+            point, spelt = spellings[spelt], spelt + 1
+        else:
+            point, at = next_point(data, at)
+        before, kind = kind, classes[point]
+        if kind & (UNSPACED | FOLDS | SIGN | ACCENT):
+            if kind & FOLDS:
+                spelt, spelling_end, kind = starts[point], starts[point + 1], before
+                continue
+            if kind & UNSPACED or (kind & SIGN and carries_meaning(point, before, data, text_start, at, end, classes)):
+                count += inside
+                words[count] = extend_hash(HASH_SEED, point)
+                count += 1
+                word, inside = HASH_SEED, False
+                continue
+            if kind & ACCENT and inside:
+                # A sum, because the accents of one letter may come in any order.
+                word += extend_hash(HASH_SEED, point)
+                words[count] = word
+                continue
         # Written without a branch, since the processor would mispredict it at every word's end.
         goes_on = kind & WORDLIKE != 0
         count += inside & (not goes_on)
@@ -69,9 +85,11 @@ def _fmix32(value: np.uint32) -> np.uint32:
 
 
 @kernel
-def _sign(data: Array, offsets: Array, classes: Array, lower: Array, a: Array, b: Array, out: Array) -> None:
+def _sign(
+    data: Array, offsets: Array, alphabet: tuple[Array, Array, Array, Array], a: Array, b: Array, out: Array
+) -> None:
     for row in range(len(out)):
-        shingles = shingle_hashes(data, offsets[row], offsets[row + 1], classes, lower)
+        shingles = shingle_hashes(data, offsets[row], offsets[row + 1], *alphabet)
         for at in range(len(shingles)):
             shingles[at] = _fmix32(shingles[at])
         for index in range(len(a)):
@@ -81,9 +99,9 @@ def _sign(data: Array, offsets: Array, classes: Array, lower: Array, a: Array, b
             out[row, index] = least
 
 
-def signatures(texts: pa.Array) -> Array:
-    """One row of `PERMUTATIONS` 32-bit values for each text."""
+def signatures(texts: pa.Array, folds: bool = True) -> Array:
+    """One row of `PERMUTATIONS` 32-bit values for each text. Without `folds`, it is as in `shingles_version` 1."""
     out = np.full((len(texts), PERMUTATIONS), UNSIGNED, np.uint32)
     a, b = _permutations()
-    _sign(*buffers(texts), *tables(), a, b, out)
+    _sign(*buffers(texts), folding_tables(folds), a, b, out)
     return out

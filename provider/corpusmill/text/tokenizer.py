@@ -1,5 +1,6 @@
-"""Token ids from any Hugging Face tokenizer, with document boundaries that no text can forge."""
+"""Token ids from any Hugging Face tokenizer, with special tokens and boundaries that no text can forge."""
 
+import json
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,6 +21,32 @@ class DocumentTokenizer:
         tokenizers.set_max_threads(1)
         self._tokenizer = tokenizers.Tokenizer.from_str(definition).compile()
         self._boundaries = boundaries
+        if (safer := self._with_unspellable_special_tokens(definition)) is not None:
+            self._tokenizer = tokenizers.Tokenizer.from_str(safer).compile()
+
+    def _with_unspellable_special_tokens(self, definition: str) -> str | None:
+        """XLM-R's model has them among its own pieces. Those keep their ids, and get names that no text holds."""
+        parsed = json.loads(definition)
+        model, added = parsed["model"], parsed.get("added_tokens", [])
+        special = {token["content"]: token["id"] for token in added if token.get("special")}
+        spellings = [form.format(token) for token in special for form in ("{}", " {} ", "a{}a")]
+        ids = set(np.concatenate([np.empty(0, np.uint32), *self._encode(spellings)]).tolist())
+        hidden = {token: f"\U0010fffe{id}\U0010fffe" for token, id in special.items() if id in ids}
+        if not hidden:
+            return None
+        if isinstance(model["vocab"], dict):
+            model["vocab"] = {hidden.get(piece, piece): id for piece, id in model["vocab"].items()}
+        else:
+            model["vocab"] = [[hidden.get(piece, piece), score] for piece, score in model["vocab"]]
+        if "merges" in model:
+            pairs = (merge.split(" ") if isinstance(merge, str) else merge for merge in model["merges"])
+            model["merges"] = [pair for pair in pairs if hidden.keys().isdisjoint([*pair, "".join(pair)])]
+        if model.get("unk_token") in hidden:
+            model["unk_token"] = hidden[model["unk_token"]]
+        parsed["added_tokens"] = [
+            token | {"content": hidden.get(token["content"], token["content"])} for token in added
+        ]
+        return json.dumps(parsed)
 
     def _encode(self, texts: list[str]) -> list[NDArray[np.uint32]]:
         encodings = self._tokenizer.encode_batch(
@@ -28,7 +55,7 @@ class DocumentTokenizer:
         return [np.from_dlpack(encoding.ids_dlpack).astype(np.uint32) for encoding in encodings]
 
     def _encode_without_boundaries(self, text: str) -> NDArray[np.uint32]:
-        """For a tokenizer whose model itself can spell a boundary token: break each such spelling in two."""
+        """For a boundary that is an ordinary token of the model: break each such spelling in two."""
         parts = [text]
         for boundary in {self._boundaries.start, self._boundaries.end} - {None}:
             token = self._tokenizer.id_to_token(boundary or 0) or ""

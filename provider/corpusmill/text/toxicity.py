@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import pyarrow as pa
 
+from corpusmill.text import senses
 from corpusmill.text.arrays import Array, as_texts, buffers
 from corpusmill.text.characters import NEWLINE, SPACE, TERMINAL, next_point, tables
 from corpusmill.text.kernels import kernel
@@ -13,6 +14,7 @@ Scorer = Callable[[pa.Array], Array]
 """Gives each sentence a probability of being toxic."""
 
 TOXIC_SENTENCE = 0.9
+_SUSPECT_SENTENCE = 0.5
 # Text without punctuation is cut at a space after this many bytes, or abuse in it would be diluted.
 _LONGEST_SENTENCE = 400
 
@@ -47,11 +49,25 @@ def _sentence_offsets(data: Array, offsets: Array, classes: Array) -> tuple[Arra
     return bounds[: count + 1], firsts
 
 
-def measure_toxicity(texts: pa.Array, scorer: Scorer) -> pa.Table:
+def _rescore_plain_senses(texts: pa.Array, sentences: pa.Array, firsts: Array, scores: Array, scorer: Scorer) -> None:
+    """Only the few sentences that score high are looked at."""
+    suspects = np.flatnonzero(scores > _SUSPECT_SENTENCE)
+    rows = np.searchsorted(firsts, suspects, "right") - 1
+    known = {row: senses.in_plain_senses(texts[row].as_py()) for row in set(rows.tolist())}
+    kept = [
+        senses.without(known[row], one)
+        for row, one in zip(rows.tolist(), sentences.take(suspects).to_pylist(), strict=True)
+    ]
+    scores[suspects] = np.minimum(scores[suspects], scorer(pa.array(kept, pa.large_string())))
+
+
+def measure_toxicity(texts: pa.Array, scorer: Scorer, knows_senses: bool = False) -> pa.Table:
     """The worst sentence's score, and the share of the text that is in toxic sentences."""
     data, offsets = buffers(texts)
     bounds, firsts = _sentence_offsets(data, offsets, tables()[0])
-    scores = scorer(as_texts(data, bounds))
+    scores = scorer(sentences := as_texts(data, bounds))
+    if not knows_senses:
+        _rescore_plain_senses(texts, sentences, firsts, scores, scorer)
     toxic_bytes = np.add.reduceat(np.diff(bounds) * (scores > TOXIC_SENTENCE), firsts)
     return pa.table(
         {

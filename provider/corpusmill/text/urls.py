@@ -5,26 +5,41 @@ from collections.abc import Iterator
 from contextlib import suppress
 from urllib.parse import unquote
 
+import idna
+
 _URL = re.compile(
-    r"(?:(?:[a-z][a-z0-9+.-]*:)?//)?(?:[^/?#@]*@)?(?:\*?\.)?([\w.\x80-\U0010ffff-]+|\[[0-9a-f:.]+\])(?::\d*)?"
+    r"(?:(?:[a-z][a-z0-9+.-]*:)?//)?(?:[^/?#@]*@)?(?:\*?\.)?([\w.%\x80-\U0010ffff-]+|\[[0-9a-f:.]+\])(?::\d*)?"
     r"(/[^?#]*)?(\?[^#]*)?(?:#.*)?",
-    re.DOTALL,
+    re.DOTALL | re.IGNORECASE,
 )
 # Wildcards, further columns and the like would match nothing. A fragment, left out, would match too much.
 _OTHER_SYNTAX = re.compile(r"\S[\s*^|]|#.")
 # Beyond these, a URL could cost time as the product of the two.
 _MOST_LABELS = 10
 _MOST_STEPS = 20
+_LONGEST_LABEL = 64
+
+
+def _as_resolved(host: str) -> str:
+    """As a browser spells it, by UTS 46 without the transitional rules. Python's own codec turns ß into ss."""
+    if not host.isascii():
+        with suppress(UnicodeError):
+            labels = idna.uts46_remap(host, std3_rules=False).split(".")
+            return ".".join(
+                one if one.isascii() else f"xn--{one[:_LONGEST_LABEL].encode('punycode').decode()}" for one in labels
+            )
+    return host.lower()
 
 
 def _parts(url: str) -> tuple[str, list[str], str] | None:
-    if (found := _URL.fullmatch(url.strip().lower())) is None:
+    if (found := _URL.fullmatch(url.strip())) is None:
         return None
-    host, path, query = found[1].rstrip("."), unquote(found[2] or "").lower(), unquote(found[3] or "").lower()
-    if not host.isascii():
-        with suppress(UnicodeError):
-            host = host.encode("idna").decode()
-    return host, [step for step in path.split("/") if step][:_MOST_STEPS], query.removesuffix("?")
+    host, path, query = found[1], unquote(found[2] or "").lower(), unquote(found[3] or "").lower()
+    return (
+        _as_resolved(unquote(host)).rstrip("."),
+        [step for step in path.split("/") if step][:_MOST_STEPS],
+        query.removesuffix("?"),
+    )
 
 
 def entry(site: str) -> str | None:

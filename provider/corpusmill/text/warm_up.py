@@ -4,13 +4,15 @@ import numpy as np
 import pyarrow as pa
 
 from corpusmill.text.boilerplate import Lines
-from corpusmill.text.language import Cld2, identify_languages
+from corpusmill.text.cld2 import Cld2
+from corpusmill.text.language import identify_languages
 from corpusmill.text.lsh import bucket_components, components, find_twins
 from corpusmill.text.minhash import signatures
 from corpusmill.text.overlap import ItemIndex
 from corpusmill.text.profanity import ProfanityScorer
 from corpusmill.text.quality.measure import measure_quality
 from corpusmill.text.toxicity import measure_toxicity
+from corpusmill.text.web.extraction import extract
 
 
 def warm_up() -> None:
@@ -23,6 +25,7 @@ def warm_up() -> None:
     identify_languages(texts, Cld2())
     measure_toxicity(texts, ProfanityScorer())
     measure_quality(texts, c4_cuts=True, c4_terminal_punctuation=True)
+    extract("<table><tr><td>A cell</table>")
 
 
 if __name__ == "__main__":

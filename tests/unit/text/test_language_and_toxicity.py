@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from corpusmill.recipe.languages import language_code
-from corpusmill.text.language import Cld2, identify_languages
+from corpusmill.text.cld2 import Cld2
+from corpusmill.text.language import identify_languages
 from corpusmill.text.profanity import ProfanityScorer
 from corpusmill.text.toxicity import measure_toxicity
 from tests.support.data import ARTICLES
@@ -86,3 +87,66 @@ def test_kernels_work_where_no_cache_can_be_written():
 )
 def test_every_detector_gives_the_same_code(code, cld2, lid_176, glotlid):
     assert set(map(language_code, [code, cld2, f"__label__{lid_176}", f"__label__{glotlid}"])) == {code}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Mujhe aaj office jaana tha lekin baarish bahut tez ho rahi thi isliye main ghar par hi ruk gaya.",
+        "Maine apne manager ko phone karke bataya ki main work from home karunga aur meeting online attend kar lunga.",
+        "Kal meeting hai boss ke saath, please send the report before lunch yaar",
+        "Privet, kak dela? Ya segodnya poydu v magazin i kuplyu hleb i moloko.",
+        "Ana mesh 3aref eh elly 7asal bas el mawdoo3 kan sa3b awy.",
+        "Watashi wa kyou gakkou ni ikimashita, totemo tanoshikatta desu.",
+        "Naan inniku office ku pogala, veetla irunthu thaan velai seiyaren.",
+    ],
+)
+def test_romanized_text_gets_a_low_score(text):
+    scores = identify_languages(pa.array([text, f"{text} " * 8]), Cld2())["language_score"].to_pylist()
+    assert max(scores) < 0.5
+
+
+def test_jargon_and_serbian_in_latin_letters_keep_their_language():
+    texts = [
+        "Patient denies dyspnea, orthopnea, syncope. Lungs clear bilaterally. Abdomen soft, nontender. No edema.",
+        "Plato (Πλάτων) And Aristotle (Ἀριστοτέλης): A Short Introduction To The Lives Of Both",
+        "Danas sam bio u prodavnici i kupio hleb i mleko, pa sam posle otišao kod lekara.",
+    ]
+    found = identify_languages(pa.array(texts), Cld2())
+    assert (found["language"].to_pylist(), found["language_score"][0].as_py() > 0.65) == (["en", "en", "sr"], True)
+
+
+def test_names_in_latin_letters_do_not_decide_and_latin_prose_does():
+    mixed = "我买了 iPhone 15 Pro Max 和 MacBook Air，还有 AirPods Pro 和 Apple Watch Series 9。"
+    english = "The Chinese word 电脑 means computer, and 手机 is the usual word for a mobile phone."
+    assert languages(mixed, english, "Я купил Samsung Galaxy Ultra и Google Pixel Watch вчера") == ["zh", "en", "ru"]
+
+
+def test_a_language_that_only_cld2_knows_is_left_to_it():
+    galician = "O goberno galego aprobou onte unha nova lei que pretende mellorar a situación dos traballadores do mar."
+    assert languages(galician, "Ang mga bata nagdula sa gawas sa balay samtang nagluto ang ilang inahan.") == [
+        "gl",
+        "ceb",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "is_toxic"),
+    [
+        (
+            "The bitch nurses her puppies for six weeks. A "
+            "pregnant bitch needs more food than usual and a quiet place.",
+            False,
+        ),
+        ("The penis is the male sex organ. The vagina is a muscular canal. The anus ends the digestive tract.", False),
+        ("The cock crows at dawn. Each hen lays her eggs, and a blue tit has its nest nearby.", False),
+        ("The ass is smaller than the horse. A wild ass can graze all day.", False),
+        ("Moby Dick is a novel. Dick Cheney was vice president.", False),
+        ("Those dykes are disgusting. I searched for Rocky.", True),
+        ("That bitch took my seat.", True),
+        ("Keep your dog and its puppies away, you bitch.", True),
+        ("The breeder of those puppies is a stupid fucking bitch.", True),
+    ],
+)
+def test_a_word_in_its_plain_sense_is_no_abuse(scorer, text, is_toxic):
+    assert (measure_toxicity(pa.array([text]), scorer)["toxic_fraction"][0].as_py() > 0.2) == is_toxic

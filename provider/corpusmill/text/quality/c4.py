@@ -9,6 +9,7 @@ from corpusmill.text.characters import (
     SPACE,
     TERMINAL,
     UNSPACED,
+    WORD_GAP,
     ends_in_dots,
     has_at,
     phrases,
@@ -39,7 +40,7 @@ def _has_enough_plain_words(kinds: Array, start: int, end: int) -> bool:
     for at in range(start, end):
         if kinds[at] & UNSPACED:
             words += word_share(kinds[at])
-        length = 0 if kinds[at] & (SPACE | UNSPACED) else length + 1
+        length = 0 if kinds[at] & (SPACE | WORD_GAP | UNSPACED) else length + 1
         words += length == 1
         if length > _LONGEST_WORD:
             return False

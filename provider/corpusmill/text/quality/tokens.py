@@ -15,6 +15,7 @@ from corpusmill.text.characters import (
     SPACE,
     UNSPACED,
     UPPER,
+    WORD_GAP,
     WORDLIKE,
     has_at,
     phrases,
@@ -151,10 +152,10 @@ def split_tokens(points: Array, kinds: Array) -> tuple[Array, Array]:
     while at < size:
         start = at
         at += 1
-        if kinds[start] & SPACE:
+        if kinds[start] & (SPACE | WORD_GAP):
             continue
         plain = kinds[start] & WORDLIKE != 0
-        while at < size and not kinds[start] & UNSPACED and not kinds[at] & (SPACE | UNSPACED):
+        while at < size and not kinds[start] & UNSPACED and not kinds[at] & (SPACE | WORD_GAP | UNSPACED):
             plain &= kinds[at] & WORDLIKE != 0
             at += 1
         if not plain:

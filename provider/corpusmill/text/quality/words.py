@@ -11,6 +11,7 @@ from corpusmill.text.characters import (
     PUNCTUATION,
     SPACE,
     UNPRINTABLE,
+    WORD_GAP,
     ends_in_dots,
     strip,
 )
@@ -63,7 +64,7 @@ def measure_words(points: Array, kinds: Array, starts: Array, ends: Array, bound
         ellipses += point == ELLIPSIS
         periods += (point == PERIOD) & (points[max(at - 1, 0)] == PERIOD)
         hashes += point == _HASH
-        visible += kind & SPACE == 0
+        visible += kind & (SPACE | WORD_GAP) == 0
         letters += kind & (LETTER | MARK) != 0
         ascii_letters += (kind & LETTER != 0) & (point < 0x80)
         garbled += (kind & UNPRINTABLE != 0) & (point < 0x10000)
