@@ -6,13 +6,14 @@ import tempfile
 from pathlib import Path
 
 from benchmarks import many_shards, overhead, placement, scale, speed
-from benchmarks.accuracy import duplicates, language, pii, rules, toxicity
+from benchmarks.accuracy import duplicates, language, pii, redactions, rules, toxicity
 from benchmarks.bench import Bench
 from benchmarks.busy_starts import busy_starts
 from benchmarks.faults.report import faults
 from benchmarks.hard_inputs import hard_inputs
 from benchmarks.inputs import DATA
 from benchmarks.optional_steps import optional_steps
+from benchmarks.web import report as web
 
 SECTIONS = {
     "stages": speed.stages,
@@ -30,6 +31,10 @@ SECTIONS = {
     "rules": rules.rules,
     "language": language.language,
     "pii": pii.pii,
+    "negatives": redactions.negatives,
+    "secrets": redactions.secrets,
+    "web": web.extractors,
+    "pages": web.fineweb_pages,
     "toxicity": toxicity.toxicity,
 }
 

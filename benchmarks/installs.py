@@ -18,6 +18,7 @@ PEERS = {
     "data_prep_kit": ["data-prep-toolkit-transforms[fdedup]==1.1.8", "pyarrow==21.*"],
     "data_juicer": ["py-data-juicer==1.6.1", "aiohttp", "scipy", "ray"],
     "dolma": ["dolma==1.2.1", "pyarrow==21.*"],
+    "detect_secrets": ["detect-secrets==1.5.0", "pyarrow"],
     "presidio": ["presidio-analyzer==2.2.366", "pyarrow"],
 }
 

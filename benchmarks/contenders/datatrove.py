@@ -82,6 +82,15 @@ def rules(folder: Path, output: Path) -> Work:
     return lambda: _ids([ParquetReader(str(folder)), *_rules()], output)
 
 
+def pages(folder: Path, output: Path) -> Work:
+    """FineWeb's steps up to dedup, on WARC files. The time limit is long, so that a busy machine loses no page."""
+    from datatrove.pipeline.extractors import Trafilatura
+    from datatrove.pipeline.readers import WarcReader
+
+    extractor = Trafilatura(favour_precision=True, timeout=600)
+    return lambda: _ids([WarcReader(str(folder)), extractor, _language_filter(), *_rules()], output)
+
+
 def fuzzy(folder: Path, output: Path) -> Work:
     def work() -> Any:
         steps = _without_duplicates(folder, output)
@@ -99,4 +108,4 @@ def tokenize(folder: Path, output: Path) -> Work:
 
 
 if __name__ == "__main__":
-    serve(fineweb, rules, fuzzy, tokenize)
+    serve(fineweb, rules, pages, fuzzy, tokenize)

@@ -6,22 +6,38 @@ import pytest
 import tldextract
 
 from benchmarks.accuracy import duplicates, language, pii, rules, toxicity
+from benchmarks.accuracy.hard_negatives import finds, hard_negatives, size_of
 from benchmarks.accuracy.jaccard import similarities
 from benchmarks.contenders import corpusmill, presidio
 from benchmarks.inputs import ENGLISH, MANUALS, corpus, in_files, write
+from benchmarks.web.pages import passage_scores, trafilatura_pages
+from benchmarks.web.report import main_text
 from corpusmill.recipe.signals import PII_ENTITIES
-from corpusmill.text.language import Cld2
+from corpusmill.text.cld2 import Cld2
 from tests.support.data import outside_data
 
 
 @pytest.fixture(autouse=True)
 def data():
-    for name in ("corpus", "labelled", "reference"):
+    for name in ("corpus", "labelled", "reference", "web"):
         outside_data(name)
 
 
 def test_language_of_sentences():
-    assert language.accuracy(Cld2()) >= 0.95
+    assert language.accuracy(Cld2()) >= 0.968
+    assert language.confidently_wrong(Cld2()) <= 0.02
+
+
+def test_main_text_of_held_out_pages():
+    pages = trafilatura_pages(held_out=True)
+    assert passage_scores(pages, [main_text("corpusmill", page.html) for page in pages])[2] >= 0.9
+
+
+def test_manuals_references_and_tables_hold_next_to_no_numbers_of_people():
+    sets = hard_negatives(half=1)
+    for texts in (sets[name] for name in ("manuals", "references", "tables of numbers")):
+        wrong = [found for found in finds(texts) if found[0] not in ("EMAIL_ADDRESS", "IP_ADDRESS", "SECRET")]
+        assert len(wrong) <= max(size_of(texts) / 5, 1), wrong
 
 
 @pytest.mark.parametrize(
@@ -29,10 +45,10 @@ def test_language_of_sentences():
 )
 def test_pii_recall_and_precision(labelled):
     labelled = labelled()
-    finds = labelled.ours()
+    ours = labelled.ours()
     for kind in PII_ENTITIES:
-        recall, precision = pii.recall_and_precision(labelled, finds, kind)
-        assert recall >= {"CREDIT_CARD": 0.9, "PHONE_NUMBER": 0.75}.get(kind, 0.95), kind
+        recall, precision = pii.recall_and_precision(labelled, ours, kind)
+        assert recall >= 0.95, kind
         assert precision >= 0.9, kind
 
 
@@ -43,7 +59,7 @@ def test_no_labelled_span_is_missed_that_plain_presidio_finds(tmp_path, monkeypa
     theirs = presidio.pii(write(tmp_path / "in", [pa.table({"text": labelled.texts})]), tmp_path)()
     ours = labelled.ours()
     for kind in PII_ENTITIES:
-        hits = list(zip(*(pii.matched(labelled.spans, finds, kind) for finds in (ours, theirs)), strict=True))
+        hits = list(zip(*(pii.matched(labelled.spans, own, kind) for own in (ours, theirs)), strict=True))
         assert (True, True) in hits
         assert (False, True) not in hits, kind
 

@@ -12,6 +12,9 @@ preset: $preset
 # The fields that hold the text and the id, if they have unusual names.
 # columns: {text: article, id: key}
 
+# Keep the headings, tables and code of web pages, as Markdown.
+# html: {format: markdown}
+
 # How similar two documents have to be for the later one to go.
 # dedup: {fuzzy: {threshold: 0.9}}
 

@@ -27,8 +27,16 @@ def _say_waiting(pause: float) -> None:
     print(f"corpusmill: the storage does not answer; trying again in {pause:.0f} s")
 
 
+def _patiently(recipe: Recipe) -> Callable[..., Any]:
+    return partial(outlasting_outages, recipe.storage_timeout, on_waiting=_say_waiting)
+
+
+def _leases_of(request: Request, recipe: Recipe) -> list[leases.Lease]:
+    return run_leases(request.run, Folder(recipe.output), Folder(recipe.work_location))
+
+
 def _run_stage(job: Job) -> dict[str, Any]:
-    patiently = partial(outlasting_outages, job.recipe.storage_timeout, on_waiting=_say_waiting)
+    patiently = _patiently(job.recipe)
     stage = partial(import_module(f"corpusmill.stages.{job.stage}").run, job)
     job.events.add("stage_started", part=job.part)
     try:
@@ -50,8 +58,8 @@ def _hold(stack: ExitStack, lease: leases.Lease, seconds: float) -> None:
 
 @contextmanager
 def _safe_from_clean(request: Request, recipe: Recipe) -> Iterator[None]:
-    patiently = partial(outlasting_outages, recipe.storage_timeout, on_waiting=_say_waiting)
-    held = patiently(lambda: run_leases(request.run, Folder(recipe.output), Folder(recipe.work_location)))
+    patiently = _patiently(recipe)
+    held = patiently(partial(_leases_of, request, recipe))
     is_over = is_whole_run = len(request.stages) > 1
     seconds = leases.SECONDS if is_whole_run else _SECONDS_BETWEEN_TASKS
     try:
@@ -73,8 +81,7 @@ def _safe_from_clean(request: Request, recipe: Recipe) -> Iterator[None]:
 
 def release_leases(request: Request) -> None:
     """For a run that was interrupted, once its jobs have ended."""
-    recipe, _ = dated_recipe(request)
-    for lease in run_leases(request.run, Folder(recipe.output), Folder(recipe.work_location)):
+    for lease in _leases_of(request, dated_recipe(request)[0]):
         lease.release()
 
 

@@ -28,13 +28,13 @@ def plain_text(content: bytes) -> Record | str:
         return "invalid_utf8"
 
 
-def _text(content: bytes) -> Record | str:
+def _text(content: bytes, layout: Layout) -> Record | str:
     """Editors differ in the blank lines that they leave around a text."""
     record = plain_text(content)
     return record if isinstance(record, str) else {"text": re.sub(r"\A\s*\n", "", record["text"].rstrip())}
 
 
-def _page(content: bytes) -> Record | str:
+def _page(content: bytes, layout: Layout) -> Record | str:
     """Stray bytes become U+FFFD. A file that is no page at all, or is in another charset than it says, is an error."""
     text = html.decode(content)
     if _BINARY.search(text, endpos=512) and text.encode() not in content:
@@ -42,7 +42,7 @@ def _page(content: bytes) -> Record | str:
     replaced = text.count("\ufffd") - content.count("\ufffd".encode())
     if replaced > _MOST_STRAY_BYTES and 2 * replaced > len(text) - len(text.encode("ascii", "ignore")):
         return "invalid_encoding"
-    return html.main_text(text)
+    return html.main_text(text, layout)
 
 
 def _survey(file: BinaryIO, name: str, size: int, text: str | None, id: str | None) -> Survey:
@@ -54,12 +54,12 @@ def _divide(file: BinaryIO, name: str, size: int, layout: Layout, parts: int) ->
 
 
 def _read(
-    parse: Callable[[bytes], Record | str], file: BinaryIO, name: str, layout: Layout, extent: Extent
+    parse: Callable[[bytes, Layout], Record | str], file: BinaryIO, name: str, layout: Layout, extent: Extent
 ) -> Iterator[Records]:
     try:
         content = unpacked(file, name).read(MAX_FILE_BYTES + 1)
         fault = "wrong_format" if is_container(content) else "too_large" if len(content) > MAX_FILE_BYTES else None
-        record = fault or parse(content)
+        record = fault or parse(content, layout)
     except DAMAGE as error:
         record = damage_reason(error)
     return batched(name, [(1, record, max(file.tell(), 1))], layout)

@@ -23,6 +23,7 @@ ALWAYS_DATA = (parquet.READER, jsonl.READER)
 TABLES = (*ALWAYS_DATA, arrow.READER, delimited.READER)
 IN_ROWS = (jsonl.READER, delimited.READER)
 """Those whose records take just the bytes that the unpacked file has for them."""
+WITH_PAGES = (documents.HTML_READER, warc.READER)
 DOCUMENTS = (documents.TEXT_READER, documents.HTML_READER)
 
 

@@ -29,6 +29,9 @@ class Layout:
     text: str
     id: str | None
     form: Form = "lines"
+    extractor: str = "corpusmill"
+    markdown: bool = False
+    """These two are the recipe's, and are set only for the files that can hold web pages."""
 
 
 @dataclass(frozen=True)

@@ -84,7 +84,7 @@ def _why_no_document(record: "WarcRecord", kind: str) -> str | None:
     return None if _media_type(record)[0] in (*_HTML_TYPES, "text/plain") else "not_text"
 
 
-def _document(record: "WarcRecord", kind: str, body: bytes) -> Record | str:
+def _document(record: "WarcRecord", kind: str, body: bytes, layout: Layout) -> Record | str:
     names = ("Content-Encoding", "Transfer-Encoding") if record.is_http else ()
     codings = ",".join(coding for name in names for coding in record.http_headers.get_multiple(name))
     content = decoded(body, codings, "WARC-Truncated" in record.headers)
@@ -95,10 +95,10 @@ def _document(record: "WarcRecord", kind: str, body: bytes) -> Record | str:
         return plain_text(content)
     # As in a browser: many pages have a stray byte, or were cut inside a character.
     text = html.decode(content, charset and f"charset={charset}")
-    return html.main_text(text) if media_type in _HTML_TYPES else {"text": with_plain_newlines(text)}
+    return html.main_text(text, layout) if media_type in _HTML_TYPES else {"text": with_plain_newlines(text)}
 
 
-def _parse(record: "WarcRecord") -> Record | NoDocument | str | None:
+def _parse(record: "WarcRecord", layout: Layout) -> Record | NoDocument | str | None:
     """Reads the record to its end. None for one that tells of the crawl and holds nothing that was fetched."""
     kind = (record.headers.get("WARC-Type") or "").lower()
     verdict: NoDocument | str | None = None
@@ -118,7 +118,7 @@ def _parse(record: "WarcRecord") -> Record | NoDocument | str | None:
         raise _EndsEarlyError(found)
     if verdict or not is_fetched:
         return verdict
-    document = _document(record, kind, body)
+    document = _document(record, kind, body, layout)
     return document if isinstance(document, str) else _fields(record) | document
 
 
@@ -128,7 +128,7 @@ def _size(record: "WarcRecord", found: Record | NoDocument | str) -> int:
     return max(held, record.content_length)
 
 
-def _rows(file: BinaryIO, name: str, extent: Extent) -> Iterator[Row]:
+def _rows(file: BinaryIO, name: str, layout: Layout, extent: Extent) -> Iterator[Row]:
     feed = _Feed(unpacked(cast(BinaryIO, Window(file, extent.start, extent.stop)), name))
     position = extent.first_position
     try:
@@ -136,7 +136,7 @@ def _rows(file: BinaryIO, name: str, extent: Extent) -> Iterator[Row]:
             # FastWARC takes the start of a header for the whole, and a missing length for 0.
             if feed.ended or "Content-Length" not in record.headers:
                 raise OSError
-            if found := _parse(record):
+            if found := _parse(record, layout):
                 yield position, found, _size(record, found)
             position += 1
     except DAMAGE as error:
@@ -146,7 +146,7 @@ def _rows(file: BinaryIO, name: str, extent: Extent) -> Iterator[Row]:
 
 
 def _read(file: BinaryIO, name: str, layout: Layout, extent: Extent) -> Iterator[Records]:
-    return batched(name, _rows(file, name, extent), layout)
+    return batched(name, _rows(file, name, layout, extent), layout)
 
 
 def _survey(file: BinaryIO, name: str, size: int, text: str | None, id: str | None) -> Survey:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from corpusmill.recipe.section import unknown
-from corpusmill.recipe.signals import SECTION_OF_SIGNAL
+from corpusmill.recipe.signals import PII_ON_REQUEST, SECTION_OF_SIGNAL, pii_signal
 
 if TYPE_CHECKING:
     from corpusmill.recipe.models import Recipe
@@ -34,9 +34,14 @@ def columns_of(by: str, signals: Sequence[str], labels: Sequence[str] = ()) -> l
     return [*(Added(name, by) for name in signals), *(Added(name, by, is_label=True) for name in labels)]
 
 
+def requested_pii_signals(recipe: "Recipe") -> list[str]:
+    return [pii_signal(kind) for kind in PII_ON_REQUEST if recipe.pii and kind in recipe.pii.entities]
+
+
 def added_by_recipe(recipe: "Recipe") -> list[Added]:
     """All but those of Python stages."""
     added = columns_of("boilerplate", [BOILERPLATE_LINES]) if recipe.boilerplate else []
+    added += columns_of("pii", requested_pii_signals(recipe))
     added += columns_of("decontaminate", [CONTAMINATION], CONTAMINATION_LABELS) if recipe.decontaminate else []
     for name, container in recipe.containers.items():
         added += columns_of(name, container.signals, container.labels)
@@ -59,5 +64,8 @@ def check_signals(recipe: "Recipe", of_stages: Sequence[Added] | None) -> None:
             raise ValueError(f"filter: {signal} needs the {_SECTIONS[signal]} section, which is off")
         if _SECTIONS.get(signal) == "dedup" and recipe.dedup and not (recipe.dedup.exact or recipe.dedup.fuzzy):
             raise ValueError(f"filter: {signal} needs dedup.exact or dedup.fuzzy, which are both off")
+        for kind in PII_ON_REQUEST if of_stages is not None else ():
+            if signal == pii_signal(kind):
+                raise ValueError(f"filter: {signal} needs {kind} in pii.entities")
         if signal not in _SECTIONS and of_stages is not None:
             raise ValueError("filter: " + unknown("signal", signal, [*numbers, *SECTION_OF_SIGNAL]))

@@ -28,6 +28,7 @@ from corpusmill.recipe.stage_settings import (
     Dedup,
     Fuzzy,
     Gates,
+    Html,
     Language,
     Pii,
     Quality,
@@ -48,6 +49,7 @@ __all__ = [
     "Dedup",
     "Fuzzy",
     "Gates",
+    "Html",
     "Language",
     "Pii",
     "Quality",
@@ -74,6 +76,7 @@ class Recipe(Section):
         description="The folder for intermediate files, which hold unredacted text. By default `OUTPUT/work`.",
     )
     columns: Columns = Field(default=Columns(), description="Which of the input's fields are the text and the id.")
+    html: Html = Field(default=Html(), description="How [web pages](web-pages.md) in HTML and WARC files become text.")
     limit: Annotated[int, Field(ge=1, strict=True)] | None = Field(
         default=None,
         description="Read only the first so many documents, for a trial, to which `max_error_rate` does not apply. "
@@ -105,7 +108,7 @@ class Recipe(Section):
     )
     pii: Switched[Pii] = Field(
         default=Pii(),
-        description="Find [personal data](signals.md#personal-data) in `text`. The other fields are not searched.",
+        description="Find [personal data](personal-data.md) in `text`. The other fields are not searched.",
     )
     toxicity: Switched[Toxicity] = Field(
         default=Toxicity(), description="Score each sentence, and drop the documents that are abusive."

@@ -6,12 +6,14 @@ from typing import Any
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
     "fineweb": {
+        "html": {"extractor": "trafilatura"},
         "language": {"model": "lid.176", "keep": ["en"], "min_score": 0.65},
         "quality": {"rules": ["gopher_repetition", "gopher", "c4", "fineweb"], "c4_terminal_punctuation": False},
         "pii": {"entities": ["EMAIL_ADDRESS", "IP_ADDRESS"]},
         "toxicity": False,
     },
     "fineweb2": {
+        "html": {"extractor": "trafilatura"},
         "language": {"model": "glotlid", "min_score": "fineweb2"},
         "quality": {"rules": ["fineweb2"]},
         "pii": {"entities": ["EMAIL_ADDRESS", "IP_ADDRESS"]},

@@ -14,7 +14,7 @@ from corpusmill.recipe.added_signals import BOILERPLATE_LINES, CONTAMINATION
 from corpusmill.recipe.cluster import ClusterSettings, LocalSettings
 from corpusmill.recipe.cluster_kinds import KINDS
 from corpusmill.recipe.models import Recipe
-from corpusmill.recipe.signals import SECTION_OF_SIGNAL
+from corpusmill.recipe.signals import PII_ON_REQUEST, SECTION_OF_SIGNAL, pii_signal
 from corpusmill.recipe.spellings import YES_OR_NO, either
 
 _LINK = re.compile(r"\[([^\]]+)\]\(\S+?\)")
@@ -58,7 +58,7 @@ def recipe_schema() -> JsonSchemaValue:
     schema = Recipe.model_json_schema(ref_template="#/definitions/{model}", schema_generator=AsWritten)
     keys, definitions = schema["properties"], schema.pop("$defs")
     bounds = keys["filter"]["anyOf"][0]
-    signals = [*SECTION_OF_SIGNAL, BOILERPLATE_LINES, CONTAMINATION]
+    signals = [*SECTION_OF_SIGNAL, *map(pii_signal, PII_ON_REQUEST), BOILERPLATE_LINES, CONTAMINATION]
     bounds["properties"] = dict.fromkeys(signals, bounds["additionalProperties"])
     for name in keys.keys() - set(schema["required"]):
         notes = {note: keys[name].pop(note) for note in ("description", "default") if note in keys[name]}

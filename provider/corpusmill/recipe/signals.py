@@ -1,5 +1,7 @@
 """The signal columns: what stages measure, recipes bound and published documents carry."""
 
+from collections.abc import Sequence
+
 TOP_GRAMS = (2, 3, 4)
 REPEATED_GRAMS = (5, 6, 7, 8, 9, 10)
 
@@ -30,9 +32,17 @@ LINE_SIGNALS = ("punctuated_line_fraction", "short_line_fraction", "duplicate_li
 QUALITY_SIGNALS = (*WORD_SIGNALS, *REPETITION_SIGNALS, *C4_SIGNALS, *LINE_SIGNALS)
 
 PII_ENTITIES = ("EMAIL_ADDRESS", "PHONE_NUMBER", "CREDIT_CARD", "IBAN_CODE", "US_SSN", "IP_ADDRESS")
-"""Those that patterns find."""
+"""Those that patterns find by default."""
+PII_ON_REQUEST = ("SECRET", "NATIONAL_ID")
+"""These have a column only in the output of a recipe that names them."""
+PII_PATTERNS = (*PII_ENTITIES, *PII_ON_REQUEST)
 PERSON = "PERSON"
-PII_KINDS = (*PII_ENTITIES, PERSON)
+PII_KINDS = (*PII_ENTITIES, PERSON, *PII_ON_REQUEST)
+
+
+def pii_kinds(entities: Sequence[str]) -> list[str]:
+    """Those that get a column when `entities` are searched for."""
+    return [kind for kind in PII_KINDS if kind in entities or kind not in PII_ON_REQUEST]
 
 
 def is_count(signal: str) -> bool:
@@ -47,7 +57,7 @@ SIGNALS_BY_SECTION = {
     "dedup": ("duplicate_count",),
     "language": ("language_score",),
     "quality": (*QUALITY_SIGNALS, "function_word_count"),
-    "pii": ("pii_count", *map(pii_signal, PII_KINDS)),
+    "pii": ("pii_count", *map(pii_signal, pii_kinds(()))),
     "toxicity": ("toxicity_score", "toxic_fraction"),
 }
 SECTION_OF_SIGNAL = {signal: section for section, signals in SIGNALS_BY_SECTION.items() for signal in signals}

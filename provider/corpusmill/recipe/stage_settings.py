@@ -19,7 +19,7 @@ from corpusmill.recipe.languages import LanguageCode
 from corpusmill.recipe.locations import Located, Location, locate, locate_unless_named
 from corpusmill.recipe.rules import RuleSet
 from corpusmill.recipe.section import Section, Several, Switched, unknown
-from corpusmill.recipe.signals import PERSON, PII_ENTITIES
+from corpusmill.recipe.signals import PERSON, PII_ENTITIES, PII_PATTERNS
 from corpusmill.recipe.spellings import among
 
 CLD2 = "cld2"
@@ -67,6 +67,21 @@ class Columns(Section):
         default=None,
         description="The field that holds the id. By default it is found by name, or else made of file and position.",
     )
+
+
+class Html(Section):
+    extractor: Literal["corpusmill", "trafilatura", "resiliparse"] = Field(
+        default="corpusmill", description="What chooses a page's [main text](web-pages.md#extractors)."
+    )
+    format: Literal["text", "markdown"] = Field(
+        default="text", description="[Markdown](web-pages.md#text-and-markdown) marks headings, tables and code."
+    )
+
+    @model_validator(mode="after")
+    def _can_write_its_format(self) -> Self:
+        if (self.extractor, self.format) == ("resiliparse", "markdown"):
+            raise ValueError("resiliparse writes only text. For markdown, choose the extractor corpusmill")
+        return self
 
 
 class Block(Section):
@@ -163,11 +178,11 @@ class Pii(Section):
         description="What becomes of a find. `annotate` only counts, and what `drop` lets through is redacted.",
     )
     entities: Several[
-        Annotated[str, AfterValidator(str.upper), among(*PII_ENTITIES, *map(str.lower, PII_ENTITIES))]
-    ] = Field(default=PII_ENTITIES, description="The kinds to find.")
+        Annotated[str, AfterValidator(str.upper), among(*PII_PATTERNS, *map(str.lower, PII_PATTERNS))]
+    ] = Field(default=PII_ENTITIES, description="The [kinds](personal-data.md) to find.")
     names: Switched[dict[LanguageCode, Location]] = Field(
         default=None,
-        description="Also find [people's names](signals.md#names): `true` for English, or a spaCy model for each "
+        description="Also find [people's names](personal-data.md#names): `true` for English, or a spaCy model for each "
         "language.",
     )
 
@@ -186,9 +201,9 @@ class Pii(Section):
         for entity in entities:
             if entity == PERSON:
                 raise ValueError("people's names need a model, and have a key of their own: names: true")
-            if entity not in PII_ENTITIES:
-                raise ValueError(unknown("entity", entity, PII_ENTITIES))
-        return tuple(entity for entity in PII_ENTITIES if entity in entities)
+            if entity not in PII_PATTERNS:
+                raise ValueError(unknown("entity", entity, PII_PATTERNS))
+        return tuple(entity for entity in PII_PATTERNS if entity in entities)
 
 
 class Toxicity(Section):

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from corpusmill.recipe.added_signals import requested_pii_signals
 from corpusmill.recipe.models import PROFANITY_CHECK
 from corpusmill.recipe.signals import SIGNALS_BY_SECTION
 from corpusmill.stages import annotators, containers, split
@@ -47,6 +48,7 @@ def _uses(job: Job, plan: Plan, language: str) -> list[tuple[Use, bool]]:
     if recipe.pii:
         names = names_model(job, plan, language)
         pii = use_of(annotators.pii, depends_on=models["pii"], entities=recipe.pii.entities, names=names)
+        pii = replace(pii, signals=(*pii.signals, *requested_pii_signals(recipe)))
         uses.append((pii, recipe.pii.action != "annotate"))
     if recipe.toxicity and scores_toxicity(job, language):
         files = {} if recipe.toxicity.model == PROFANITY_CHECK else {"model": models["toxicity"]}

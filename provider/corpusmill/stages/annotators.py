@@ -19,7 +19,7 @@ def repair(batch: pa.RecordBatch) -> dict[str, Any]:
     return {"text": repair_texts(batch["text"])}
 
 
-@stage(signals=[*SIGNALS_BY_SECTION["quality"], EDITS], reads=["text", "language"], version=1)
+@stage(signals=[*SIGNALS_BY_SECTION["quality"], EDITS], reads=["text", "language"], version=2)
 def quality(batch: pa.RecordBatch, c4_cuts: bool, c4_terminal_punctuation: bool) -> pa.Table:
     from corpusmill.text.quality.function_words import count_function_words
     from corpusmill.text.quality.measure import measure_quality
@@ -29,7 +29,7 @@ def quality(batch: pa.RecordBatch, c4_cuts: bool, c4_terminal_punctuation: bool)
     return signals.append_column("function_word_count", count_function_words(texts, batch["language"][0].as_py()))
 
 
-@stage(signals=[*SIGNALS_BY_SECTION["pii"], EDITS], reads=["text", "language"], version=1)
+@stage(signals=[*SIGNALS_BY_SECTION["pii"], EDITS], reads=["text", "language"], version=2)
 def pii(batch: pa.RecordBatch, entities: list[str], names: dict[str, str] | None) -> pa.Table:
     from corpusmill.text.pii.find import find_pii
 
@@ -37,11 +37,11 @@ def pii(batch: pa.RecordBatch, entities: list[str], names: dict[str, str] | None
     return find_pii(batch["text"], entities, batch["language"][0].as_py(), find_names)
 
 
-@stage(signals=SIGNALS_BY_SECTION["toxicity"], reads="text", version=2)
+@stage(signals=SIGNALS_BY_SECTION["toxicity"], reads="text", version=3)
 def toxicity(batch: pa.RecordBatch, label: str, model: Path | None = None) -> pa.Table:
     from corpusmill.text.toxicity import measure_toxicity
 
-    return measure_toxicity(batch["text"], models.scorer(model, label))
+    return measure_toxicity(batch["text"], models.scorer(model, label), knows_senses=model is not None)
 
 
 @stage(signals=CONTAMINATION, labels=CONTAMINATION_LABELS, reads="text", version=1)

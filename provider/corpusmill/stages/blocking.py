@@ -62,7 +62,7 @@ def _listed(work: Folder, location: str, name: str) -> Iterator[int]:
         raise UserError(f"The block list {location} is empty")
 
 
-@step(version=2)
+@step(version=3)
 def block_list(work: Folder, key: str, sites: list[str], lists: dict[str, str]) -> Result:
     hashes = [np.array([_hashed(site, "block.sites") for site in sites], np.uint64)]
     hashes += [np.fromiter(_listed(work, location, name), np.uint64) for location, name in lists.items()]

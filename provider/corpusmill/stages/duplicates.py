@@ -51,11 +51,12 @@ class Groups:
     def holding(self, documents: Numbers) -> Numbers:
         return shard_of(documents) // self.shards_in_each
 
-    def read(self, work: Folder, group: int, files: Sequence[str], columns: Sequence[str]) -> Iterator[pa.Table]:
-        """Columns of each of a group's shards or side files, with each row's `document` number."""
+    def read(self, work: Folder, group: int, files: Sequence[str | None], columns: Sequence[str]) -> Iterator[pa.Table]:
+        """Columns of each of a group's shards or side files, with each row's `document` number. None is passed over."""
         for index, file in enumerate(files, self.shards(group).start):
-            table = work.read_table(file, columns)
-            yield table.append_column("document", pa.array(np.arange(len(table)) + (index << 32)))
+            if file:
+                table = work.read_table(file, columns)
+                yield table.append_column("document", pa.array(np.arange(len(table)) + (index << 32)))
 
 
 def with_earlier(plan: Plan, shards: Sequence[Shard]) -> list[Shard]:

@@ -18,6 +18,8 @@ class Earlier:
     dataset: str
     files: dict[str, int]
     """The files of its index, each with its number of documents."""
+    folds: bool = True
+    """False for an index of `shingles_version` 1."""
 
 
 def _datasets_in(location: str, own_output: str) -> list[str]:
@@ -39,10 +41,12 @@ def _index_of(dataset: str) -> Earlier:
     manifest = folder.read_json(MANIFEST)
     if manifest is None:
         raise UserError(f"Cannot deduplicate against {dataset}: it has no index. Run its recipe again to get one.")
-    if unlike := [name for name, value in SETTINGS.items() if manifest["settings"].get(name) != value]:
+    folds = manifest["settings"].get("shingles_version") != 1
+    wanted = SETTINGS if folds else SETTINGS | {"shingles_version": 1}
+    if unlike := [name for name, value in wanted.items() if manifest["settings"].get(name) != value]:
         differences = ", ".join(f"{name} {manifest['settings'].get(name)} for {SETTINGS[name]}" for name in unlike)
         raise UserError(f"Cannot deduplicate against {dataset}: its index has other MinHash settings ({differences})")
-    return Earlier(dataset, manifest["files"])
+    return Earlier(dataset, manifest["files"], folds)
 
 
 def _all_still_hold(output: Folder, then: list[str], now: list[str]) -> bool:

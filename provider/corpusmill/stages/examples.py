@@ -7,7 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from corpusmill.recipe.signals import PII_ENTITIES
+from corpusmill.recipe.signals import PII_PATTERNS
 from corpusmill.report.excerpts import READ_CHARACTERS, excerpt, safe_part
 from corpusmill.stages.annotate import names_model
 from corpusmill.stages.dropped import spread
@@ -46,11 +46,11 @@ def _redacted(text: str, wanted: Wanted) -> str:
     from corpusmill.text.pii.find import find_pii
 
     texts = pa.array([text[:READ_CHARACTERS]], pa.large_string())
-    found = find_pii(texts, PII_ENTITIES, wanted.language, name_finder(**wanted.names) if wanted.names else None)
+    found = find_pii(texts, PII_PATTERNS, wanted.language, name_finder(**wanted.names) if wanted.names else None)
     return safe_part(apply_edits(texts, [found["edits"].combine_chunks()])[0].as_py(), len(text) <= READ_CHARACTERS)
 
 
-@step(version=1)
+@step(version=2)
 def examples(work: Folder, key: str, wanted: list[Wanted]) -> Result:
     rows = _read(work, [place for one in wanted for place in (one.document, one.twin) if place])
     found = []

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corpusmill.formats.index import PERMUTATIONS
 from corpusmill.stages import exact_dedup, ingest
 from corpusmill.stages import plan as planning
 from corpusmill.stages.components import connect, read_edges, write_stars
@@ -29,8 +30,10 @@ from corpusmill.store.folder import Folder
 from corpusmill.store.pieces import Result, fingerprint, step
 from corpusmill.store.shuffle import read_partition, write_partitioned
 
-_VERSION = 2
+_VERSION = 3
 ROWS_PER_WALK = 100_000
+_SIGNATURE = pa.binary(4 * PERMUTATIONS)
+_MEMBERS = pa.schema({"signature": _SIGNATURE, "document": pa.int64(), "id": pa.string()})
 
 
 def _matrix(table: pa.Table) -> Numbers:
@@ -40,13 +43,13 @@ def _matrix(table: pa.Table) -> Numbers:
     return values.reshape(-1, width // 4)
 
 
-@step(version=1)
-def signatures(work: Folder, key: str, shard: str) -> Result:
+@step(version=2)
+def signatures(work: Folder, key: str, shard: str, folds: bool) -> Result:
     from corpusmill.text import minhash
 
     def sign(texts: pa.Array) -> pa.Table:
-        values = pa.py_buffer(minhash.signatures(texts))
-        column = pa.FixedSizeBinaryArray.from_buffers(pa.binary(4 * minhash.PERMUTATIONS), len(texts), [None, values])
+        values = pa.py_buffer(minhash.signatures(texts, folds))
+        column = pa.FixedSizeBinaryArray.from_buffers(_SIGNATURE, len(texts), [None, values])
         return pa.table({"signature": column})
 
     return write_side_file(work, key, shard, sign)
@@ -54,13 +57,13 @@ def signatures(work: Folder, key: str, shard: str) -> Result:
 
 @step(_VERSION)
 def fuzzy_bands(
-    work: Folder, key: str, groups: Groups, group: int, signed: list[str], exact: list[str], threshold: float
+    work: Folder, key: str, groups: Groups, group: int, signed: list[str | None], exact: list[str], threshold: float
 ) -> Result:
     from corpusmill.text.lsh import band_keys
     from corpusmill.text.minhash import UNSIGNED
 
     copies = numbers(read_partition(work, exact, group), "document") if exact else np.empty(0, np.int64)
-    tables = []
+    tables = [pa.table({"bucket": np.empty(0, np.uint64), "document": np.empty(0, np.int64)})]
     for table in groups.read(work, group, signed, ["signature"]):
         documents, matrix = numbers(table, "document"), _matrix(table)
         wanted = (matrix != UNSIGNED).any(axis=1) & ~np.isin(documents, copies)
@@ -83,16 +86,17 @@ def fuzzy_buckets(work: Folder, key: str, groups: Groups, partition: int, bands:
 
 @step(_VERSION)
 def fuzzy_members(
-    work: Folder, key: str, groups: Groups, group: int, stars: list[str], shards: list[str], signed: list[str]
+    work: Folder, key: str, groups: Groups, group: int, stars: list[str], shards: list[str], signed: list[str | None]
 ) -> Result:
     """Send each candidate's signature to its component's partition."""
     points, centres = read_edges(work, stars, group)
     members, first = np.unique(np.concatenate([points, centres]), return_index=True)
     own = groups.holding(members) == group
     members, component = members[own], np.concatenate([centres, centres])[first][own]
-    tables = []
+    tables = [_MEMBERS.empty_table()]
+    named = [signatures and shard for shard, signatures in zip(shards, signed, strict=True)]
     for rows, ids in zip(
-        groups.read(work, group, signed, ["signature"]), groups.read(work, group, shards, ["id"]), strict=True
+        groups.read(work, group, signed, ["signature"]), groups.read(work, group, named, ["id"]), strict=True
     ):
         documents = numbers(rows, "document")
         wanted = members[np.searchsorted(members, documents[0]) : np.searchsorted(members, documents[-1], "right")]
@@ -104,7 +108,14 @@ def fuzzy_members(
 
 @step(_VERSION)
 def fuzzy_matches(
-    work: Folder, key: str, groups: Groups, partition: int, members: list[str], threshold: float, first_own: int
+    work: Folder,
+    key: str,
+    groups: Groups,
+    partition: int,
+    members: list[str],
+    threshold: float,
+    first_own: int,
+    folds: bool,
 ) -> Result:
     """The files come in the input's order, and only survivors are carried on, so a million copies cost no memory."""
     from corpusmill.text.lsh import find_twins
@@ -116,11 +127,13 @@ def fuzzy_matches(
         if file == members[-1] or sum(map(len, held)) >= 2 * survivors + ROWS_PER_WALK:
             table = pa.concat_tables(held)
             documents = numbers(table, "document")
-            twins = find_twins(_matrix(table), threshold, settled=int(np.searchsorted(documents, first_own)))
+            twins = find_twins(
+                _matrix(table), threshold, int(np.searchsorted(documents, first_own)), only_settled=not folds
+            )
             dropped = twins >= 0
             twin_ids = table["id"].take(twins[dropped])
             found.append(duplicates_table(documents[dropped], documents[twins[dropped]], twin_ids, "fuzzy_dedup"))
-            held = [table.filter(~dropped)]
+            held = [table.filter(~dropped & (folds | (documents < first_own)))]
             survivors = len(held[0])
     return write_pairs(work, key, pa.concat_tables(found), groups)
 
@@ -153,14 +166,16 @@ def load(job: Job, plan: Plan) -> list[str]:
     return list(job.summary("fuzzy_dedup", key)["files"]) if key else exact
 
 
-def _find(job: Job, plan: Plan, threshold: float) -> Result:
+def _compare(job: Job, plan: Plan, threshold: float, exact: list[str], folds: bool) -> Result:
+    """With one kind of signature. `exact` are the files of the duplicates that have been found before."""
     corpus = ingest.load(job, plan)
-    exact = exact_dedup.load(job, plan)
     compared = with_earlier(plan, corpus.shards)
     groups, shards = Groups.of(compared), [shard.file for shard in compared]
     every = {group: groups.shards(group) for group in range(groups.count)}
 
-    signed = [*plan.earlier_files, *files_of(job.compute("shards", [signatures(s.file) for s in corpus.shards]))]
+    alike = {f"{one.dataset}/{file}" for one in plan.earlier if one.folds == folds for file in one.files}
+    signed = [file if file in alike else None for file in plan.earlier_files]
+    signed += files_of(job.compute("shards", [signatures(shard.file, folds) for shard in corpus.shards]))
     bands = job.compute("bands", [fuzzy_bands(groups, g, signed[own], exact, threshold) for g, own in every.items()])
     edges = job.compute("buckets", [fuzzy_buckets(groups, partition, files_of(bands)) for partition in every])
     stars = connect(job, groups, files_of(edges))
@@ -168,11 +183,20 @@ def _find(job: Job, plan: Plan, threshold: float) -> Result:
         job.compute("groups", [fuzzy_members(groups, g, stars, shards[own], signed[own]) for g, own in every.items()])
     )
     first_own = first_own_document(plan)
-    matches = job.compute("partitions", [fuzzy_matches(groups, p, members, threshold, first_own) for p in every])
+    matches = job.compute("partitions", [fuzzy_matches(groups, p, members, threshold, first_own, folds) for p in every])
     files = files_of(matches)
     if exact:
         files = files_of(job.compute("groups", [duplicates(groups, group, exact, files) for group in every]))
     return {"files": files, "dropped": sum(result["rows"] for result in matches)}
+
+
+def _find(job: Job, plan: Plan, threshold: float) -> Result:
+    """An index of the first version holds no text to sign again, so a pass of its own compares with it in its way."""
+    found: Result = {"files": exact_dedup.load(job, plan), "dropped": 0}
+    for folds in sorted({True, *(one.folds for one in plan.earlier)}):
+        more = _compare(job, plan, threshold, found["files"], folds)
+        found = {"files": more["files"], "dropped": found["dropped"] + more["dropped"]}
+    return found
 
 
 def run(job: Job) -> Result:

@@ -32,7 +32,7 @@ def index(work: Folder, key: str, first: int, shards: list[str], signed: list[st
 def build(job: Job, shards: Sequence[Shard], first: int, filtered: Sequence[Result]) -> tuple[dict[str, int], str]:
     """The index's files in the work folder, each with its number of documents, and a checksum of the texts."""
     files = [shard.file for shard in shards]
-    signed = files_of(job.compute("signatures", [signatures(file) for file in files]))
+    signed = files_of(job.compute("signatures", [signatures(file, True) for file in files]))
     kept = [result for result in filtered if result["kept"]]
     spans = shard_of(np.array([result["span"] for result in kept], np.int64).reshape(-1, 2)) - first
     groups, pieces = Groups.of(shards), []

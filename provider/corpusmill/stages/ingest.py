@@ -97,7 +97,7 @@ def _errors_by_file(errors: pa.Table) -> list[Result]:
     return list(counts.rename_columns({"count_all": "records", "position_min": "first_position"}).to_pylist())
 
 
-@step(version=5)
+@step(version=6)
 def ingest(work: Folder, key: str, passages: tuple[Passage, ...], shard_size: int, allowance: Allowance) -> Result:
     read, has_text = 0, False
     errors: list[pa.Table] = []

@@ -14,7 +14,7 @@ from corpusmill.store.folder import Folder
 from corpusmill.store.pieces import Piece, Result, step
 
 
-@step(version=3)
+@step(version=4)
 def language(work: Folder, key: str, shard: str, model: str) -> Result:
     from corpusmill.text.language import identify_languages
 

@@ -31,7 +31,9 @@ def fetch_models(recipe: Recipe, work: Folder) -> dict[str, Any]:
             found[name] = f"{section.model}=={version(package)}"
         elif section:
             found[name] = models.keep(work, models.fetch(NAMED_FASTTEXT_MODELS.get(section.model, section.model)))
-    found["pii"] = f"presidio=={version('presidio-analyzer')} phonenumbers=={version('phonenumbers')}"
+    found["pii"] = " ".join(
+        f"{name}=={version(name)}" for name in ("presidio-analyzer", "phonenumbers", "python-stdnum")
+    )
     if recipe.pii and recipe.pii.names:
         found["names"] = {
             language: {"model": model, "checksum": _name_finder(model).checksum}
@@ -118,7 +120,8 @@ def load_fasttext(path: Path | str, setting: str) -> Any:
 
 @cache
 def detector(work_location: str, name: str) -> "Detector":
-    from corpusmill.text.language import Cld2, FastTextDetector
+    from corpusmill.text.cld2 import Cld2
+    from corpusmill.text.language import FastTextDetector
 
     if name.startswith(CLD2):
         return Cld2()

@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from corpusmill.errors import StorageError, UserError
+from corpusmill.formats.readers import WITH_PAGES, reader_for
 from corpusmill.formats.records import Extent, Layout, Survey
 from corpusmill.recipe.added_signals import Added, added_by_recipe
-from corpusmill.recipe.models import Columns, Recipe
+from corpusmill.recipe.models import Columns, Html, Recipe
 from corpusmill.stages.blocking import list_piece
 from corpusmill.stages.dated_input import missing_inputs
 from corpusmill.stages.earlier import Earlier, history_of
@@ -30,7 +31,7 @@ from corpusmill.store.folder import Folder, concurrently
 from corpusmill.store.outages import is_busy
 from corpusmill.store.pieces import Result, fingerprint, step
 
-_VERSION = 3
+_VERSION = 4
 _FILES_PER_SURVEY = 256
 # Past this many inputs, their small files share pieces as those of one folder do.
 _MOST_INPUTS_APART = 100
@@ -162,6 +163,13 @@ def _sources(
                 yield Source(tuple(input_of[file] for file in together), size, tuple(passages))
 
 
+def _with_extractor(file: ListedFile, found: Survey, html: Html) -> Survey:
+    """Only these files are read again when the recipe's `html` changes."""
+    if reader_for(file.name) not in WITH_PAGES:
+        return found
+    return replace(found, layout=replace(found.layout, extractor=html.extractor, markdown=html.format == "markdown"))
+
+
 def _make(job: Job, listed: InputFiles) -> Result:
     files = [file for own in listed.inputs for file in own]
     calls = [
@@ -173,7 +181,11 @@ def _make(job: Job, listed: InputFiles) -> Result:
     found = dict(zip(files, (survey for batch in surveyed for survey in batch), strict=True))
     named, columns = set(job.recipe.input), job.recipe.columns
     tables = {at: why for own in listed.inputs for at, why in side_tables(named, columns, own, found).items()}
-    surveys = {file: one for file, one in found.items() if isinstance(one, Survey) and file.location not in tables}
+    surveys = {
+        file: _with_extractor(file, one, job.recipe.html)
+        for file, one in found.items()
+        if isinstance(one, Survey) and file.location not in tables
+    }
     ends: dict[ListedFile, int] = {}
     if job.recipe.limit and (last := last_document(list(surveys), surveys, job.recipe.limit)):
         ends, surveys = dict([last]), dict(islice(surveys.items(), list(surveys).index(last[0]) + 1))
@@ -225,7 +237,7 @@ def _look(job: Job) -> tuple[str, InputFiles, Result]:
     inputs = [[] if location in absent else next(present) for location in job.recipe.input]
     models = pin(job.recipe, job.work)
     findings = {"models": models, "missing_inputs": missing, "history": history_of(job, [inputs, models])}
-    given = job.recipe.input, job.recipe.columns.model_dump(), job.recipe.limit
+    given = job.recipe.input, job.recipe.columns.model_dump(), job.recipe.limit, job.recipe.html.model_dump()
     # Without the sizes of the files that are passed over, or a log that grows beside the input would be a change.
     key = fingerprint(_VERSION, inputs, listed.passed_over, given, findings)
     return f"plan/{key}", replace(listed, inputs=inputs), findings

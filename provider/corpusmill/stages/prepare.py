@@ -32,7 +32,7 @@ def _emptied(use: Use, before: pa.ChunkedArray, after: pa.ChunkedArray) -> pa.Ar
     return pc.if_else(is_blank(after) & ~is_blank(before), reason, None)
 
 
-@step(version=2)
+@step(version=3)
 def prepared(work: Folder, key: str, ingested: str, block: tuple[str, str | None] | None, edits: list[Use]) -> Result:
     """Has the shape of the `ingested` piece's result, and stands in for it. `block` is a list's key and the field."""
     result = read_marker(work, ingested)

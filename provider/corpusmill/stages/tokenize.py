@@ -38,7 +38,7 @@ def read_tokens(work: Folder, stem: str, dtype: str) -> pa.Array:
     return pa.LargeListArray.from_arrays(np.append(0, ends), np.frombuffer(work.read(f"{stem}.bin"), dtype))
 
 
-@step(version=2)
+@step(version=3)
 def tokens(
     work: Folder,
     key: str,

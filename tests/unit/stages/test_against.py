@@ -1,6 +1,8 @@
 import json
 import shutil
+from functools import partial
 
+import pyarrow as pa
 import pytest
 
 from corpusmill.errors import UserError
@@ -99,14 +101,32 @@ def test_what_cannot_be_compared_is_refused_by_its_cause(tmp_path):
     refused(a.output, "no such data set")
 
 
+@pytest.mark.parametrize("documents_per_group", [1, 1000])
+def test_indexes_of_both_versions_match_what_is_like_their_documents(tmp_path, monkeypatch, documents_per_group):
+    monkeypatch.setattr(duplicates, "DOCUMENTS_PER_GROUP", documents_per_group)
+
+    def with_signs(seed):
+        return prose(seed).replace(" ", " é + ")
+
+    with monkeypatch.context() as as_released:
+        as_released.setattr(
+            minhash, "signatures", partial(lambda sign, texts, _: sign(texts, False), minhash.signatures)
+        )
+        as_released.setitem(SETTINGS, "shingles_version", 1)
+        old, _ = publish(tmp_path / "old", {"old": with_signs(0)})
+    new, _ = publish(tmp_path / "new", {"new": with_signs(1)})
+    texts = {"a": with_signs(0) + " Bye.", "b": with_signs(0) + " Bye.", "c": with_signs(1) + " Bye."}
+    texts |= {"d": "The answer is +3.", "e": "The answer is -3.", "f": "The ａｎｓｗｅｒ is -3."}
+    _, dataset = publish(tmp_path / "own", texts, dedup={"against": [old.output, new.output]})
+    assert {id: twin[1] for id, twin in twins(dataset).items()} == {"a": "old", "b": "old", "c": "new", "f": "e"}
+
+
 def test_stored_indexes_stay_comparable(tmp_path):
     """If this fails, digests or signatures have changed, and released indexes need the old ones."""
-    _, dataset = publish(tmp_path, {"a": "One two three, four fïve six 七八 nine."})
-    [row] = dataset.rows("index")
-    assert (row["digest"].hex()[:16], row["signature"].hex()[:16], row["signature"].hex()[-16:]) == (
-        "1fb269d567fe40ae",
-        "d77ee7047323d717",
-        "65d95f2f57d58407",
-    )
+    text = "One two three, four fïve six 七八 nine."
+    [row] = publish(tmp_path, {"a": text})[1].rows("index")
+    assert (row["digest"].hex()[:16], row["signature"].hex()[:16]) == ("1fb269d567fe40ae", "d48faa0ace39a51e")
+    unfolded = minhash.signatures(pa.array([text]), folds=False).tobytes().hex()
+    assert (unfolded[:16], unfolded[-16:]) == ("d77ee7047323d717", "65d95f2f57d58407")
     own = [minhash.SCHEME, minhash.SEED, minhash.PERMUTATIONS, minhash.SHINGLE_WORDS]
     assert [SETTINGS[name] for name in ("scheme", "seed", "permutations", "shingle_words")] == own

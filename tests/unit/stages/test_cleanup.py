@@ -33,6 +33,12 @@ URLS = {
 LIST = "\ufeff# Ours\r\n*.Spam.example  # why\r\n\r\n0.0.0.0 ads.example second.example\r\nhttps://news.example/forum/*\r\n"
 
 
+def test_a_domain_is_blocked_as_a_browser_resolves_it(mill):
+    hosts = ["xn--fa-hia.example", "FAẞ.example", "faß。example", "fass.example", "βόλος.example", "βόλοσ.example"]
+    write_jsonl(mill.input / "a.jsonl", [{"id": host, "text": "x", "url": f"https://{host}/"} for host in hosts])
+    assert list(mill.curate(block={"sites": ["faß.example", "xn--nxasmm1c.example"]}).documents) == hosts[3::2]
+
+
 def test_block_lists_cover_subdomains_and_what_lies_below_a_url(mill, tmp_path):
     (tmp_path / "list.txt.gz").write_bytes(gzip.compress(LIST.encode()))
     write_jsonl(mill.input / "a.jsonl", [{"id": str(n), "text": "same", "url": url} for n, url in enumerate(URLS)])

@@ -110,3 +110,10 @@ def test_a_mistyped_language_is_refused(mill, settings):
     write(mill, "en-1")
     with pytest.raises(UserError, match="unknown code 'jp'"):
         mill.stages(["plan"], language=True, **settings)
+
+
+def test_scripts_with_a_mark_between_their_words_are_not_too_short(mill):
+    tibetan = "དེ་རིང་གནམ་གཤིས་ཡག་པོ་འདུག། ང་སློབ་གྲྭར་འགྲོ་གི་ཡིན། ཁོང་ནང་ལ་བསྡད་ཀྱི་རེད།"
+    amharic = "ዛሬ፡አየሩ፡በጣም፡ጥሩ፡ነው።እኔ፡ወደ፡ትምህርት፡ቤት፡እሄዳለሁ።እሱ፡ግን፡ቤት፡ይቆያል።"
+    write_jsonl(mill.input / "a.jsonl", [tibetan, amharic, "ዛሬ፡ጥሩ፡ነው።"])
+    assert mill.curate(quality=True).reasons == {"a.jsonl:3": "too_short"}

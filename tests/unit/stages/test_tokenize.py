@@ -1,8 +1,13 @@
+import json
+from pathlib import Path
+
+import pyarrow as pa
 import pytest
 from tokenizers import Tokenizer, Truncation, models, pre_tokenizers, processors
 
 from corpusmill.errors import UserError
 from corpusmill.store.models import fetch_from_hub
+from corpusmill.text.tokenizer import Boundaries, DocumentTokenizer
 from tests.support.data import ARTICLES, write_jsonl
 
 
@@ -62,3 +67,19 @@ def test_the_metrics_of_the_stages_after_the_filter_count_only_kept_documents(mi
     write_jsonl(mill.input / "a.jsonl", [ARTICLES["en-1"], "Too short."])
     mill.curate(quality=True, tokenize=True)
     assert [mill.results[stage]["volume"]["documents"] for stage in ("filter", "tokenize", "publish")] == [2, 1, 1]
+
+
+@pytest.mark.parametrize("name", ["FacebookAI/xlm-roberta-base", "google-t5/t5-small", "google-bert/bert-base-cased"])
+def test_a_text_that_spells_a_special_token_stays_text(name):
+    definition = Path(fetch_from_hub(name, "tokenizer.json")).read_text()
+    special = {token["content"]: token["id"] for token in json.loads(definition)["added_tokens"]}
+    end, unknown = special.get("</s>", 102), special.get("<unk>", 100)
+    texts = [ARTICLES["en-1"], "Say <s>it</s> <pad><mask> ＜s＞ <extra_id_0> [CLS][MASK] <unk> now"]
+    ids, lengths = DocumentTokenizer(definition, Boundaries(None, end)).encode(pa.array(texts))
+    plain = Tokenizer.from_str(definition).compile()
+    assert ids[: lengths[0] - 1].tolist() == plain.encode(texts[0], add_special_tokens=False).ids
+    spelt = ids[lengths[0] : -1].tolist()
+    # T5 has no piece for "<", and BERT none for its wide form.
+    assert set(spelt) & set(special.values()) == (set() if "xlm" in name else {unknown})
+    if "xlm" in name:
+        assert plain.decode(spelt, skip_special_tokens=False) == texts[1].replace("＜s＞", "<s>")
