@@ -13,7 +13,7 @@ from benchmarks.contenders.corpusmill import stages
 from benchmarks.inputs import corpus, in_files
 from benchmarks.installs import models
 from benchmarks.tables import table
-from corpusmill.stages.job import Call, InThisProcess
+from corpusmill.runtime.workers import Call, InThisProcess
 
 _DOCUMENTS_PER_SHARD, _SHARD_BYTES = 8, 10_000
 _SHARDS_PER_GROUP = 25
@@ -36,8 +36,8 @@ def _row(bench: Bench, shards: int) -> list[object]:
     folder = bench.input("shards", in_files(pa.table({"text": texts}), _DOCUMENTS_PER_SHARD))
     output, workers, started = bench.scratch("out"), _Tallied(), time.process_time()
     with (
-        patch("corpusmill.stages.plan.shard_size", return_value=_SHARD_BYTES),
-        patch("corpusmill.stages.duplicates.DOCUMENTS_PER_GROUP", _SHARDS_PER_GROUP * _DOCUMENTS_PER_SHARD),
+        patch("corpusmill.stages.plan.run.shard_size", return_value=_SHARD_BYTES),
+        patch("corpusmill.stages.shared.groups.DOCUMENTS_PER_GROUP", _SHARDS_PER_GROUP * _DOCUMENTS_PER_SHARD),
     ):
         results = dict(stages(folder, output, workers, tokenize={"tokenizer": models() / "tokenizer.json"}))
     driver = time.process_time() - started - workers.seconds

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from benchmarks.bench import Bench
 from benchmarks.tables import table
 from corpusmill.clusters.pool.packing import Gang, Node, Pods, pack, total
-from corpusmill.clusters.pool.policy import Candidate, Fit, Standing, rank
+from corpusmill.clusters.pool.policy import Candidate, Fit, Ranked, rank
 
 _JOBS = 1000
 _MOVE_AFTER_MINUTES = 15
@@ -60,7 +60,7 @@ class Start:
     cost: float
 
 
-Choose = Callable[[Sequence[Standing]], Standing]
+Choose = Callable[[Sequence[Ranked]], Ranked]
 """Among the clusters that are large enough, in the policy's order."""
 
 
@@ -86,9 +86,9 @@ def simulate(jobs: Sequence[Job], choose: Choose, *, moves: bool) -> list[Start]
     since: dict[int, float] = {}
     now = 0
 
-    def standings(job: Job, but: str | None = None) -> list[Standing]:
+    def ranking(job: Job, but: str | None = None) -> list[Ranked]:
         ranked = rank([one.candidate(job) for one in clusters.values() if one.name != but], [job.data])
-        return [standing for standing in ranked if standing.fit <= Fit.LATER]
+        return [option for option in ranked if option.fit <= Fit.LATER]
 
     while len(starts) < len(jobs):
         now, changed = now + 1, set()
@@ -97,7 +97,7 @@ def simulate(jobs: Sequence[Job], choose: Choose, *, moves: bool) -> list[Start]
             clusters[name].give_back(cores)
             changed.add(name)
         while (number := len(since)) < len(jobs) and jobs[number].arrival <= now:
-            name = choose(standings(jobs[number])).name
+            name = choose(ranking(jobs[number])).name
             clusters[name].queue[number], since[number] = jobs[number], now
             changed.add(name)
         for cluster in clusters.values():
@@ -107,7 +107,7 @@ def simulate(jobs: Sequence[Job], choose: Choose, *, moves: bool) -> list[Start]
                     starts.append(Start(cluster.queue.pop(number), now, cluster.name, cluster.cost))
         for cluster in clusters.values() if moves else ():
             for number, job in list(cluster.queue.items()):
-                others = standings(job, but=cluster.name) if now - since[number] >= _MOVE_AFTER_MINUTES else []
+                others = ranking(job, but=cluster.name) if now - since[number] >= _MOVE_AFTER_MINUTES else []
                 target = clusters[others[0].name] if others and others[0].fit is Fit.NOW else None
                 if target and (taken := target.take(job.gang)):
                     heapq.heappush(running, (now + job.minutes, target.name, taken))

@@ -5,11 +5,10 @@ from math import ceil
 
 from benchmarks.bench import Run
 from benchmarks.tables import table
-from corpusmill.stages.duplicates import Groups
-from corpusmill.stages.ingested_shards import Shard
-from corpusmill.stages.parts import shard_parts
-from corpusmill.stages.sharding import MIB, shard_size
-from corpusmill.stages.split import SHARDS_PER_BLOCK
+from corpusmill.runtime.parts import shard_parts
+from corpusmill.runtime.sharding import MIB, shard_size
+from corpusmill.stages.partition.run import SHARDS_PER_BLOCK
+from corpusmill.stages.shared.groups import ShardGroups
 from corpusmill.text.lsh import rows_per_band
 from corpusmill.text.minhash import PERMUTATIONS
 
@@ -39,7 +38,7 @@ def _estimate(runs: Measured, size: float, cores: int) -> dict[str, object]:
     documents = factor * run.report["documents"]["read"]
     shards = ceil(size / shard_size(int(size)))
     language_shards = shards + ceil(shards / SHARDS_PER_BLOCK) * _LANGUAGES
-    groups = Groups.of([Shard("", int(documents / shards), None, "")] * shards).count
+    groups = ShardGroups.of([int(documents / shards)] * shards).count
     written = sum(file.stat().st_size for file in (run.output / "work").rglob("*"))
     return {
         "documents, millions": round(documents / 1e6),

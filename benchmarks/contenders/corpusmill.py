@@ -10,12 +10,16 @@ import pyarrow as pa
 from benchmarks.contenders.protocol import Work, column, model, serve
 from corpusmill.engine.protocol import Request
 from corpusmill.engine.stages import run_stages
-from corpusmill.recipe.graph import stages_of
 from corpusmill.recipe.loading import load_recipe
 from corpusmill.recipe.signals import PII_ENTITIES
-from corpusmill.stages.job import InThisProcess, Workers
-from corpusmill.stages.tokenize import tokens
-from corpusmill.store.folder import Folder
+from corpusmill.runtime.row_cache import RowCache
+from corpusmill.runtime.workers import InThisProcess, Workers
+from corpusmill.stages.graph import stages_of
+from corpusmill.stages.tokenize.run import tokens
+from corpusmill.stages.tokenize.tokenizer import PinnedTokenizer
+from corpusmill.store import models
+from corpusmill.store.folder import File
+from corpusmill.store.work import WorkFolder
 from corpusmill.text.arrays import batches
 from corpusmill.text.edits import REPLACEMENTS
 from corpusmill.text.pii.find import find_pii
@@ -83,15 +87,15 @@ def pii(folder: Path, output: Path) -> Work:
 
 def tokenize(folder: Path, output: Path) -> Work:
     # A step reads and writes in one folder, and loads its tokenizer once for each folder.
-    work_folder, files = Folder(str(output.parent)), sorted(folder.glob("*.parquet"))
+    work_folder, files = WorkFolder(str(output.parent)), sorted(folder.glob("*.parquet"))
     (output / "input").symlink_to(folder)
-    if not (output.parent / "tokenizer.json").exists():
-        (output.parent / "tokenizer.json").symlink_to(model("tokenizer.json"))
-    gpt2: dict[str, Any] = {"file": "tokenizer.json", "dtype": "<u2", "bos_id": None, "eos_id": 50256}
+    gpt2 = PinnedTokenizer(models.keep(work_folder, str(model("tokenizer.json"))), "<u2", None, 50256)
+    shards = [File.of(f"{output.name}/input/{file.name}", file.read_bytes()) for file in files]
 
     def work() -> Any:
-        stems = [tokens(f"{output.name}/input/{file.name}", **gpt2)(work_folder)["stem"] for file in files]
-        return lambda: hashlib.sha256(b"".join(work_folder.read(f"{stem}.bin") for stem in stems)).hexdigest()
+        pieces = [tokens(shard, [], gpt2, RowCache(f"{shard.name}.known".replace("/", "-"), [])) for shard in shards]
+        written = [files.ids for piece in pieces if (files := piece(work_folder).entry.files)]
+        return lambda: hashlib.sha256(b"".join(map(work_folder.load, written))).hexdigest()
 
     return work
 

@@ -26,8 +26,8 @@ from corpusmill.engine.protocol import Progress, Request
 from corpusmill.engine.stages import run_stages
 from corpusmill.engine.workers import RayWorkers
 from corpusmill.errors import CorpusmillError
-from corpusmill.recipe.graph import stages_of
 from corpusmill.recipe.loading import load_recipe
+from corpusmill.stages.graph import stages_of
 from corpusmill.store import catalogue
 from corpusmill.store.folder import Folder, concurrently
 

@@ -9,6 +9,7 @@ from fastapi.responses import HTMLResponse
 from sqlalchemy import select
 
 from corpusmill.report.page import POLICY, render
+from corpusmill.stages.graph import REASONS
 from corpusmill_plugin.runs import curations_of
 
 _REFRESH_SECONDS = 5
@@ -24,4 +25,6 @@ def curation(dag_id: str, run_id: str, session: SessionDep) -> HTMLResponse:
         raise HTTPException(404, "There is no such run")
     curations = curations_of(session, dag_id, run_id)
     is_going = state in ("queued", "running") and not all(one.report for one in curations)
-    return HTMLResponse(render(curations, refresh_seconds=_REFRESH_SECONDS if is_going else None), headers=_HEADERS)
+    return HTMLResponse(
+        render(curations, REASONS, refresh_seconds=_REFRESH_SECONDS if is_going else None), headers=_HEADERS
+    )

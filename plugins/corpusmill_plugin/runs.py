@@ -14,9 +14,10 @@ from sqlalchemy.orm import Session
 from corpusmill.airflow.notes import NOTE_KEY
 from corpusmill.airflow.pod_stages import BEFORE_PODS
 from corpusmill.engine.protocol import unpack_tab
-from corpusmill.recipe.graph import POD_PREFIX, STAGES
 from corpusmill.report.page import Curation, Step
 from corpusmill.report.summary import outcome
+from corpusmill.runtime.declaration import POD_PREFIX
+from corpusmill.stages.graph import STAGES
 from corpusmill_plugin.examples import read_examples
 
 _STEPS = (

@@ -10,7 +10,7 @@ from corpusmill.errors import CorpusmillError
 
 if TYPE_CHECKING:
     from corpusmill.engine.direct import run
-    from corpusmill.stages.interface import stage
+    from corpusmill.extensions.interface import stage
 
 __all__ = ["CorpusmillError", "run", "stage"]
 
@@ -22,7 +22,7 @@ def __getattr__(name: str) -> Any:
 
         return run
     if name == "stage":
-        from corpusmill.stages.interface import stage
+        from corpusmill.extensions.interface import stage
 
         return stage
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

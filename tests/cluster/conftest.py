@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 import yaml
 
+from corpusmill.clusters.kubernetes.annotations import Owner
 from corpusmill.clusters.kubernetes.api import RAY_CLUSTERS
 from corpusmill.clusters.kubernetes.cluster import KubeRayCluster
-from corpusmill.clusters.kubernetes.marks import Owner
 from corpusmill.recipe.cluster_kinds import parse_cluster
 from tests.cluster.support.admin import reconciling
 from tests.cluster.support.control_plane import ControlPlane, program

@@ -6,8 +6,8 @@ import pytest
 import yaml
 
 from corpusmill.airflow import CreateFluidCacheOperator
-from corpusmill.clusters.fluid.cache import FluidCache, delete_cache
 from corpusmill.clusters.kubernetes.api import RAY_CLUSTERS
+from corpusmill.clusters.kubernetes.fluid.cache import FluidCache, delete_cache
 from corpusmill.clusters.kubernetes.reaper import reap
 from corpusmill.errors import UserError
 from corpusmill.recipe.fluid import Fluid

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from corpusmill.clusters.base import ClusterGoneError, DeadlineError
-from corpusmill.clusters.kubernetes.marks import Owner
+from corpusmill.clusters.kubernetes.annotations import Owner
 from corpusmill.clusters.kubernetes.reaper import reap
 from corpusmill.clusters.names import stable_name
 from corpusmill.clusters.watch import follow, wait_until_ready

@@ -14,7 +14,7 @@ import pytest
 from corpusmill.clusters.base import DeadlineError
 from corpusmill.clusters.http import UnreachableError
 from corpusmill.clusters.kubernetes import api
-from corpusmill.clusters.kubernetes.marks import Owner, users_of
+from corpusmill.clusters.kubernetes.annotations import Owner, users_of
 from corpusmill.clusters.pool.cluster import PoolCluster
 from corpusmill.clusters.pool.ledger import LedgerInMemory
 from corpusmill.clusters.pool.members import Members

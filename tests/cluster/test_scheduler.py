@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import corpusmill
-from corpusmill.clusters.kubernetes.marks import Owner, users_of
+from corpusmill.clusters.kubernetes.annotations import Owner, users_of
 from corpusmill.clusters.kubernetes.ray_cluster import ray_cluster
 from corpusmill.recipe.cluster_kinds import parse_cluster
 from tests.cluster.support.curation import WORDS, recipe

@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from corpusmill.clusters.jobs_api import JobsClient
-from corpusmill.store.cleaning import clean
+from corpusmill.engine.cleaning import clean
 from tests.support.commands import BIN
 from tests.support.data import ARTICLES, ROOT, write_jsonl
 from tests.support.gate import Gate

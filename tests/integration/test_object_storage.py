@@ -2,9 +2,10 @@
 
 import pytest
 
+from corpusmill.engine import cleaning
 from corpusmill.errors import UserError
-from corpusmill.recipe.graph import STAGES
-from corpusmill.store import cleaning, systems
+from corpusmill.stages.graph import STAGES
+from corpusmill.store import systems
 from tests.support.data import ARTICLES, Dataset, outside_data, prose, write_jsonl
 from tests.support.request_log import request_log
 
@@ -32,7 +33,7 @@ def test_files_of_every_format_give_what_they_give_on_disk(mill, bucket):
 
 def test_listings_do_not_grow_with_the_shards(mill, bucket, requests, monkeypatch):
     # Or `split` would gather each language into one shard, and no later stage would have more to do.
-    monkeypatch.setattr("corpusmill.stages.plan.shard_size", lambda total: 1500)
+    monkeypatch.setattr("corpusmill.stages.plan.run.shard_size", lambda total: 1500)
     listings, shards_after_split = [], []
     for shards in (2, 10):
         for number in range(shards):

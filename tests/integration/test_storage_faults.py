@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from corpusmill.stages.plan import check_paths
+from corpusmill.stages.plan.early_checks import check_paths
 from corpusmill.store import models, systems
 from corpusmill.store.files import ListedFile
 from corpusmill.store.outages import OutageError

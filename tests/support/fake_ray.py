@@ -17,7 +17,7 @@ from urllib.parse import unquote
 
 from corpusmill.engine.protocol import Request, failure_line, result_line, tab_line
 from corpusmill.engine.stages import run_stages
-from corpusmill.stages.job import InThisProcess
+from corpusmill.runtime.workers import InThisProcess
 
 
 @dataclass

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from corpusmill.engine.protocol import Request
 from corpusmill.engine.stages import run_stages
-from corpusmill.recipe.graph import stages_of
 from corpusmill.recipe.loading import load_recipe
-from corpusmill.stages.job import InThisProcess
+from corpusmill.runtime.workers import InThisProcess
+from corpusmill.stages.graph import stages_of
 from tests.support.data import Dataset
 
 

@@ -4,7 +4,7 @@ import importlib
 import sys
 import textwrap
 
-from corpusmill.stages import own_code
+from corpusmill.extensions import user_code
 
 _HEAD = "from pathlib import Path\nimport pyarrow.compute as pc\nfrom corpusmill import stage\n"
 
@@ -25,6 +25,6 @@ class Code:
         """Every job has new processes, and the stand-in for Ray has not."""
         for file in self.folder.glob("*.py"):
             sys.modules.pop(file.stem, None)
-        own_code.load.cache_clear()
-        own_code.code_of.cache_clear()
+        user_code.load.cache_clear()
+        user_code.code_of.cache_clear()
         importlib.invalidate_caches()

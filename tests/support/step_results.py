@@ -18,7 +18,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import xxhash
 
-from corpusmill.store import pieces
+from corpusmill.runtime import pieces
 from tests.support.data import ROOT, SAMPLE, write_jsonl
 from tests.support.inline import Mill
 
@@ -54,7 +54,7 @@ def _curate(folder):
     for name in ("quiz.jsonl", "tokenizer.json"):
         shutil.copy(_TOWN / name, folder)
     write_jsonl(mill.input / "halves.jsonl", [{"text": "Half a star.", "stars": 0.5, "meta": "none"}])
-    with mock.patch("corpusmill.stages.plan.shard_size", lambda total: 8000):
+    with mock.patch("corpusmill.stages.plan.run.shard_size", lambda total: 8000):
         mill.curate(
             **dict.fromkeys(["dedup", "pii", "toxicity", "repair"], True),
             max_error_rate=0.2,

@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from corpusmill.recipe.cluster import ClusterSettings
-from corpusmill.recipe.graph import POD_PREFIX, Stage, stages_of
 from corpusmill.recipe.kuberay import RaySettings
 from corpusmill.recipe.models import Recipe
+from corpusmill.runtime.declaration import POD_PREFIX, Stage
+from corpusmill.stages import annotate
+from corpusmill.stages.graph import stages_of
 
-BEFORE_PODS = "annotate"
+BEFORE_PODS = annotate.STAGE.name
 
 
 def is_pod(stage: Stage) -> bool:
@@ -16,15 +18,20 @@ def is_pod(stage: Stage) -> bool:
 
 
 def stages_in_airflow(recipe: Recipe, cluster: ClusterSettings) -> Sequence[Stage]:
-    """The recipe's stages and, on Kubernetes, one more for each container that has an image."""
-    pods = [
-        Stage(POD_PREFIX + name, f"Run the container stage {name} in a pod.", (BEFORE_PODS,), "split")
-        for name, container in recipe.containers.items()
-        if container.image and isinstance(cluster, RaySettings)
-    ]
-    stages = []
+    """The recipe's stages and, on Kubernetes, one more for each container that a stage runs in a pod."""
+    stages: list[Stage] = []
+    pods_of: dict[str, list[str]] = {}
     for stage in stages_of(recipe):
-        follows_pods = pods and BEFORE_PODS in stage.after
-        stages.append(replace(stage, after=tuple(pod.name for pod in pods)) if follows_pods else stage)
-        stages += pods if stage.name == BEFORE_PODS else []
+        after = tuple(name for upstream in stage.after for name in pods_of[upstream] or [upstream])
+        pods = [
+            Stage(
+                POD_PREFIX + name,
+                f"Run the container stage {name} in a pod.",
+                after=(stage.name,),
+                mapped_over=stage.mapped_over,
+            )
+            for name in (stage.pods(recipe) if isinstance(cluster, RaySettings) else ())
+        ]
+        pods_of[stage.name] = [pod.name for pod in pods]
+        stages += [replace(stage, after=after), *pods]
     return stages

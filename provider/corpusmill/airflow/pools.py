@@ -7,7 +7,7 @@ from pathlib import Path
 from airflow.sdk import Variable, conf
 
 from corpusmill.airflow.hooks.kubernetes import kubernetes_for
-from corpusmill.clusters.kubernetes.marks import Owner
+from corpusmill.clusters.kubernetes.annotations import Owner
 from corpusmill.clusters.pool.ledger import Ledger, Placement
 from corpusmill.clusters.pool.members import Members
 from corpusmill.errors import ClusterError, UserError

@@ -17,8 +17,8 @@ from corpusmill.airflow.pools import LedgerInVariables, members_of
 from corpusmill.clusters.base import Cluster
 from corpusmill.clusters.existing import ExistingCluster
 from corpusmill.clusters.kinds import cluster_for
+from corpusmill.clusters.kubernetes.annotations import Owner
 from corpusmill.clusters.kubernetes.cluster import KubeRayCluster
-from corpusmill.clusters.kubernetes.marks import Owner
 from corpusmill.clusters.names import stable_name
 from corpusmill.clusters.pool.cluster import PoolCluster
 from corpusmill.clusters.pool.ledger import LedgerInMemory

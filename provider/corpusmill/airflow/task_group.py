@@ -19,9 +19,10 @@ from corpusmill.airflow.run_recipe import RecipeFromParams
 from corpusmill.airflow.sensors.cache import ClusterCacheSensor
 from corpusmill.airflow.sensors.cluster import RecipeClusterSensor
 from corpusmill.recipe.cluster_kinds import parse_cluster
-from corpusmill.recipe.graph import STAGES, Stage
 from corpusmill.recipe.loading import RecipeSource, load_recipe
 from corpusmill.recipe.models import Recipe
+from corpusmill.runtime.declaration import Stage
+from corpusmill.stages.graph import STAGES
 
 # A stage resumes from its finished pieces, so a retry is cheap. A DAG's own default_args win over these.
 _DEFAULT_ARGS = {"retries": 2, "retry_delay": timedelta(seconds=15)}

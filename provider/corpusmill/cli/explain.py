@@ -14,7 +14,8 @@ from corpusmill.recipe.rules import Rule
 from corpusmill.recipe.signals import SECTION_OF_SIGNAL
 from corpusmill.report.fates import MOST_ROWS, Fate, Row, added_columns, datasets_in, find
 from corpusmill.report.files import REPORT
-from corpusmill.report.wording import MEANINGS, beyond, number
+from corpusmill.report.wording import beyond, number
+from corpusmill.stages.graph import REASONS
 from corpusmill.store.folder import Folder
 
 
@@ -36,7 +37,7 @@ def _verdict(fate: Fate, rules: Sequence[Rule]) -> str:
     row = fate.row
     if fate.verdict != "dropped":
         return "kept" if fate.verdict == "kept" else f"unreadable: {row['reason']}"
-    why = MEANINGS.get(row["reason"], "")
+    why = REASONS.get(row["reason"], "")
     own = [rule for rule in rules if rule.reason == row["reason"]]
     for rule in [*(rule for rule in own if _is_broken(rule, row.get(rule.signal))), *own][:1]:
         value = f" is {number(row[rule.signal])}," if rule.signal in row else " is"

@@ -27,12 +27,12 @@ from corpusmill.recipe.bundled import demo_recipe
 from corpusmill.recipe.cluster import Storage
 from corpusmill.recipe.cluster_kinds import with_data
 from corpusmill.recipe.dates import is_dated, on_date, parse_date
-from corpusmill.recipe.graph import stages_of
 from corpusmill.recipe.kuberay import KubeRaySettings
 from corpusmill.recipe.loading import load_recipe
 from corpusmill.recipe.models import Recipe
 from corpusmill.recipe.presets import PRESETS
 from corpusmill.recipe.schema import schema_text
+from corpusmill.stages.graph import stages_of
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 out = Terminal()
@@ -69,7 +69,7 @@ def _load(recipe: Path | None, overrides: dict[str, Any]) -> Recipe:
 def _check_paths(recipe: Recipe) -> None:
     """Only a local cluster is sure to see the files that this process sees, and a date's input may be missing."""
     if recipe.cluster.kind == "local" and recipe.cluster.storage == Storage() and not is_dated(recipe):
-        from corpusmill.stages.plan import check_paths
+        from corpusmill.stages.plan.early_checks import check_paths
 
         check_paths(recipe)
 
@@ -78,7 +78,8 @@ def _check_stages(recipe: Recipe) -> str | None:
     """Returns why they could not be checked, if their code may be installed on the cluster alone."""
     if not recipe.stages:
         return None
-    from corpusmill.stages.own import NotInstalledError, check_stages
+    from corpusmill.extensions.user_code import NotInstalledError
+    from corpusmill.extensions.user_stages import check_stages
 
     try:
         check_stages(recipe)
@@ -159,7 +160,7 @@ def clean(
     force: Annotated[bool, typer.Option("--force", help="Although a run may still be going.")] = False,
 ) -> None:
     """Delete the work files that no published data set needs, and data sets that were never finished."""
-    from corpusmill.store.cleaning import clean
+    from corpusmill.engine.cleaning import clean
 
     located = load_recipe({"input": output, "output": output, "work": work})
     try:
@@ -185,6 +186,20 @@ def explain(
         explain(out, load_recipe({"input": output, "output": output}).output, id)
     except OSError as error:
         raise StorageError(str(error)) from None
+
+
+@app.command()
+def verify(
+    output: Annotated[str, typer.Argument(help="The folder that runs publish in, or one data set in it.")],
+) -> None:
+    """Check each file of a data set against its size and checksum. Exits with 1 if any is damaged."""
+    from corpusmill.cli.verify import verify
+
+    try:
+        is_well = verify(out, load_recipe({"input": output, "output": output}).output)
+    except OSError as error:
+        raise StorageError(str(error)) from None
+    raise typer.Exit(0 if is_well else 1)
 
 
 @app.command()

@@ -14,8 +14,8 @@ from rich.text import Text
 
 from corpusmill.clusters.watch import parse_waiting
 from corpusmill.engine.protocol import Progress, parse_result
-from corpusmill.recipe.graph import Stage
 from corpusmill.report.summary import outcome
+from corpusmill.runtime.declaration import Stage
 
 
 @dataclass

@@ -5,9 +5,9 @@ import os
 from corpusmill.clusters.base import Cluster
 from corpusmill.clusters.existing import ExistingCluster
 from corpusmill.clusters.jobs_api import JobsClient
+from corpusmill.clusters.kubernetes.annotations import Owner
 from corpusmill.clusters.kubernetes.cluster import KubeRayCluster
 from corpusmill.clusters.kubernetes.kubeconfig import from_kubeconfig
-from corpusmill.clusters.kubernetes.marks import Owner
 from corpusmill.clusters.local.cluster import LocalCluster
 from corpusmill.clusters.pool.cluster import PoolCluster
 from corpusmill.errors import UserError

@@ -16,9 +16,9 @@ from corpusmill.errors import ClusterError, CorpusmillError, UserError
 from corpusmill.recipe.cluster import LocalSettings
 from corpusmill.recipe.cluster_kinds import with_data
 from corpusmill.recipe.dates import on_date, parse_date
-from corpusmill.recipe.graph import stages_of
 from corpusmill.recipe.loading import RecipeSource, load_recipe
 from corpusmill.recipe.models import Recipe
+from corpusmill.stages.graph import stages_of
 
 _TRIES = 3
 

@@ -1,14 +1,15 @@
 """The entry point of the containers that stand before and after a user's, in a container stage's pod."""
 
 import sys
+from functools import partial
 from pathlib import Path
 
 from corpusmill.engine.protocol import Request, failure_line, result_line
-from corpusmill.engine.stages import dated_recipe, job_for, storage_faults_explained
-from corpusmill.recipe.graph import POD_PREFIX
-from corpusmill.stages import containers, split
-from corpusmill.stages import plan as planning
-from corpusmill.stages.job import InThisProcess
+from corpusmill.engine.stages import dated_recipe, runner_for, storage_faults_explained
+from corpusmill.runtime.declaration import POD_PREFIX
+from corpusmill.runtime.workers import InThisProcess
+from corpusmill.stages import annotate
+from corpusmill.stages.annotate import pod
 
 
 def main(action: str, name: str, folder: str, argument: str) -> int:
@@ -16,10 +17,9 @@ def main(action: str, name: str, folder: str, argument: str) -> int:
     try:
         with storage_faults_explained():
             request = Request.parse(argument)
-            job = job_for(request, *dated_recipe(request), stage, InThisProcess())
-            plan = planning.load(job)
-            step = {"fetch": containers.fetch, "store": containers.store}[action]
-            print(result_line(stage, step(job, plan, name, split.own_shards(job, plan), Path(folder))))
+            runner, _ = runner_for(request, *dated_recipe(request), stage, InThisProcess())
+            step = partial({"fetch": pod.fetch, "store": pod.store}[action], name, Path(folder))
+            print(result_line(stage, runner.with_job(annotate.STAGE.name, request.part, step)))
     except Exception as error:
         print(failure_line(stage, error))
         return 1

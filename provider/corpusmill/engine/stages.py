@@ -4,20 +4,25 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
-from importlib import import_module
 from typing import Any
 
+from corpusmill.engine.cleaning import run_leases, wait_for_cleaners
 from corpusmill.engine.protocol import Request
 from corpusmill.errors import NoInputError, StorageError, UserError
 from corpusmill.recipe.dates import RunDate, on_date
 from corpusmill.recipe.loading import parse_recipe
 from corpusmill.recipe.models import Recipe
-from corpusmill.stages.job import Job, Workers
+from corpusmill.runtime.executor import Executor
+from corpusmill.runtime.job import Run
+from corpusmill.runtime.runner import Runner
+from corpusmill.runtime.workers import Workers
+from corpusmill.stages.graph import stages_of
 from corpusmill.store import leases
-from corpusmill.store.cleaning import run_leases, wait_for_cleaners
+from corpusmill.store.events import EventLog
 from corpusmill.store.folder import Folder
 from corpusmill.store.outages import outlasting_outages
 from corpusmill.store.systems import in_words, is_hopeless
+from corpusmill.store.work import WorkFolder
 
 # Between two tasks, a run can wait for a slot, a retry or a cluster, and nothing renews its lease.
 _SECONDS_BETWEEN_TASKS = 24 * 3600
@@ -35,21 +40,31 @@ def _leases_of(request: Request, recipe: Recipe) -> list[leases.Lease]:
     return run_leases(request.run, Folder(recipe.output), Folder(recipe.work_location))
 
 
-def _run_stage(job: Job) -> dict[str, Any]:
-    patiently = _patiently(job.recipe)
-    stage = partial(import_module(f"corpusmill.stages.{job.stage}").run, job)
-    job.events.add("stage_started", part=job.part)
+def runner_for(
+    request: Request, recipe: Recipe, date: RunDate | None, stage: str, workers: Workers
+) -> tuple[Runner, Executor]:
+    work, output = WorkFolder(recipe.work_location), Folder(recipe.output)
+    run = Run(request.run, stages_of(recipe), work, output, date, request.has_pods, request.has_gpus)
+    executor = Executor(workers, EventLog(output, request.run, stage), recipe.storage_timeout)
+    return Runner(run, recipe, executor, request.plan), executor
+
+
+def _run_stage(request: Request, recipe: Recipe, date: RunDate | None, stage: str, workers: Workers) -> dict[str, Any]:
+    patiently, (runner, executor) = _patiently(recipe), runner_for(request, recipe, date, stage, workers)
+    events = executor.events
+    events.add("stage_started", part=request.part)
     try:
-        result: dict[str, Any] = patiently(stage, progress=lambda: job.pieces_computed)
+        attempt = partial(runner.run, stage, request.part)
+        result: dict[str, Any] = patiently(attempt, progress=lambda: executor.pieces_computed)
     except Exception as error:
         ending = "stage_skipped" if isinstance(error, NoInputError) else "stage_failed"
-        job.events.add(ending, error=type(error).__name__, **job.usage())
+        events.add(ending, error=type(error).__name__, **executor.usage())
         with suppress(OSError):
-            job.events.save()
+            events.save()
         raise
-    job.events.add("stage_done", **job.usage())
-    patiently(job.events.save)
-    return result | job.usage() | {"volume": job.volume}
+    events.add("stage_done", **executor.usage())
+    patiently(events.save)
+    return result | executor.usage()
 
 
 def _hold(stack: ExitStack, lease: leases.Lease, seconds: float) -> None:
@@ -97,18 +112,12 @@ def dated_recipe(request: Request) -> tuple[Recipe, RunDate | None]:
     return on_date(parse_recipe(request.recipe), request.date)
 
 
-def job_for(request: Request, recipe: Recipe, date: RunDate | None, stage: str, workers: Workers) -> Job:
-    return Job(
-        recipe, request.run, stage, workers, request.plan, request.part, date, request.has_pods, request.has_gpus
-    )
-
-
 def run_stages(request: Request, workers_for: Callable[[str], Workers]) -> Iterator[dict[str, Any]]:
     """Each stage's result. A stage starts only when the one before it has been taken."""
     recipe, date = dated_recipe(request)
     with storage_faults_explained(), _safe_from_clean(request, recipe):
         for stage in request.stages:
-            result = _run_stage(job_for(request, recipe, date, stage, workers_for(stage)))
+            result = _run_stage(request, recipe, date, stage, workers_for(stage))
             request = replace(request, plan=result.get("plan", request.plan))
             if stage != request.stages[-1]:
                 yield result

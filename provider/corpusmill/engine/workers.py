@@ -4,21 +4,23 @@ import gc
 import logging
 import pickle
 import time
-from collections import Counter
+import uuid
 from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
 from functools import cache
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from corpusmill.engine.attempts import Durations, Failures
 from corpusmill.engine.protocol import Progress
 from corpusmill.errors import ClusterError, CorpusmillError, StorageError, UserError
+from corpusmill.runtime.workers import Call, SecondAttempt
 
-if TYPE_CHECKING:
-    from corpusmill.stages.job import Call
-
-_TRIES = 4
 # After a fault of the storage, whose client has already tried several times.
 _PAUSES = (1, 5, 20)
+_NOTES = "corpusmill"
+"""The namespace in Ray's key-value store where each attempt notes its node, which Ray does not tell its caller."""
 
 
 def collect_garbage_seldom() -> None:
@@ -26,10 +28,14 @@ def collect_garbage_seldom() -> None:
     gc.set_threshold(100_000)
 
 
-def _run(pickled_call: bytes, pause: float) -> Any:
+def _run(pickled_call: bytes, pause: float, note: str) -> tuple[Any, float]:
+    import ray
+
+    ray.experimental.internal_kv._internal_kv_put(note, ray.get_runtime_context().get_node_id(), namespace=_NOTES)
     time.sleep(pause)
     collect_garbage_seldom()
-    return pickle.loads(pickled_call)()
+    started = time.monotonic()
+    return pickle.loads(pickled_call)(), time.monotonic() - started
 
 
 @cache
@@ -49,6 +55,94 @@ def _remote_run(gpus: float) -> Any:
     return _connect().remote(num_cpus=1, num_gpus=gpus or None, max_retries=0)(_run)
 
 
+def _nodes(alive: bool) -> list[dict[str, Any]]:
+    return [node for node in _connect().nodes() if node["Alive"] == alive]
+
+
+@dataclass
+class _Attempt:
+    call: int
+    note: str
+    among_the_last_since: float | None = None
+
+    def node(self) -> str | None:
+        """None until it has started."""
+        noted = _connect().experimental.internal_kv._internal_kv_get(self.note, namespace=_NOTES)
+        return noted.decode() if noted else None
+
+
+class _Round:
+    """The attempts at one list of calls."""
+
+    def __init__(self, calls: Sequence[Call], gpus: float) -> None:
+        self._calls, self._gpus, self._id = calls, gpus, uuid.uuid4().hex
+        self._failures = Failures(lambda: {node["NodeID"] for node in _nodes(alive=False)})
+        self._durations = Durations()
+        self._started_twice: set[int] = set()
+        self._submitted = 0
+        self.running: dict[Any, _Attempt] = {}
+        self.done = 0
+
+    def submit(self, call: int, pause: float = 0, away_from: str | None = None) -> None:
+        name, function = self._calls[call]
+        self._submitted += 1
+        attempt = _Attempt(call, f"{self._id}/{self._submitted}")
+        where = {"label_selector": {"ray.io/node-id": f"!{away_from}"}} if away_from else {}
+        task = _remote_run(self._gpus).options(name=name, **where).remote(pickle.dumps(function), pause, attempt.note)
+        self.running[task] = attempt
+
+    def _cancel(self, tasks: Sequence[Any]) -> None:
+        for task in tasks:
+            del self.running[task]
+            _connect().cancel(task, force=True)
+
+    def finished(self, task: Any) -> Iterator[tuple[int, Any]]:
+        if (attempt := self.running.pop(task, None)) is None:
+            return  # The call's other attempt came first.
+        call, name = attempt.call, self._calls[attempt.call][0]
+        twins = (
+            [other for other, its in self.running.items() if its.call == call] if call in self._started_twice else []
+        )
+        value, fault = _outcome(task, name)
+        if fault is None:
+            self._cancel(twins)
+            self._durations.add(name, value[1])
+            self.done += 1
+            yield call, value[0]
+            return
+        failure = self._failures.add(call, type(fault).__name__, attempt.node(), _is_lost_node(fault))
+        of_storage = isinstance(fault, OSError | StorageError)
+        if of_storage and failure.is_last:
+            raise fault
+        yield call, failure
+        # A second attempt that has not started may be waiting for a node that will never come.
+        if not any(self.running[twin].node() for twin in twins):
+            self._cancel(twins)
+            self._started_twice.discard(call)
+            self.submit(call, _PAUSES[min(failure.tries, len(_PAUSES)) - 1] if of_storage else 0)
+
+    def start_slow_calls_again(self, cpus: int) -> Iterator[tuple[int, SecondAttempt]]:
+        """Only at the end, when a core would otherwise be idle. A piece's two attempts write the same files."""
+        now = time.monotonic()
+        for attempt in list(self.running.values()) if len(self.running) < cpus else ():
+            attempt.among_the_last_since = attempt.among_the_last_since or now
+            name, waited = self._calls[attempt.call][0], now - attempt.among_the_last_since
+            # The first test needs no word from the cluster, and is the weaker one.
+            if attempt.call in self._started_twice or not self._durations.is_slow(name, waited, nodes=2):
+                continue
+            nodes = sum(bool(node["Resources"].get("CPU")) for node in _nodes(alive=True))
+            if self._durations.is_slow(name, waited, nodes) and _connect().available_resources().get("CPU", 0) >= 1:
+                self._started_twice.add(attempt.call)
+                self.submit(attempt.call, away_from=attempt.node() if nodes > 1 else None)
+                yield attempt.call, SecondAttempt()
+
+    def close(self) -> None:
+        """A stage that starts over, as after a damaged file, must not compete with its own earlier tasks."""
+        for task in self.running:
+            _connect().cancel(task)
+        _connect().experimental.internal_kv._internal_kv_del(self._id, del_by_prefix=True, namespace=_NOTES)
+
+
 class RayWorkers:
     def __init__(self, stage: str, may_get_gpus: bool = False) -> None:
         self._stage, self._may_get_gpus = stage, may_get_gpus
@@ -56,46 +150,34 @@ class RayWorkers:
     def cpus(self) -> int:
         return max(int(_connect().cluster_resources().get("CPU", 0)), 1)
 
-    def run(self, what: str, calls: Sequence["Call"], gpus: float) -> Iterator[tuple[int, Any]]:
-        from corpusmill.stages.job import Setback
-
+    def run(self, what: str, calls: Sequence[Call], gpus: float) -> Iterator[tuple[int, Any]]:
         if gpus and not self._may_get_gpus and gpus > _connect().cluster_resources().get("GPU", 0):
             raise UserError(f"{self._stage} needs a GPU, since the recipe sets gpus, and the Ray cluster has none")
+        cpus, waiting = self.cpus(), iter(range(len(calls)))
         # Enough waiting tasks for an autoscaler to see the demand, and not a million.
-        window = max(1024, 2 * self.cpus())
-        waiting = iter(range(len(calls)))
-        running: dict[Any, int] = {}
-        lost: Counter[int] = Counter()
-
-        def submit(index: int, pause: float = 0) -> None:
-            name, call = calls[index]
-            running[_remote_run(gpus).options(name=name).remote(pickle.dumps(call), pause)] = index
-
-        done = 0
+        window = max(1024, 2 * cpus)
         started = reported = time.monotonic()
-        print(Progress(self._stage, done, len(calls), what).line())
-        while done < len(calls):
-            for index in islice(waiting, window - len(running)):
-                submit(index)
-            finished, _ = _connect().wait(list(running), num_returns=len(running), timeout=0.5)
-            for task in finished:
-                index = running.pop(task)
-                value, fault = _outcome(task, calls[index][0])
-                if fault is None:
-                    done += 1
-                    yield index, value
-                    continue
-                lost[index] += 1
-                of_storage, is_last = isinstance(fault, OSError | StorageError), lost[index] == _TRIES
-                if of_storage and is_last:
-                    raise fault
-                yield index, Setback(type(fault).__name__, lost[index], is_last)
-                submit(index, _PAUSES[lost[index] - 1] if of_storage else 0)
-            # Lines grow rarer as time passes, so that days of work leave a few hundred.
-            now = time.monotonic()
-            if done == len(calls) or (done and finished and now - reported > max(1, (now - started) / 20)):
-                print(Progress(self._stage, done, len(calls), what).after(now - started).line())
-                reported = now
+        print(Progress(self._stage, 0, len(calls), what).line())
+        with closing(_Round(calls, gpus)) as round:
+            while round.done < len(calls):
+                for index in islice(waiting, max(window - len(round.running), 0)):
+                    round.submit(index)
+                finished, _ = _connect().wait(list(round.running), num_returns=len(round.running), timeout=0.5)
+                for task in finished:
+                    yield from round.finished(task)
+                if not finished:
+                    yield from round.start_slow_calls_again(self.cpus())
+                # Lines grow rarer as time passes, so that days of work leave a few hundred.
+                now, done = time.monotonic(), round.done
+                if done == len(calls) or (done and finished and now - reported > max(1, (now - started) / 20)):
+                    print(Progress(self._stage, done, len(calls), what).after(now - started).line())
+                    reported = now
+
+
+def _is_lost_node(fault: Exception) -> bool:
+    from ray import exceptions
+
+    return isinstance(fault, exceptions.NodeDiedError | exceptions.LocalRayletDiedError | exceptions.ObjectLostError)
 
 
 def _outcome(task: Any, name: str) -> tuple[Any, Exception | None]:

@@ -24,6 +24,7 @@ from corpusmill.formats.records import (
     Reader,
     Records,
     Survey,
+    ends_in_zeros,
     find_layout,
     text_column,
 )
@@ -175,6 +176,23 @@ def _divide(file: BinaryIO, name: str, size: int, layout: Layout, parts: int) ->
         at, position = at + skipped, position + (skipped > 0)
         marks.append((at, position))
     return [Extent(start, stop, first) for (start, first), (stop, _) in pairwise([*marks, (size, 0)]) if start < stop]
+
+
+def chunks_of_lines(file: BinaryIO, name: str, size: int) -> Iterator[bytes | None]:
+    """A compressed file's whole lines, about `size` bytes at a time. It ends with None if the file is not sound."""
+    stream = unpacked(file, name)
+    try:
+        while chunk := stream.read(size):
+            rest = stream.readline(_MAX_LINE_BYTES)
+            if len(rest) == _MAX_LINE_BYTES:
+                break
+            yield chunk + rest
+        else:
+            if not ends_in_zeros(file):
+                return
+    except DAMAGE:
+        pass
+    yield None
 
 
 READER = Reader(_survey, _divide, _read)

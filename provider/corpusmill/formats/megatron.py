@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 _HEADER = struct.Struct("<9sQBQQ")
 HEADER_BYTES = _HEADER.size
+HeaderError = struct.error
 _TYPE_CODES = {"<u2": 8, "<i4": 4}
 
 

@@ -89,11 +89,13 @@ class Reader:
             of_documents = records.table["position"][-1:].to_pylist() if records.table else []
             last = max([last, *of_documents, *(at for at, _ in (*records.errors[-1:], *records.dropped[-1:]))])
             is_corrupt = any(reason == "corrupt_file" for _, reason in records.errors[-1:])
-        size = file.seek(0, io.SEEK_END)
-        if extent.stop in (None, size) and size >= len(_ZEROS) and not is_corrupt:
-            file.seek(size - len(_ZEROS))
-            if file.read(len(_ZEROS)) == _ZEROS:
-                yield Records(1, errors=[(last + 1, "corrupt_file")])
+        if extent.stop in (None, file.seek(0, io.SEEK_END)) and not is_corrupt and ends_in_zeros(file):
+            yield Records(1, errors=[(last + 1, "corrupt_file")])
+
+
+def ends_in_zeros(file: BinaryIO) -> bool:
+    file.seek(max(file.seek(0, io.SEEK_END) - len(_ZEROS), 0))
+    return file.read(len(_ZEROS)) == _ZEROS
 
 
 def extents_at(marks: Iterable[tuple[float, int, int]], parts: int) -> list[Extent]:

@@ -1,15 +1,14 @@
 """The columns that a recipe adds to the usual signals, and whether its bounds have something to bound."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Any, Protocol
 
+from corpusmill.recipe.extensions import Classifier, Container
 from corpusmill.recipe.section import unknown
 from corpusmill.recipe.signals import PII_ON_REQUEST, SECTION_OF_SIGNAL, pii_signal
-
-if TYPE_CHECKING:
-    from corpusmill.recipe.models import Recipe
+from corpusmill.recipe.stage_settings import Boilerplate, Decontaminate, Dedup, Pii
 
 BOILERPLATE_LINES = "boilerplate_line_count"
 CONTAMINATION = "contamination_count"
@@ -19,6 +18,25 @@ _RESERVED = (
     *("id", "text", "language", "source_file", "source_position", "input", "document", "edits", "twin"),
     *("stage", "reason", "is_empty", "duplicate_of", "duplicate_in", "file", "position", *SECTION_OF_SIGNAL),
 )
+
+
+class Sections(Protocol):
+    """What this module reads of a recipe, which calls it while it is being validated."""
+
+    @property
+    def boilerplate(self) -> Boilerplate | None: ...
+    @property
+    def classifiers(self) -> Mapping[str, Classifier]: ...
+    @property
+    def containers(self) -> Mapping[str, Container]: ...
+    @property
+    def decontaminate(self) -> Decontaminate | None: ...
+    @property
+    def dedup(self) -> Dedup | None: ...
+    @property
+    def filter(self) -> Mapping[str, Any] | None: ...
+    @property
+    def pii(self) -> Pii | None: ...
 
 
 @dataclass(frozen=True)
@@ -34,12 +52,12 @@ def columns_of(by: str, signals: Sequence[str], labels: Sequence[str] = ()) -> l
     return [*(Added(name, by) for name in signals), *(Added(name, by, is_label=True) for name in labels)]
 
 
-def requested_pii_signals(recipe: "Recipe") -> list[str]:
+def requested_pii_signals(recipe: Sections) -> list[str]:
     return [pii_signal(kind) for kind in PII_ON_REQUEST if recipe.pii and kind in recipe.pii.entities]
 
 
-def added_by_recipe(recipe: "Recipe") -> list[Added]:
-    """All but those of Python stages."""
+def added_by_recipe(recipe: Sections) -> list[Added]:
+    """All but the Python stages' columns."""
     added = columns_of("boilerplate", [BOILERPLATE_LINES]) if recipe.boilerplate else []
     added += columns_of("pii", requested_pii_signals(recipe))
     added += columns_of("decontaminate", [CONTAMINATION], CONTAMINATION_LABELS) if recipe.decontaminate else []
@@ -50,7 +68,7 @@ def added_by_recipe(recipe: "Recipe") -> list[Added]:
     return added
 
 
-def check_signals(recipe: "Recipe", of_stages: Sequence[Added] | None) -> None:
+def check_signals(recipe: Sections, of_stages: Sequence[Added] | None) -> None:
     """Raises ValueError. `of_stages` is None while the Python stages' columns are unknown."""
     added = [*added_by_recipe(recipe), *(of_stages or ())]
     names = Counter([*_RESERVED, *(column.name for column in added)])

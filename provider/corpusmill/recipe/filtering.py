@@ -7,6 +7,8 @@ from corpusmill.recipe.fineweb2 import fineweb2_rules, limits_for
 from corpusmill.recipe.models import Recipe
 from corpusmill.recipe.rules import RULE_SETS, Rule, Side
 
+RULE_SETTINGS = ("filter", "decontaminate", "language.min_score", "quality.rules", "pii.action", "toxicity.model")
+"""The keys that `rules_for` reads."""
 _TOXIC = Rule("toxic", "toxic_fraction", "max", 0.2)
 _SIDES: dict[Side, str] = {"min": "below_min", "max": "above_max"}
 

@@ -1,4 +1,4 @@
-"""`report.json`, from the counts that the stages left in their markers."""
+"""`report.json`, from the counts that the stages left in their manifests."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -6,15 +6,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from corpusmill.recipe.graph import STAGES, stages_of
 from corpusmill.recipe.models import Recipe
 from corpusmill.store.events import Event
 
 Report = dict[str, Any]
 
 LISTED_ERROR_FILES = 20
-# Languages are dropped after dedup, although they are identified beside it.
-_FUNNEL_ORDER = [stage.name for stage in STAGES]
 
 
 @dataclass(frozen=True)
@@ -41,14 +38,14 @@ def _seconds(jobs: Sequence[Event]) -> float:
     return round(total, 2)
 
 
-def stage_usage(recipe: Recipe, job_endings: Sequence[Event]) -> list[Report]:
+def stage_usage(stages: Sequence[str], job_endings: Sequence[Event]) -> list[Report]:
     """A stage is reused if none of this run's jobs computed anything for it."""
     usage = []
-    for stage in stages_of(recipe):
-        jobs = [event for event in job_endings if event["stage"] == stage.name]
+    for stage in stages:
+        jobs = [event for event in job_endings if event["stage"] == stage]
         usage.append(
             {
-                "name": stage.name,
+                "name": stage,
                 "seconds": _seconds(jobs),
                 "cpu_seconds": round(sum(job["cpu_seconds"] for job in jobs), 2),
                 "reused": all(job["reused"] for job in jobs),
@@ -59,11 +56,11 @@ def stage_usage(recipe: Recipe, job_endings: Sequence[Event]) -> list[Report]:
     return usage
 
 
-def _removed(drops: Sequence[Report]) -> list[Report]:
+def _removed(stages: Sequence[str], drops: Sequence[Report]) -> list[Report]:
     counts: Counter[tuple[str, str]] = Counter()
     for row in (row for result in drops for row in result["removed"]):
         counts[row["stage"], row["reason"]] += row["documents"]
-    ordered = sorted(counts, key=lambda pair: (_FUNNEL_ORDER.index(pair[0]), -counts[pair], pair[1]))
+    ordered = sorted(counts, key=lambda pair: (stages.index(pair[0]), -counts[pair], pair[1]))
     return [{"stage": stage, "reason": reason, "documents": counts[stage, reason]} for stage, reason in ordered]
 
 
@@ -99,12 +96,13 @@ def _without_secrets(recipe: Recipe) -> Report:
 
 def build_report(
     recipe: Recipe,
+    stages: Sequence[str],
     read_by_input: Sequence[int],
     errors: Counter[str],
     drops: Sequence[Report],
     shards: Sequence[ShardTally],
 ) -> Report:
-    removed = _removed(drops)
+    removed = _removed(stages, drops)
     kept_by_input, tokens_by_input, inputs = Counter[int](), Counter[int](), []
     for shard in shards:
         kept_by_input.update(dict(shard.kept_by_input))
@@ -123,7 +121,7 @@ def build_report(
         "tokens": sum(shard.tokens or 0 for shard in shards) if recipe.tokenize else None,
         "removed": removed,
         "errors": dict(errors.most_common()),
-        **{key: sum(r.get(key, 0) for r in drops) for key in ("duplicates_of_dropped", "duplicates_of_earlier")},
+        **{key: sum(row[key] for row in drops) for key in ("duplicates_of_dropped", "duplicates_of_earlier")},
         "pii": dict(sum((Counter(shard.pii) for shard in shards), Counter())),
         "languages": _languages(shards),
         "inputs": inputs,

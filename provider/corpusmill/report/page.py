@@ -58,5 +58,6 @@ def _template() -> jinja2.Template:
     return environment.get_template("page.html")
 
 
-def render(curations: Sequence[Curation], *, refresh_seconds: int | None = None) -> str:
-    return _template().render(curations=curations, refresh_seconds=refresh_seconds)
+def render(curations: Sequence[Curation], reasons: Mapping[str, str], *, refresh_seconds: int | None = None) -> str:
+    """`reasons` is what the stages' reasons for a drop mean."""
+    return _template().render(curations=curations, reasons=reasons, refresh_seconds=refresh_seconds)

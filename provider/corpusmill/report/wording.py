@@ -3,17 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-MEANINGS = {
-    "exact_duplicate": "the same text as an earlier document",
-    "near_duplicate": "nearly the same text as an earlier document",
-    "language_not_kept": "its language is not in language.keep",
-    "blocked_domain": "its domain is on a block list",
-    "blocked_url": "its URL is on a block list",
-    "empty": "no text, or none left after the cuts",
-    "http_status": "a crawl's response that was no success",
-    "not_text": "a crawl's record that holds no text",
-    "revisit": "a crawl's note that a page had not changed",
-}
 CURES = {
     "backslash_escape": 'CSV writes a quote in a value as "", not as \\". In Spark, set the option escape to a quote.',
     "after_the_end": "A JSON file goes on after its array, or has a closing bracket too many. Make it JSON Lines.",
@@ -52,10 +41,10 @@ def duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:,.1f} h"
 
 
-def meaning(reason: str, signals: list[Mapping[str, Any]]) -> str:
+def meaning(reason: str, signals: list[Mapping[str, Any]], meanings: Mapping[str, str]) -> str:
     limits = []
     for signal in signals:
         if own := [bound for bound in signal["bounds"] if bound["reason"] == reason]:
             limit = number(own[0]["limit"]) if len(own) == 1 else "its language's limit"
             limits.append(f"{signal['signal']} {beyond(own[0]['side'])} {limit}")
-    return " or ".join(limits) or MEANINGS.get(reason, "")
+    return " or ".join(limits) or meanings.get(reason, "")

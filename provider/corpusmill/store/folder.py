@@ -6,12 +6,14 @@ import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+import xxhash
 from pyarrow import fs
 
 from corpusmill.errors import UserError
@@ -19,6 +21,7 @@ from corpusmill.store.systems import locate
 
 FORMAT_VERSION = 1
 DRAFT = ".draft"
+_UNINDEXED = ("text", "signature", "digest", "row key")
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -35,6 +38,35 @@ def concurrently(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     return results
 
 
+@dataclass(frozen=True)
+class File:
+    name: str
+    size: int
+    checksum: str
+
+    @classmethod
+    def of(cls, name: str, *chunks: Any) -> "File":
+        digest = xxhash.xxh3_128()
+        for chunk in chunks:
+            digest.update(chunk)
+        return cls(name, sum(memoryview(chunk).nbytes for chunk in chunks), digest.hexdigest())
+
+
+def parquet_bytes(table: pa.Table, **options: Any) -> pa.Buffer:
+    """`options` are those of `pyarrow.parquet.write_table`. Pages get checksums, for readers of a part of the file."""
+    table = table.replace_schema_metadata({"corpusmill.format_version": str(FORMAT_VERSION)})
+    # Dictionaries and statistics of whole documents would cost time and help no reader.
+    indexed = [column for column in table.column_names if column not in _UNINDEXED]
+    usual = {
+        "row_group_size": max(1, table.num_rows * (16 << 20) // max(table.nbytes, 1)),
+        "use_dictionary": indexed,
+        "write_statistics": indexed,
+    }
+    sink = pa.BufferOutputStream()
+    pq.write_table(table, sink, compression="zstd", compression_level=1, write_page_checksum=True, **usual | options)
+    return sink.getvalue()
+
+
 class Folder:
     def __init__(self, location: str) -> None:
         self.location = location
@@ -42,7 +74,7 @@ class Folder:
 
     def __reduce__(self) -> tuple[type["Folder"], tuple[str]]:
         # Each worker finds its own credentials; a pickled file system would carry the driver's.
-        return Folder, (self.location,)
+        return type(self), (self.location,)
 
     def open(self, name: str) -> pa.NativeFile:
         """`name` may also be the whole location of a file elsewhere, such as an earlier data set's index."""
@@ -54,6 +86,34 @@ class Folder:
     def read(self, name: str) -> bytes:
         with self.open(name) as file:
             return bytes(file.read())
+
+    def open_sized(self, name: str, size: int) -> pa.NativeFile:
+        """Saves the request in which Arrow asks an object store for the size. Only its data sets can be told one."""
+        if isinstance(self._fs, fs.LocalFileSystem):
+            return self.open(name)
+        from pyarrow.dataset import IpcFileFormat
+
+        return IpcFileFormat().make_fragment(f"{self._root}/{name}", self._fs, file_size=size).open()
+
+    def measure(self, name: str) -> File | None:
+        """Its size and checksum, in fixed memory. None if it is missing."""
+        digest, size = xxhash.xxh3_128(), 0
+        try:
+            with self.open(name) as stream:
+                while size < stream.size() and (chunk := stream.read_buffer(min(1 << 24, stream.size() - size))):
+                    digest.update(chunk)
+                    size += len(chunk)
+        except FileNotFoundError:
+            return None
+        return File(name, size, digest.hexdigest())
+
+    def read_if_intact(self, file: File) -> pa.Buffer | None:
+        try:
+            with self.open(file.name) as stream:
+                content = stream.read_buffer()
+        except FileNotFoundError:
+            return None
+        return content if File.of(file.name, content) == file else None
 
     def local_path(self, name: str) -> str | None:
         return f"{self._root}/{name}" if isinstance(self._fs, fs.LocalFileSystem) else None
@@ -85,8 +145,11 @@ class Folder:
 
         self._place(name, fill)
 
+    def shares_a_store_with(self, other: "Folder") -> bool:
+        return bool(self._fs.equals(other._fs))
+
     def copy_from(self, source: "Folder", source_name: str, name: str) -> None:
-        if self._fs.equals(source._fs):
+        if self.shares_a_store_with(source):
             self._place(name, lambda path: self._fs.copy_file(f"{source._root}/{source_name}", path))
         else:
             self.write(name, source.read(source_name))
@@ -117,20 +180,12 @@ class Folder:
             content = {}
         if not isinstance(content, dict) or "format_version" not in content:
             raise UserError(f"{self.location}/{name} is damaged, or is not corpusmill's. Move it away.")
-        if content["format_version"] > FORMAT_VERSION:
-            raise UserError(f"{self.location}/{name} was written by a newer corpusmill; upgrade to read it")
+        self.check_format(name, content["format_version"])
         return content
 
-    def write_table(self, name: str, table: pa.Table) -> None:
-        table = table.replace_schema_metadata({"corpusmill.format_version": str(FORMAT_VERSION)})
-        # Dictionaries and statistics of whole documents would cost time and help no reader.
-        indexed = [column for column in table.column_names if column not in ("text", "signature", "digest")]
-        rows = max(1, table.num_rows * (16 << 20) // max(table.nbytes, 1))
-        sink = pa.BufferOutputStream()
-        pq.write_table(
-            table, sink, rows, compression="zstd", compression_level=1, use_dictionary=indexed, write_statistics=indexed
-        )
-        self.write(name, sink.getvalue())
+    def check_format(self, name: str, version: int) -> None:
+        if version > FORMAT_VERSION:
+            raise UserError(f"{self.location}/{name} was written by a newer corpusmill; upgrade to read it")
 
     def read_table(self, name: str, columns: Sequence[str] | None = None) -> pa.Table:
         with self.open(name) as file:
@@ -146,11 +201,3 @@ class Folder:
                     table = file.read_row_group(group, columns, use_threads=False)
                     yield from ((row, table.slice(row - start, 1).to_pylist()[0]) for row in own)
                 start = stop
-
-    def count_rows(self, name: str) -> int:
-        with self.open(name) as file:
-            return int(pq.read_metadata(file).num_rows)
-
-    def read_schema(self, name: str) -> pa.Schema:
-        with self.open(name) as file:
-            return pq.read_schema(file)

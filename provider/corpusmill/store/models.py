@@ -2,18 +2,21 @@
 
 import fcntl
 import os
+import re
 import tempfile
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import xxhash
 
 from corpusmill.errors import StorageError, UserError
 from corpusmill.store.files import exists, stat
 from corpusmill.store.folder import Folder
+from corpusmill.store.work import DamagedFileError
 
 FOLDER = "models"
 
@@ -93,20 +96,42 @@ def read(location: str) -> bytes:
 
 def checksum(location: str) -> str:
     parent, _, file = location.rpartition("/")
-    digest = xxhash.xxh3_128()
-    with Folder(parent).open(file) as stream:
-        while chunk := stream.read(1 << 24):
-            digest.update(chunk)
-    return digest.hexdigest()
+    if (found := Folder(parent).measure(file)) is None:
+        raise UserError(f"{location} does not exist")
+    return found.checksum
+
+
+def _is_intact(folder: Folder, name: str) -> bool:
+    """A model's name is its checksum, perhaps with a suffix."""
+    found = folder.measure(name)
+    return found is not None and found.checksum == name.removeprefix(f"{FOLDER}/").partition(".")[0]
 
 
 def keep(work: Folder, location: str, suffix: str = "") -> str:
     """Copy a model into the work folder, and return its name there."""
     parent, _, file = location.rpartition("/")
     name = f"{FOLDER}/{checksum(location)}{suffix}"
-    if stat(f"{work.location}/{name}") is None:
+    if not _is_intact(work, name):
         work.copy_from(Folder(parent), file, name)
     return name
+
+
+def keep_content(work: Folder, content: Any) -> str:
+    name = f"{FOLDER}/{xxhash.xxh3_128_hexdigest(content)}"
+    if not _is_intact(work, name):
+        work.write(name, content)
+    return name
+
+
+def read_kept(work: Folder, name: str) -> bytes:
+    if not _is_intact(work, name):
+        raise DamagedFileError(work.location, name)
+    return work.read(name)
+
+
+def named_in(text: str) -> set[str]:
+    """The models that a text names, without their suffixes."""
+    return set(re.findall(rf"{FOLDER}/[0-9a-f]{{32}}", text))
 
 
 @contextmanager
@@ -123,10 +148,15 @@ def on_disk(work_location: str, name: str) -> str:
     """A path for libraries that cannot read from an object store. One copy serves all workers of a node."""
     work = Folder(work_location)
     if path := work.local_path(name):
+        if not _is_intact(work, name):
+            raise DamagedFileError(work_location, name)
         return path
     node = Folder(f"{tempfile.gettempdir()}/corpusmill-models-{os.getuid()}")
     copy = Path(node.location, name)
     with _one_at_a_time(copy):
-        if not copy.exists():
-            node.copy_from(work, name, name)
+        if not _is_intact(node, name):
+            with suppress(FileNotFoundError):
+                node.copy_from(work, name, name)
+            if not _is_intact(node, name):
+                raise DamagedFileError(work_location, name)
     return str(copy)

@@ -10,8 +10,8 @@ from corpusmill.airflow import (
     SubmitToYuniKornOperator,
 )
 from corpusmill.airflow.hooks.kubernetes import kubernetes_for
+from corpusmill.clusters.kubernetes.annotations import Owner
 from corpusmill.clusters.kubernetes.api import RAY_CLUSTERS
-from corpusmill.clusters.kubernetes.marks import Owner
 from corpusmill.clusters.kubernetes.ray_cluster import ray_cluster
 from corpusmill.recipe.cluster_kinds import parse_cluster
 from tests.cluster.support.settings import UNPULLABLE

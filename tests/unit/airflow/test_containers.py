@@ -11,9 +11,9 @@ from corpusmill.airflow import CurationDag
 from corpusmill.airflow.pod_stages import stages_in_airflow
 from corpusmill.cli.progress import StageProgress
 from corpusmill.clusters.base import DeadlineError
-from corpusmill.clusters.kubernetes.marks import stamp
+from corpusmill.clusters.kubernetes.annotations import stamp
 from corpusmill.clusters.kubernetes.stage_pod import stage_pod
-from corpusmill.clusters.kubernetes.stage_pod_standing import doing, has_ended, has_succeeded
+from corpusmill.clusters.kubernetes.stage_pod_status import doing, has_ended, has_succeeded
 from corpusmill.engine.protocol import result_line
 from corpusmill.errors import UserError
 from corpusmill.recipe.loading import parse_recipe

@@ -9,7 +9,7 @@ import pytest
 from corpusmill.recipe.loading import load_recipe
 from corpusmill.recipe.presets import PRESETS
 from corpusmill.recipe.schema import schema_text
-from corpusmill.stages.plan import check_paths
+from corpusmill.stages.plan.early_checks import check_paths
 from tests.support.data import write_jsonl
 from tests.support.schema import as_an_editor_reads, validator
 

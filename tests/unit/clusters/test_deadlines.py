@@ -1,9 +1,9 @@
 import pytest
 
 from corpusmill.clusters.base import DeadlineError
+from corpusmill.clusters.kubernetes.annotations import stamp
 from corpusmill.clusters.kubernetes.deadlines import check_deadlines, phase_change
-from corpusmill.clusters.kubernetes.marks import stamp
-from corpusmill.clusters.kubernetes.standing import Standing
+from corpusmill.clusters.kubernetes.status import ClusterStatus
 from corpusmill.recipe.cluster_kinds import parse_cluster
 
 SETTINGS = parse_cluster({"kind": "kuberay", "image": "w", "startup_timeout": 250, "queue_timeout": 1000})
@@ -13,11 +13,11 @@ def live_through(*phases):
     """Each lasts 100 seconds."""
     cluster = {"metadata": {"name": "c", "annotations": {}}}
     for phase in phases:
-        standing = Standing(phase, "why")
-        known = cluster["metadata"]["annotations"] | phase_change(cluster, standing)
+        status = ClusterStatus(phase, "why")
+        known = cluster["metadata"]["annotations"] | phase_change(cluster, status)
         known["corpusmill/phase-since"] = stamp(-100)
         cluster["metadata"]["annotations"] = {key: value for key, value in known.items() if value}
-        check_deadlines(cluster, standing, SETTINGS)
+        check_deadlines(cluster, status, SETTINGS)
 
 
 def test_going_to_and_fro_restarts_no_clock_but_being_ready_does():

@@ -5,8 +5,8 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
+from corpusmill.clusters.kubernetes.annotations import Owner
 from corpusmill.clusters.kubernetes.manifests import manifests
-from corpusmill.clusters.kubernetes.marks import Owner
 from corpusmill.clusters.kubernetes.ray_cluster import RAY_VERSION
 from corpusmill.errors import UserError
 from corpusmill.recipe.cluster_kinds import parse_cluster

@@ -74,8 +74,8 @@ def test_room_to_grow_counts_after_room_to_start_and_before_nearness():
 
 
 def test_free_cores_that_are_spread_over_nodes_do_not_hold_a_large_pod():
-    [standing] = rank([Candidate("a", [Pods(1, {"cpu": 6})], nodes=[Node(SIZE, {"cpu": 4})] * 9)], [])
-    assert standing.fit is Fit.LATER
+    [option] = rank([Candidate("a", [Pods(1, {"cpu": 6})], nodes=[Node(SIZE, {"cpu": 4})] * 9)], [])
+    assert option.fit is Fit.LATER
 
 
 @pytest.mark.parametrize(
@@ -113,11 +113,11 @@ def test_neither_the_order_of_the_list_nor_a_loser_changes_the_choice(pool, chan
 @given(pools())
 def test_a_fit_now_is_within_the_queue_and_every_cluster_gets_its_line(pool):
     by_name = {one.name: one for one in pool}
-    for standing, line in zip(ranked := rank(pool, DATA), in_words(ranked), strict=True):
-        one = by_name[standing.name]
-        verdict = "passed over" if one.refusal else "chosen" if standing is ranked[0] else "lost, because"
+    for option, line in zip(ranked := rank(pool, DATA), in_words(ranked), strict=True):
+        one = by_name[option.name]
+        verdict = "passed over" if one.refusal else "chosen" if option is ranked[0] else "lost, because"
         assert line.startswith(f"{one.name}: {verdict}")
-        if standing.fit is Fit.NOW:
+        if option.fit is Fit.NOW:
             assert total(one.gang)["cpu"] <= one.queue_room.get("cpu", 99) and pack(one.gang, one.nodes)
 
 

@@ -11,7 +11,7 @@ def heavy_imports(code):
 
 
 def test_a_job_imports_nothing_heavy_until_a_piece_needs_it():
-    assert heavy_imports("import corpusmill.engine.job, corpusmill.stages.publish, corpusmill.text.tokenizer") == []
+    assert heavy_imports("import corpusmill.engine.job, corpusmill.stages.publish.run, corpusmill.text.tokenizer") == []
 
 
 def test_a_warmed_up_install_derives_no_model_again():

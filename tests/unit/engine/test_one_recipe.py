@@ -3,7 +3,7 @@
 import pytest
 
 from corpusmill.airflow import CurationDag
-from corpusmill.recipe.graph import stages_of
+from corpusmill.stages.graph import stages_of
 from tests.support.data import ARTICLES, write_jsonl
 
 CLUSTERS = [

@@ -2,9 +2,9 @@ import pytest
 
 from corpusmill.errors import UserError
 from corpusmill.recipe.filtering import rules_for
-from corpusmill.recipe.graph import stages_of
 from corpusmill.recipe.languages import language_code
 from corpusmill.recipe.loading import load_recipe, parse_recipe
+from corpusmill.stages.graph import stages_of
 
 PATHS = {"input": "/in", "output": "/out"}
 

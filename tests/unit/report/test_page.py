@@ -6,6 +6,7 @@ import pytest
 
 from corpusmill.engine.protocol import packed_tab, result_line, tab_line, unpack_tab
 from corpusmill.report.page import Curation, render
+from corpusmill.stages.graph import REASONS
 from tests.support.data import ARTICLES, SAMPLE, prose, write_jsonl
 
 ON = dict.fromkeys(["dedup", "language", "quality", "pii", "toxicity", "tokenize"], True)
@@ -69,8 +70,10 @@ def test_what_travels_to_airflow_holds_no_text_and_makes_the_same_page(mill):
     quoted = [json.dumps(one["text"][1:20], ensure_ascii=False)[1:-1] for one in examples if len(one["text"]) > 20]
     assert (len(quoted) > 3, [text for text in quoted if text in travelling]) == (True, [])
     tab = unpack_tab(packed_tab(f"noise\n{tab_line(result.pop('tab'))}\n{result_line('publish', result)}"))
-    assert render([Curation(report=tab["report"], dataset=tab["dataset"], examples=examples)]) == page_of(dataset)
-    assert "Airflow cannot read the data set" in render([Curation(report=tab["report"])])
+    assert render([Curation(report=tab["report"], dataset=tab["dataset"], examples=examples)], REASONS) == page_of(
+        dataset
+    )
+    assert "Airflow cannot read the data set" in render([Curation(report=tab["report"])], REASONS)
 
 
 @pytest.mark.parametrize("preset", ["default", "fineweb2"])

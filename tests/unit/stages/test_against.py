@@ -7,7 +7,7 @@ import pytest
 
 from corpusmill.errors import UserError
 from corpusmill.formats.index import SETTINGS
-from corpusmill.stages import duplicates
+from corpusmill.stages.shared import groups
 from corpusmill.text import minhash
 from tests.support.data import prose, words, write_jsonl
 from tests.support.inline import Mill
@@ -31,7 +31,7 @@ def twins(dataset):
 def test_d9_only_the_later_run_loses_documents_and_each_row_names_the_earlier_one(
     tmp_path, monkeypatch, documents_per_group
 ):
-    monkeypatch.setattr(duplicates, "DOCUMENTS_PER_GROUP", documents_per_group)
+    monkeypatch.setattr(groups, "DOCUMENTS_PER_GROUP", documents_per_group)
     a, first = publish(tmp_path / "a", {f"a{n}": prose(n) for n in range(3)}, dedup=True)
     c, third = publish(tmp_path / "c", {"c0": prose(0), "c1": near(1), "c7": prose(7)})
     content = first.content()
@@ -103,7 +103,7 @@ def test_what_cannot_be_compared_is_refused_by_its_cause(tmp_path):
 
 @pytest.mark.parametrize("documents_per_group", [1, 1000])
 def test_indexes_of_both_versions_match_what_is_like_their_documents(tmp_path, monkeypatch, documents_per_group):
-    monkeypatch.setattr(duplicates, "DOCUMENTS_PER_GROUP", documents_per_group)
+    monkeypatch.setattr(groups, "DOCUMENTS_PER_GROUP", documents_per_group)
 
     def with_signs(seed):
         return prose(seed).replace(" ", " é + ")

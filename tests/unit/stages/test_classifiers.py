@@ -1,8 +1,8 @@
 import fasttext
 import pytest
 
+from corpusmill.engine.cleaning import clean
 from corpusmill.errors import UserError
-from corpusmill.store.cleaning import clean
 from tests.support.data import ARTICLES, SAMPLE, write_jsonl
 
 TEXTS = {"en": ARTICLES["en-1"], "de": "</s> " + ARTICLES["de-1"], "brief": " ".join(ARTICLES["en-2"].split()[:20])}

@@ -9,11 +9,12 @@ from pkgutil import iter_modules
 import pytest
 
 from corpusmill import stages
+from corpusmill.engine import cleaning
 from corpusmill.errors import CorpusmillError, UserError
-from corpusmill.stages import measuring
-from corpusmill.store import cleaning, events, leases
+from corpusmill.runtime import measuring
+from corpusmill.runtime.pieces import Step
+from corpusmill.store import events, leases
 from corpusmill.store.folder import Folder
-from corpusmill.store.pieces import Step
 from tests.support.data import ARTICLES, Dataset, prose, write_jsonl
 from tests.support.inline import Mill
 

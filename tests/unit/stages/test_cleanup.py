@@ -8,9 +8,10 @@ from threading import Thread
 import pytest
 from huggingface_hub import constants
 
+from corpusmill.engine.cleaning import clean
 from corpusmill.errors import UserError
-from corpusmill.stages import duplicates, plan
-from corpusmill.store.cleaning import clean
+from corpusmill.stages.plan import run as plan
+from corpusmill.stages.shared import groups
 from tests.support.data import outside_data, prose, write_jsonl
 
 URLS = {
@@ -116,7 +117,7 @@ def test_repair_mends_damage_before_dedup_and_leaves_the_rest(mill):
 
 @pytest.mark.parametrize("per_group", [2, 1000])
 def test_lines_that_distinct_documents_share_are_cut_before_they_are_measured(mill, monkeypatch, per_group):
-    monkeypatch.setattr(duplicates, "DOCUMENTS_PER_GROUP", per_group)
+    monkeypatch.setattr(groups, "DOCUMENTS_PER_GROUP", per_group)
     monkeypatch.setattr(plan, "shard_size", lambda size: 700)
     footer, stays = "All rights reserved.", "Home\n----------------\n"
     for number in range(4):

@@ -4,7 +4,8 @@ import random
 import pyarrow as pa
 import pytest
 
-from corpusmill.stages import duplicates, fuzzy_dedup
+from corpusmill.stages.dedup import fuzzy
+from corpusmill.stages.shared import groups
 from corpusmill.text.lsh import find_twins
 from corpusmill.text.minhash import signatures
 from tests.support.data import ARTICLES, prose, words, write_jsonl
@@ -56,8 +57,8 @@ def test_duplicates_that_go_with_a_filtered_survivor_are_counted(mill):
 
 @pytest.mark.parametrize("per_group", [25, 70, 10_000])
 def test_any_partitioning_gives_the_result_of_one_pass(mill, monkeypatch, per_group):
-    monkeypatch.setattr(duplicates, "DOCUMENTS_PER_GROUP", per_group)
-    monkeypatch.setattr(fuzzy_dedup, "ROWS_PER_WALK", 5)
+    monkeypatch.setattr(groups, "DOCUMENTS_PER_GROUP", per_group)
+    monkeypatch.setattr(fuzzy, "ROWS_PER_WALK", 5)
     generator = random.Random(per_group)
     chains = [" ".join(words(seed, 500)[n : n + 150]) for seed in range(3) for n in range(0, 300, 5)]
     texts = [*chains, *generator.sample(chains, 40), *map(prose, range(10, 30))]
@@ -93,8 +94,8 @@ def test_a_page_template_and_a_chain_drop_nothing_that_is_unlike(mill):
 
 
 def test_near_copies_of_one_page_leave_one_survivor_and_few_edges(mill, monkeypatch):
-    monkeypatch.setattr(duplicates, "DOCUMENTS_PER_GROUP", 1000)
-    monkeypatch.setattr(fuzzy_dedup, "ROWS_PER_WALK", 500)
+    monkeypatch.setattr(groups, "DOCUMENTS_PER_GROUP", 1000)
+    monkeypatch.setattr(fuzzy, "ROWS_PER_WALK", 500)
     page = prose(1, 150)
     for file in range(8):
         write_jsonl(mill.input / f"{file}.jsonl", [f"{page} {file}x{n}" for n in range(1000)])

@@ -7,7 +7,7 @@ import pytest
 
 from corpusmill.formats import columns, jsonl_output, mixed, padding
 from corpusmill.formats.records import Layout
-from corpusmill.stages import plan
+from corpusmill.stages.plan import run as plan
 from corpusmill.store.folder import Folder
 from tests.support.data import write_jsonl
 

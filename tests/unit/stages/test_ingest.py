@@ -10,7 +10,7 @@ import pytest
 
 from corpusmill.errors import StorageError, UserError
 from corpusmill.formats import jsonl, records
-from corpusmill.stages import plan
+from corpusmill.stages.plan import run as plan
 from tests.support.data import outside_data, prose, write_jsonl
 from tests.unit.formats.samples import WRITERS, as_arrow, as_csv, as_parquet, response
 
@@ -134,7 +134,9 @@ def test_a_storage_fault_is_not_recorded_as_bad_data(mill, monkeypatch, name):
 
     (mill.input / name).write_bytes(SAME_RECORDS[name])
     mill.stages(["plan"])
-    monkeypatch.setattr("corpusmill.stages.inputs.Source", lambda file, *rest: records.Source(Failing(file), *rest))
+    monkeypatch.setattr(
+        "corpusmill.stages.shared.inputs.Source", lambda file, *rest: records.Source(Failing(file), *rest)
+    )
     with pytest.raises(StorageError, match="connection reset"):
         mill.stages(["ingest"])
 

@@ -19,8 +19,8 @@ from corpusmill.cli.funnel import print_funnel
 from corpusmill.cli.terminal import Terminal
 from corpusmill.errors import UserError
 from corpusmill.formats import rows
-from corpusmill.stages import plan
-from corpusmill.stages.losses import Losses, Tally
+from corpusmill.stages.plan import run as plan
+from corpusmill.stages.shared.losses import Losses, Tally
 from corpusmill.store.files import ListedFile
 from tests.support.data import prose, write_jsonl
 from tests.support.inline import Mill
@@ -204,7 +204,8 @@ def test_a_file_that_changes_while_it_is_read_fails_the_run_by_name(mill, monkey
     (file := mill.input / name).write_bytes(content := WRITERS[name](["word " * 2000] * 500))
     mill.stages(["plan"])
     monkeypatch.setattr(
-        "corpusmill.stages.ingest.with_partition_values", lambda table, _: file.write_bytes(change(content)) and table
+        "corpusmill.stages.ingest.reading.with_partition_values",
+        lambda table, _: file.write_bytes(change(content)) and table,
     )
     with pytest.raises(UserError, match=f"{name} changed while the run was reading it"):
         mill.stages(["ingest"], max_error_rate=1)

@@ -9,9 +9,10 @@ from typer.testing import CliRunner
 
 import corpusmill
 from corpusmill.cli.main import app
+from corpusmill.engine.cleaning import clean
 from corpusmill.errors import ClusterError, StorageError, UserError
-from corpusmill.stages.own import NotInstalledError, check_stages
-from corpusmill.store.cleaning import clean
+from corpusmill.extensions.user_code import NotInstalledError
+from corpusmill.extensions.user_stages import check_stages
 from tests.support.data import ROOT, need, write_jsonl
 from tests.support.manual import blocks
 

@@ -8,9 +8,11 @@ import pyarrow as pa
 import pytest
 
 from corpusmill.errors import UserError
-from corpusmill.recipe.graph import stages_of
 from corpusmill.report.fates import find
-from corpusmill.stages import parts, placing, plan
+from corpusmill.runtime import parts
+from corpusmill.stages.graph import stages_of
+from corpusmill.stages.plan import run as plan
+from corpusmill.stages.publish import placing
 from corpusmill.store.folder import Folder
 from tests.support.data import ARTICLES, SAMPLE, Dataset, prose, write_jsonl
 from tests.support.inline import Mill

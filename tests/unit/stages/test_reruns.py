@@ -2,12 +2,14 @@ import json
 import shutil
 from contextlib import suppress
 
-import pyarrow.parquet as pq
 import pytest
 
 from corpusmill.errors import UserError
-from corpusmill.stages import filter, plan, split
+from corpusmill.stages.filter import run as filter
+from corpusmill.stages.partition import run as split
+from corpusmill.stages.plan import run as plan
 from corpusmill.store.folder import Folder
+from corpusmill.store.work import WorkFolder
 from tests.support.data import ARTICLES, Dataset, prose, write_jsonl
 from tests.support.inline import Mill
 
@@ -98,10 +100,16 @@ def test_a_deleted_data_set_is_published_again(filled):
     assert filled.curate().content() == content
 
 
-def test_nothing_is_published_unless_the_files_balance(filled):
+def test_nothing_is_published_unless_the_files_balance(filled, monkeypatch):
+    """The fault is in a step, so the file that lacks a row has the right checksum."""
+    store_table = WorkFolder.store_table
+
+    def lose_a_row(work, name, table, **options):
+        is_kept = name.startswith("filtered/") and name.count(".") == 1
+        return store_table(work, name, table.slice(1) if is_kept else table, **options)
+
+    monkeypatch.setattr(WorkFolder, "store_table", lose_a_row)
     filled.stages(["plan", "ingest", "split", "filter"])
-    file = next(filled.output.glob(f"work/filtered/{'?' * 32}.parquet"))
-    pq.write_table(pq.read_table(file).slice(1), file)
     with pytest.raises(UserError, match="6 records were read, but the files hold 5 kept"):
         filled.stages(["publish"])
     assert not (filled.output / "latest.json").exists()
@@ -143,7 +151,7 @@ def test_split_keeps_the_inputs_order_across_blocks_and_lists_no_range_in_a_mark
 def test_a_store_from_a_newer_release_is_refused(mill):
     write_jsonl(mill.input / "a.jsonl", [prose(1)])
     mill.curate()
-    for file in mill.output.glob("work/plan/*.json"):
+    for file in mill.output.glob("work/manifests/*/summary.json"):
         file.write_text(json.dumps({"format_version": 2}))
     with pytest.raises(UserError, match="written by a newer corpusmill"):
         mill.curate()

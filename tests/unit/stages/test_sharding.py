@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from corpusmill.engine.protocol import result_line
-from corpusmill.stages.parts import language_parts, shard_parts
-from corpusmill.stages.sharding import MIB, pack
+from corpusmill.runtime.parts import language_parts, shard_parts
+from corpusmill.runtime.sharding import MIB, pack
 
 
 def covered(parts):

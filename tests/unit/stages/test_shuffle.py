@@ -1,12 +1,12 @@
 import pytest
 
-from corpusmill.stages import shuffling
+from corpusmill.stages.publish import shuffling
 from tests.support.data import prose, write_jsonl
 
 
 @pytest.fixture
 def filled(mill, monkeypatch):
-    monkeypatch.setattr("corpusmill.stages.plan.shard_size", lambda size: 3000)
+    monkeypatch.setattr("corpusmill.stages.plan.run.shard_size", lambda size: 3000)
     for file in range(6):
         write_jsonl(mill.input / f"{file}.jsonl", [prose(20 * file + row, 10) for row in range(20)])
     return mill
@@ -33,7 +33,7 @@ def test_a_shard_is_read_by_its_own_block_alone(filled, monkeypatch):
 
 
 def test_a_shard_that_is_dealt_nothing_is_left_out(mill, monkeypatch):
-    monkeypatch.setattr("corpusmill.stages.plan.shard_size", lambda size: 100)
+    monkeypatch.setattr("corpusmill.stages.plan.run.shard_size", lambda size: 100)
     for file in range(8):
         write_jsonl(mill.input / f"{file}.jsonl", [prose(file, 10)])
     dataset = mill.curate(tokenize={"shuffle_seed": 0})

@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 
 from corpusmill.formats import fields
 from corpusmill.formats.mixed import as_published, is_mixed
-from corpusmill.stages import plan
+from corpusmill.stages.plan import run as plan
 from tests.support.data import write_jsonl
 from tests.support.inline import Mill
 from tests.support.values import (

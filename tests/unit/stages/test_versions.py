@@ -8,7 +8,7 @@ from importlib import import_module
 import pytest
 
 from corpusmill import stages
-from corpusmill.store.pieces import Step
+from corpusmill.runtime.pieces import Step
 from tests.support.data import ROOT, need
 from tests.support.step_results import RECORD, changed_steps, step_results, steps_of
 

@@ -18,17 +18,17 @@ from corpusmill.airflow.run_recipe import recipe_of
 from corpusmill.airflow.triggers.polling import Event
 from corpusmill.airflow.triggers.stage_pod import StagePodTrigger
 from corpusmill.clusters.kinds import on_kubernetes
+from corpusmill.clusters.kubernetes.annotations import annotations_of
 from corpusmill.clusters.kubernetes.api import PODS, Kubernetes, Object, is_ending
 from corpusmill.clusters.kubernetes.cluster import KubeRayCluster
-from corpusmill.clusters.kubernetes.marks import annotations_of
 from corpusmill.clusters.kubernetes.pod_template import overlay
 from corpusmill.clusters.kubernetes.stage_pod import COMMAND, STORE, stage_pod
-from corpusmill.clusters.kubernetes.stage_pod_standing import endings, has_ended, has_succeeded
+from corpusmill.clusters.kubernetes.stage_pod_status import endings, has_ended, has_succeeded
 from corpusmill.clusters.names import stable_name
 from corpusmill.engine.protocol import Progress, error_of, last_result, result_line
 from corpusmill.errors import ClusterError, CorpusmillError, UserError
-from corpusmill.recipe.graph import POD_PREFIX
 from corpusmill.recipe.loading import parse_recipe
+from corpusmill.runtime.declaration import POD_PREFIX
 
 _WORK = "corpusmill/work"
 _LOG_LINES = 50

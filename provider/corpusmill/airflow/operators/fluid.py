@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from corpusmill.airflow.failures import without_retry_for_user_errors
 from corpusmill.airflow.hooks.kubernetes import kubernetes_for
-from corpusmill.clusters.fluid.cache import FluidCache, delete_cache
+from corpusmill.clusters.kubernetes.fluid.cache import FluidCache, delete_cache
 from corpusmill.errors import UserError
 from corpusmill.recipe.fluid import Fluid
 from corpusmill.recipe.section import explain

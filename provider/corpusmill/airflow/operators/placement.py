@@ -8,14 +8,14 @@ from airflow.sdk import BaseOperator, Context
 from corpusmill.airflow.failures import without_retry_for_user_errors
 from corpusmill.airflow.pools import listed_pools, members_of
 from corpusmill.airflow.run_cluster import cluster_settings
-from corpusmill.clusters.kubernetes.marks import Owner
+from corpusmill.clusters.kubernetes.annotations import Owner
 from corpusmill.clusters.pool.policy import in_words
 from corpusmill.errors import UserError
 from corpusmill.recipe.pool import PoolSettings
 
 
 class ChooseClusterOperator(BaseOperator):
-    """Logs the standing of each cluster in a pool, and creates nothing.
+    """Logs how each cluster in a pool ranks, and creates nothing.
 
     It returns the best one's ``name``, ``conn_id``, ``scheduler``, ``namespace`` and ``queue``.
 

@@ -9,7 +9,7 @@ from corpusmill.airflow.failures import without_retry_for_user_errors
 from corpusmill.airflow.hooks.kubernetes import kubernetes_for
 from corpusmill.airflow.pools import LedgerInVariables
 from corpusmill.airflow.run_cluster import UNNAMED_DEPLOYMENT, deployment_name
-from corpusmill.clusters.kubernetes.marks import Owner
+from corpusmill.clusters.kubernetes.annotations import Owner
 from corpusmill.clusters.kubernetes.reaper import reap
 
 

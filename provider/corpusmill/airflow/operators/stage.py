@@ -20,8 +20,8 @@ from corpusmill.clusters.names import stable_name
 from corpusmill.engine.protocol import Request, error_of, last_result, packed_tab
 from corpusmill.errors import ClusterError
 from corpusmill.recipe.cluster_kinds import parse_cluster
-from corpusmill.recipe.graph import stages_of
 from corpusmill.recipe.loading import parse_recipe
+from corpusmill.stages.graph import stages_of
 
 RESULT_KEY = "result"
 

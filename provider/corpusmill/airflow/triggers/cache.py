@@ -6,8 +6,8 @@ from typing import Any
 
 from corpusmill.airflow.hooks.kubernetes import kubernetes_for
 from corpusmill.airflow.triggers.polling import ClusterPollingTrigger, Event, PollingTrigger
-from corpusmill.clusters.fluid.cache import standing_of
 from corpusmill.clusters.kubernetes.api import Kubernetes
+from corpusmill.clusters.kubernetes.fluid.cache import status_of
 
 
 class FluidCacheTrigger(PollingTrigger):
@@ -20,7 +20,7 @@ class FluidCacheTrigger(PollingTrigger):
         return kubernetes_for(self._conn_id, self._namespace)
 
     def check(self) -> Event | None:
-        has_ended, words = standing_of(self._api, self._name)
+        has_ended, words = status_of(self._api, self._name)
         self.say(words)
         return {"ended": True} if has_ended else None
 

@@ -7,7 +7,7 @@ from corpusmill.airflow.triggers.polling import ClusterPollingTrigger, Event
 from corpusmill.clusters.base import ClusterGoneError
 from corpusmill.clusters.kinds import on_kubernetes
 from corpusmill.clusters.kubernetes.api import PODS, Object, is_ending
-from corpusmill.clusters.kubernetes.stage_pod_standing import doing, has_ended
+from corpusmill.clusters.kubernetes.stage_pod_status import doing, has_ended
 from corpusmill.errors import ClusterError
 
 

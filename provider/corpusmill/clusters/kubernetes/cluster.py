@@ -5,10 +5,9 @@ import time
 from collections.abc import Mapping
 
 from corpusmill.clusters.base import Cluster, ClusterGoneError
-from corpusmill.clusters.fluid.cache import DATASETS, FluidCache
 from corpusmill.clusters.http import UnreachableError
 from corpusmill.clusters.jobs_api import DASHBOARD_PORT, JobsClient
-from corpusmill.clusters.kubernetes import marks
+from corpusmill.clusters.kubernetes import annotations
 from corpusmill.clusters.kubernetes.api import (
     RAY_CLUSTERS,
     SECONDS_FOR_A_NAME_TO_BE_FREED,
@@ -18,40 +17,41 @@ from corpusmill.clusters.kubernetes.api import (
     is_ending,
 )
 from corpusmill.clusters.kubernetes.deadlines import check_deadlines, phase_change, times_to_start
+from corpusmill.clusters.kubernetes.fluid.cache import DATASETS, FluidCache
 from corpusmill.clusters.kubernetes.manifests import scheduler_for
 from corpusmill.clusters.kubernetes.ray_cluster import ray_cluster
 from corpusmill.clusters.kubernetes.sizing import grown, workers_for
-from corpusmill.clusters.kubernetes.standing import Standing, is_up, standing_of
+from corpusmill.clusters.kubernetes.status import ClusterStatus, is_up, status_of
 from corpusmill.clusters.kubernetes.storage_secret import secret_name, storage_secret
 from corpusmill.errors import ClusterError
 from corpusmill.recipe.kuberay import KubeRaySettings
 
 
 class KubeRayCluster(Cluster):
-    def __init__(self, name: str, settings: KubeRaySettings, api: Kubernetes, owner: marks.Owner) -> None:
+    def __init__(self, name: str, settings: KubeRaySettings, api: Kubernetes, owner: annotations.Owner) -> None:
         super().__init__(name, None, settings.python)
         self.settings = settings
         self.api = api
         self._owner = owner
         self._scheduler = scheduler_for(settings)
         self._cache = settings.cache and FluidCache(api, name, settings.cache.fluid)
-        self._cache_labels = owner.labels | {marks.CACHE_OF: name}
+        self._cache_labels = owner.labels | {annotations.CACHE_OF: name}
         self._clients: dict[str, JobsClient] = {}
 
     def _annotate(self, annotations: Object) -> Object | None:
         return self.api.patch(RAY_CLUSTERS, self.name, {"metadata": {"annotations": annotations}})
 
     def _lease(self) -> dict[str, str]:
-        return {marks.EXPIRES: marks.stamp(self.settings.lease)}
+        return {annotations.EXPIRES: annotations.stamp(self.settings.lease)}
 
     def _join_or_create(self, user: str) -> Object | None:
-        use = {marks.user_key(user): user, **self._lease()}
+        use = {annotations.user_key(user): user, **self._lease()}
         if found := self._annotate(use):
             return found
         cluster = ray_cluster(self.name, self.settings, self._owner)
         cluster = self._scheduler.enrol(self._cache.dataset.mounted_in(cluster) if self._cache else cluster)
         longest = self.settings.queue_timeout + self.settings.startup_timeout + self.settings.run_timeout
-        cluster["metadata"]["annotations"] |= {**use, marks.ENDS_BY: marks.stamp(longest)}
+        cluster["metadata"]["annotations"] |= {**use, annotations.ENDS_BY: annotations.stamp(longest)}
         self._scheduler.check(self.api, cluster)
         return self.api.create(RAY_CLUSTERS, cluster)
 
@@ -69,9 +69,9 @@ class KubeRayCluster(Cluster):
         self._scheduler.submit(self.api, cluster)
 
     def release(self, user: str) -> None:
-        cluster = self._annotate({marks.user_key(user): None})
+        cluster = self._annotate({annotations.user_key(user): None})
         # The delete fails if a new user has joined meanwhile, but also after any other change.
-        while cluster and not marks.users_of(cluster) and not is_ending(cluster):
+        while cluster and not annotations.users_of(cluster) and not is_ending(cluster):
             deleted = self.api.delete(RAY_CLUSTERS, self.name, if_unchanged=cluster)
             cluster = None if deleted else self.api.get(RAY_CLUSTERS, self.name)
         if cluster is None or is_ending(cluster):
@@ -102,7 +102,7 @@ class KubeRayCluster(Cluster):
 
     def caching(self) -> tuple[bool, str]:
         self._current()
-        return self._cache.standing() if self._cache else super().caching()
+        return self._cache.status() if self._cache else super().caching()
 
     def grow(self, input_bytes: int) -> str | None:
         if (group := self.settings.auto_group) is None:
@@ -120,42 +120,42 @@ class KubeRayCluster(Cluster):
     def _current(self) -> Object:
         if (cluster := self.found()) is None:
             raise ClusterGoneError(f"There is no RayCluster {self.name} in the namespace {self.api.namespace}")
-        if -marks.seconds_since(cluster, marks.EXPIRES) < 0.9 * self.settings.lease:
+        if -annotations.seconds_since(cluster, annotations.EXPIRES) < 0.9 * self.settings.lease:
             self._annotate(self._lease())
         return cluster
 
     def keep_alive(self) -> Object:
         """The RayCluster, for a user that needs no Ray. Renews its lease, and raises past its `run_timeout`."""
-        check_deadlines(cluster := self._current(), Standing("ready"), self.settings)
+        check_deadlines(cluster := self._current(), ClusterStatus("ready"), self.settings)
         return cluster
 
-    def _note(self, cluster: Object, standing: Standing) -> str | None:
-        if changes := phase_change(cluster, standing):
+    def _note(self, cluster: Object, status: ClusterStatus) -> str | None:
+        if changes := phase_change(cluster, status):
             self._annotate(changes)
-        check_deadlines(cluster, standing, self.settings)
-        return standing.reason and f"{standing.phase}. {standing.reason}"
+        check_deadlines(cluster, status, self.settings)
+        return status.reason and f"{status.phase}. {status.reason}"
 
-    def _with_cache(self, standing: Standing) -> Standing:
+    def _with_cache(self, status: ClusterStatus) -> ClusterStatus:
         if not self._cache or not (unbound := self._cache.why_unbound()):
-            return standing
+            return status
         # The last user of an earlier RayCluster may have deleted the cache after this one had adopted it.
         self._cache.restore(self._cache_labels)
-        if standing.phase == "queued":
-            return Standing("queued", f"{standing.reason}; {unbound}")
+        if status.phase == "queued":
+            return ClusterStatus("queued", f"{status.reason}; {unbound}")
         if self._cache.lacks_nodes():
-            return Standing("queued", f"{unbound}; its pods have no nodes yet")
-        return Standing("starting", unbound)
+            return ClusterStatus("queued", f"{unbound}; its pods have no nodes yet")
+        return ClusterStatus("starting", unbound)
 
     def waiting_for(self) -> str | None:
         cluster = self._current()
         if not is_up(cluster):
-            standing = standing_of(self.api, cluster, self._scheduler)
-            return self._note(cluster, self._with_cache(standing))
+            status = status_of(self.api, cluster, self._scheduler)
+            return self._note(cluster, self._with_cache(status))
         try:
             self._jobs_of(cluster).version()
         except UnreachableError as error:
-            return self._note(cluster, Standing("starting", str(error)))
-        return self._note(cluster, Standing("ready"))
+            return self._note(cluster, ClusterStatus("starting", str(error)))
+        return self._note(cluster, ClusterStatus("ready"))
 
     def dashboard(self) -> str:
         address = self.settings.dashboard_url or f"http://{{name}}-head-svc.{{namespace}}.svc:{DASHBOARD_PORT}"
@@ -179,6 +179,6 @@ class KubeRayCluster(Cluster):
 
     def jobs(self) -> JobsClient:
         cluster = self._current()
-        if marks.READY_AT not in marks.annotations_of(cluster):
+        if annotations.READY_AT not in annotations.annotations_of(cluster):
             raise ClusterGoneError(f"The RayCluster {self.name} is not running yet")
         return self._jobs_of(cluster)

@@ -3,9 +3,9 @@
 from datetime import datetime
 
 from corpusmill.clusters.base import DeadlineError
+from corpusmill.clusters.kubernetes.annotations import READY_AT, annotations_of, seconds_since, stamp
 from corpusmill.clusters.kubernetes.api import Object
-from corpusmill.clusters.kubernetes.marks import READY_AT, annotations_of, seconds_since, stamp
-from corpusmill.clusters.kubernetes.standing import Standing
+from corpusmill.clusters.kubernetes.status import ClusterStatus
 from corpusmill.recipe.kuberay import KubeRaySettings
 
 _PHASE, _SINCE = "corpusmill/phase", "corpusmill/phase-since"
@@ -23,26 +23,25 @@ def _seconds_in(cluster: Object, phase: str) -> float:
     return float(known.get(_earlier(phase), 0)) + (seconds_since(cluster, _SINCE) if known.get(_PHASE) == phase else 0)
 
 
-def phase_change(cluster: Object, standing: Standing) -> Object | None:
+def phase_change(cluster: Object, status: ClusterStatus) -> Object | None:
     """The annotations to write, if the phase is a new one."""
     known = annotations_of(cluster)
-    if standing.phase == known.get(_PHASE):
+    if status.phase == known.get(_PHASE):
         return None
-    changes = {_PHASE: standing.phase, _SINCE: stamp()}
-    if standing.phase == "ready":
+    changes = {_PHASE: status.phase, _SINCE: stamp()}
+    if status.phase == "ready":
         first = {} if READY_AT in known else {READY_AT: stamp(), _FIRST_QUEUED: f"{_seconds_in(cluster, 'queued'):.3f}"}
         return changes | dict.fromkeys(map(_earlier, _LIMITS)) | first
     return changes | {_earlier(phase): f"{_seconds_in(cluster, phase):.3f}" for phase in _LIMITS}
 
 
-def check_deadlines(cluster: Object, standing: Standing, settings: KubeRaySettings) -> None:
+def check_deadlines(cluster: Object, status: ClusterStatus, settings: KubeRaySettings) -> None:
     name = cluster["metadata"]["name"]
     if seconds_since(cluster, READY_AT) > settings.run_timeout:
         raise DeadlineError(f"{name} has been running for longer than its run_timeout of {settings.run_timeout:g} s")
-    if (setting := _LIMITS.get(standing.phase)) and _seconds_in(cluster, standing.phase) > getattr(settings, setting):
+    if (setting := _LIMITS.get(status.phase)) and _seconds_in(cluster, status.phase) > getattr(settings, setting):
         raise DeadlineError(
-            f"{name} is still {standing.phase} after its {setting} of {getattr(settings, setting):g} s. "
-            f"{standing.reason}"
+            f"{name} is still {status.phase} after its {setting} of {getattr(settings, setting):g} s. {status.reason}"
         )
 
 

@@ -1,8 +1,8 @@
 """All objects of a `kuberay` cluster."""
 
-from corpusmill.clusters.fluid.dataset import Dataset
+from corpusmill.clusters.kubernetes.annotations import Owner
 from corpusmill.clusters.kubernetes.api import Object
-from corpusmill.clusters.kubernetes.marks import Owner
+from corpusmill.clusters.kubernetes.fluid.dataset import Dataset
 from corpusmill.clusters.kubernetes.pod_template import overlay
 from corpusmill.clusters.kubernetes.ray_cluster import ray_cluster
 from corpusmill.clusters.kubernetes.scheduler import Scheduler

@@ -5,8 +5,8 @@ from decimal import Decimal
 from typing import Any
 
 from corpusmill.clusters.jobs_api import DASHBOARD_PORT
+from corpusmill.clusters.kubernetes.annotations import Owner
 from corpusmill.clusters.kubernetes.api import RAY_CLUSTERS, Object
-from corpusmill.clusters.kubernetes.marks import Owner
 from corpusmill.clusters.kubernetes.pod_template import pod_template
 from corpusmill.clusters.kubernetes.storage_secret import secret_name
 from corpusmill.errors import UserError

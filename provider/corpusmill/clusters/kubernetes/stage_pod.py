@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from functools import reduce
 from typing import Any
 
+from corpusmill.clusters.kubernetes.annotations import Owner
 from corpusmill.clusters.kubernetes.api import Object, owned_by
-from corpusmill.clusters.kubernetes.marks import Owner
 from corpusmill.clusters.kubernetes.pod_template import layer, literal, overlay, pod_template, resources
 from corpusmill.clusters.kubernetes.ray_cluster import with_storage
 from corpusmill.recipe.extensions import Container

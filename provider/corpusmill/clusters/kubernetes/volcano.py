@@ -82,8 +82,11 @@ class Volcano(Scheduler):
         enrolled: Object = overlay(deepcopy(cluster), {"metadata": {"labels": labels}, "spec": {"suspend": True}})
         for name, group in groups_of(enrolled).items():
             annotations = {"scheduling.k8s.io/group-name": pod_group, "volcano.sh/task-spec": name}
-            marks = {"metadata": {"labels": labels, "annotations": annotations}, "spec": {"schedulerName": "volcano"}}
-            group["template"] = overlay(group["template"], marks)
+            metadata = {
+                "metadata": {"labels": labels, "annotations": annotations},
+                "spec": {"schedulerName": "volcano"},
+            }
+            group["template"] = overlay(group["template"], metadata)
         return enrolled
 
     def companions(self, cluster: Object) -> list[Object]:

@@ -9,8 +9,8 @@ from copy import deepcopy
 from dataclasses import dataclass
 
 from corpusmill.clusters.base import RefusedError
+from corpusmill.clusters.kubernetes.annotations import annotations_of
 from corpusmill.clusters.kubernetes.api import EVENTS, PODS, RAY_CLUSTERS, Kubernetes, Object, unless_changed
-from corpusmill.clusters.kubernetes.marks import annotations_of
 from corpusmill.clusters.kubernetes.pod_template import overlay
 from corpusmill.clusters.kubernetes.ray_cluster import gang_counts, groups_of, pod_resources, quantity
 from corpusmill.clusters.kubernetes.scheduler import Scheduler
@@ -61,8 +61,11 @@ class YuniKorn(Scheduler):
             }
             if any(member["name"] == name for member in gang):
                 annotations["yunikorn.apache.org/task-group-name"] = name
-            marks = {"metadata": {"labels": labels, "annotations": annotations}, "spec": {"schedulerName": "yunikorn"}}
-            group["template"] = overlay(group["template"], marks)
+            metadata = {
+                "metadata": {"labels": labels, "annotations": annotations},
+                "spec": {"schedulerName": "yunikorn"},
+            }
+            group["template"] = overlay(group["template"], metadata)
         return enrolled
 
     def start(self, api: Kubernetes, cluster: Object) -> bool:

@@ -11,13 +11,13 @@ from typing import Any
 
 from corpusmill.clusters.base import Cluster, ClusterGoneError, DeadlineError, RefusedError
 from corpusmill.clusters.jobs_api import JobsClient
+from corpusmill.clusters.kubernetes.annotations import READY_AT, annotations_of, users_of
 from corpusmill.clusters.kubernetes.api import Object
 from corpusmill.clusters.kubernetes.cluster import KubeRayCluster
 from corpusmill.clusters.kubernetes.deadlines import starving_seconds
-from corpusmill.clusters.kubernetes.marks import READY_AT, annotations_of, users_of
 from corpusmill.clusters.pool.ledger import Ledger, Placement
 from corpusmill.clusters.pool.members import Members
-from corpusmill.clusters.pool.policy import Fit, Standing, in_words
+from corpusmill.clusters.pool.policy import Fit, Ranked, in_words
 from corpusmill.errors import CorpusmillError, UserError
 from corpusmill.recipe.pool import PoolSettings
 
@@ -127,7 +127,7 @@ class PoolCluster(Cluster):
                     self._members.cluster(member).delete()
             self._ledger.write(self.name, None)
 
-    def _move(self, placement: Placement, cluster: Object, ranked: list[Standing], why: str, **noted: Any) -> Placement:
+    def _move(self, placement: Placement, cluster: Object, ranked: list[Ranked], why: str, **noted: Any) -> Placement:
         for line in (f"{placement.member}: {why}", *in_words(ranked)):
             _log.info("%s", line)
         moved = replace(placement, member=ranked[0].name, leaving=placement.member, users=users_of(cluster), **noted)

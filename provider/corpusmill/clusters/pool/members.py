@@ -6,10 +6,10 @@ from dataclasses import replace
 from typing import TypeVar
 
 from corpusmill.clusters.http import UnreachableError
+from corpusmill.clusters.kubernetes.annotations import Owner
 from corpusmill.clusters.kubernetes.api import Kubernetes
 from corpusmill.clusters.kubernetes.cluster import KubeRayCluster
-from corpusmill.clusters.kubernetes.marks import Owner
-from corpusmill.clusters.pool.policy import Candidate, Fit, Standing, in_words, rank
+from corpusmill.clusters.pool.policy import Candidate, Fit, Ranked, in_words, rank
 from corpusmill.clusters.pool.survey import survey
 from corpusmill.errors import ClusterError, CorpusmillError, UserError
 from corpusmill.recipe.pool import Pool, PoolSettings
@@ -65,7 +65,7 @@ class Members:
         members = [name for name, member in self._pool.items() if self._settings.team in member.teams]
         return self._ask(members, lambda member: question(self.cluster(member, hasty=True)))
 
-    def choose(self, data: Sequence[str], starved: Collection[str] = (), but: Collection[str] = ()) -> list[Standing]:
+    def choose(self, data: Sequence[str], starved: Collection[str] = (), but: Collection[str] = ()) -> list[Ranked]:
         """The best first. Raises if none could ever take the run."""
         known = {
             name: Candidate(name, cost=member.cost, near=member.near, refusal=self._settings.why_not(member))

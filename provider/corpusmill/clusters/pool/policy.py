@@ -32,7 +32,7 @@ class Candidate:
 
 
 @dataclass(frozen=True)
-class Standing:
+class Ranked:
     name: str
     fit: Fit
     why: str
@@ -78,20 +78,20 @@ def _fit(candidate: Candidate, gang: Gang, nodes: Sequence[Node]) -> tuple[Fit, 
     return Fit.NOW, "the gang fits now"
 
 
-def rank(candidates: Sequence[Candidate], data: Sequence[str], starved: Collection[str] = ()) -> list[Standing]:
+def rank(candidates: Sequence[Candidate], data: Sequence[str], starved: Collection[str] = ()) -> list[Ranked]:
     """The best first: by the gang's fit, then by its fit when grown, then by nearness, then by cost."""
-    standings = []
+    ranking = []
     for one in candidates:
         near = sum(any(below(folder, location) is not None for folder in one.near) for location in data)
         nodes = _nodes_after_those_ahead(one)
         fit, why = _fit(one, one.gang, nodes)
         grown = _fit(one, one.largest, nodes)[0] if one.largest else Fit.NOW
-        standings.append(Standing(one.name, fit, why, near / max(len(data), 1), one.cost, one.name in starved, grown))
-    return sorted(standings, key=lambda standing: standing.rank)
+        ranking.append(Ranked(one.name, fit, why, near / max(len(data), 1), one.cost, one.name in starved, grown))
+    return sorted(ranking, key=lambda option: option.rank)
 
 
-def in_words(ranked: Sequence[Standing]) -> list[str]:
-    """Each cluster's standing, and why it lost."""
+def in_words(ranked: Sequence[Ranked]) -> list[str]:
+    """Each cluster's rank, and why it lost."""
     lines = []
     for one in ranked:
         if one.fit is Fit.NEVER:

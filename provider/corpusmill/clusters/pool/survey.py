@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
+from corpusmill.clusters.kubernetes.annotations import Owner
 from corpusmill.clusters.kubernetes.api import NODES, POD_GROUPS, PODS, QUEUES, Kubernetes, Object, condition
 from corpusmill.clusters.kubernetes.manifests import scheduler_for
-from corpusmill.clusters.kubernetes.marks import Owner
 from corpusmill.clusters.kubernetes.ray_cluster import (
     Amounts,
     amounts,

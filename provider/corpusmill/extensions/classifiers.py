@@ -1,0 +1,128 @@
+"""A recipe's classifiers as stage functions: fetched and tried by `plan`, and loaded once in each worker."""
+
+import json
+from dataclasses import asdict, replace
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+
+from corpusmill.errors import UserError
+from corpusmill.extensions.applying import settings_of
+from corpusmill.extensions.interface import PinnedStage, pin_function, stage
+from corpusmill.extensions.models import load_fasttext
+from corpusmill.recipe.extensions import Classifier
+from corpusmill.recipe.models import Recipe
+from corpusmill.recipe.section import unknown
+from corpusmill.runtime.devices import has_gpu
+from corpusmill.runtime.job import Job
+from corpusmill.store import models
+from corpusmill.store.files import exists
+from corpusmill.store.work import WorkFolder
+
+if TYPE_CHECKING:
+    from corpusmill.text.classifiers import Model
+
+_ONNX_FILES = ("model.onnx", "onnx/model.onnx")
+_EXPORT = (
+    "uvx --from optimum --with 'optimum-onnx[onnxruntime]' optimum-cli export onnx --task text-classification "
+    "--model {} FOLDER"
+)
+
+
+@cache
+def _fasttext_model(model: Path) -> "Model":
+    from corpusmill.text.classifiers import FastText
+
+    return FastText(load_fasttext(model, "The model"))
+
+
+@cache
+def _onnx_model(model: Path, tokenizer: Path, config: Path, max_tokens: int, batch_size: int, on_gpu: bool) -> "Model":
+    from corpusmill.text.onnx import SequenceClassifier
+
+    settings, definition = json.loads(config.read_bytes()), tokenizer.read_text("utf-8-sig")
+    return SequenceClassifier(model, definition, settings, max_tokens, batch_size, on_gpu)
+
+
+@stage(signals="score", labels="label", reads="text", version=1)
+def fasttext(batch: pa.RecordBatch, label: list[str], model: Path) -> dict[str, Any]:
+    return _fasttext_model(model).classify(batch["text"], label)
+
+
+@stage(signals="score", labels="label", reads="text", version=1)
+def onnx(
+    batch: pa.RecordBatch,
+    label: list[str],
+    model: Path,
+    tokenizer: Path,
+    config: Path,
+    max_tokens: int,
+    batch_size: int,
+) -> dict[str, Any]:
+    return _onnx_model(model, tokenizer, config, max_tokens, batch_size, has_gpu()).classify(batch["text"], label)
+
+
+def _onnx_files(model: str) -> dict[str, str]:
+    """`model` is a repository or a folder, or one ONNX file in either."""
+    home, names = model, _ONNX_FILES
+    if model.endswith(".onnx"):
+        home = model.rpartition("/")[0].removesuffix("/onnx")
+        names = (model.removeprefix(f"{home}/"),) * 2
+    home = home.removeprefix("hf://")
+    if home.startswith("/") and not exists(home):
+        raise UserError(f"The model {home} does not exist")
+    found = {"config": models.file_in(home, "config.json")}
+    if found["config"] is None:
+        raise UserError(f"{home} is no Hugging Face model: it has no config.json. For a fastText file, set kind.")
+    found["model"] = next(filter(None, (models.file_in(home, name) for name in names)), None)
+    if found["model"] is None:
+        raise UserError(f"{home} has no {names[0]}. Export it once, and name the folder: {_EXPORT.format(home)}")
+    found["tokenizer"] = models.file_in(home, "tokenizer.json")
+    if found["tokenizer"] is None:
+        raise UserError(f"{home} has no tokenizer.json")
+    return {setting: str(location) for setting, location in found.items()}
+
+
+def _pinned(settings: Classifier, work: WorkFolder) -> PinnedStage:
+    label = [one.removeprefix("__label__") for one in settings.label]
+    if settings.kind == "fasttext":
+        return pin_function(fasttext, {"model": models.keep(work, models.fetch(settings.model))}, label=label)
+    files = {setting: models.keep(work, location) for setting, location in _onnx_files(settings.model).items()}
+    pinned = pin_function(onnx, files, label=label, max_tokens=settings.max_tokens)
+    return replace(pinned, tuning={"batch_size": settings.batch_size})
+
+
+def pin_classifiers(recipe: Recipe, work: WorkFolder) -> list[dict[str, Any]]:
+    stages = []
+    for name, settings in recipe.classifiers.items():
+        try:
+            stages.append(asdict(replace(_pinned(settings, work), name=name, prefix=f"{name}_")))
+        except UserError as error:
+            raise UserError(f"classifiers.{name}: {error}") from None
+    return stages
+
+
+def check_classifiers(job: Job, stored: list[dict[str, Any]]) -> None:
+    for one in stored:
+        _check(job.recipe, job.work, PinnedStage(**one))
+
+
+def _check(recipe: Recipe, work: WorkFolder, pinned: PinnedStage) -> None:
+    """Refuse now what would otherwise fail, or keep the wrong documents, after dedup."""
+    settings = settings_of(work, pinned)
+    wanted = settings.pop("label")
+    try:
+        is_fasttext = recipe.classifiers[pinned.name].kind == "fasttext"
+        model = _fasttext_model(**settings) if is_fasttext else _onnx_model(**settings, on_gpu=False)
+        labels = model.try_out()
+    except UserError as error:
+        raise UserError(f"classifiers.{pinned.name}: {error}") from None
+    for label in (label for label in wanted if label not in labels):
+        raise UserError(f"classifiers.{pinned.name}.label: {unknown('label', label, labels)}")
+    if not wanted and len(labels) > 1 and f"{pinned.name}_score" in (recipe.filter or {}):
+        raise UserError(
+            f"classifiers.{pinned.name}: a bound on its score needs a label, out of {', '.join(labels[:20])}. "
+            "Without one, the score is that of whichever label wins."
+        )

@@ -1,0 +1,1 @@
+"""Private: what runs a stage. It knows stages only by their declarations."""

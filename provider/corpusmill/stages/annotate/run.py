@@ -1,0 +1,91 @@
+"""annotate: side files of signals and of spans to cut or redact. It drops nothing, so no threshold reruns it."""
+
+from dataclasses import replace
+from functools import partial
+
+from corpusmill.extensions.applying import apply, read_documents
+from corpusmill.extensions.interface import PinnedStage, pin_function
+from corpusmill.extensions.user_stages import user_stages_in
+from corpusmill.recipe.added_signals import requested_pii_signals
+from corpusmill.recipe.models import PROFANITY_CHECK
+from corpusmill.recipe.signals import SIGNALS_BY_SECTION
+from corpusmill.runtime.declaration import POD_PREFIX
+from corpusmill.runtime.job import Job
+from corpusmill.runtime.pieces import Piece, Result, step
+from corpusmill.runtime.row_cache import RowCache
+from corpusmill.runtime.row_keys import row_keys
+from corpusmill.stages.annotate import annotators, containers
+from corpusmill.stages.shared.coverage import names_model, scores_toxicity
+from corpusmill.stages.shared.entries import LanguageShard, Signals
+from corpusmill.stages.shared.side_files import SideFile
+from corpusmill.stages.shared.verdicts import own_shards
+from corpusmill.store.work import WorkFolder
+
+
+@step(version=2)
+def annotations(work: WorkFolder, key: str, shard: LanguageShard, stage: PinnedStage, cache: RowCache) -> SideFile:
+    documents = read_documents(work, shard.file, shard.language, stage)
+    table, computed = cache.complete(work, row_keys(documents), documents, partial(apply, work, key, stage, shard))
+    file = work.store_table(f"{key}.parquet", table)
+    cache.remember(work, [file])
+    return SideFile(file, computed)
+
+
+def _user_stages(job: Job) -> list[PinnedStage]:
+    return [stage for stage in user_stages_in(job.pinned) if not stage.edits_text]
+
+
+def _stages(job: Job, language: str) -> list[tuple[PinnedStage, bool]]:
+    """Each with whether `filter` applies its spans."""
+    recipe, pinned, stages = job.recipe, job.pinned, []
+    if recipe.quality:
+        cuts = "c4" in recipe.quality.rules
+        punctuation = cuts and recipe.quality.c4_terminal_punctuation
+        stages.append((pin_function(annotators.quality, c4_cuts=cuts, c4_terminal_punctuation=punctuation), True))
+    if recipe.pii:
+        names, libraries = names_model(job, language), pinned["pii"]["libraries"]
+        pii = pin_function(annotators.pii, depends_on=libraries, entities=recipe.pii.entities, names=names)
+        pii = replace(pii, signals=(*pii.signals, *requested_pii_signals(recipe)))
+        stages.append((pii, recipe.pii.action != "annotate"))
+    if recipe.toxicity and scores_toxicity(job, language):
+        files = {} if recipe.toxicity.model == PROFANITY_CHECK else {"model": pinned["toxicity"]}
+        stages.append(
+            (pin_function(annotators.toxicity, files, pinned["toxicity"], label=recipe.toxicity.label), False)
+        )
+    return stages + [(stage, False) for stage in _user_stages(job)]
+
+
+def _pieces(job: Job, shard: LanguageShard) -> list[tuple[Piece[SideFile], bool]]:
+    def piece(stage: PinnedStage, given: LanguageShard) -> Piece[SideFile]:
+        return annotations(given, stage, RowCache.of(job, shard, annotations, stage))
+
+    pieces = [(piece(stage, shard), edits) for stage, edits in _stages(job, shard.language)]
+    if search := job.recipe.decontaminate:
+        items = {"items": job.pinned["benchmarks"]["file"]}
+        stage = pin_function(annotators.decontaminate, items, ngram=search.ngram, min_words=search.min_words)
+        # A question that many pages copy is boilerplate, and its answer would stay.
+        pieces.append((piece(stage, replace(shard, file=shard.uncut or shard.file)), False))
+    return pieces
+
+
+def run(job: Job) -> Result:
+    shards = own_shards(job)
+    pieces = [_pieces(job, shard) for shard in shards]
+    written = iter(job.compute("side files", [piece for own in pieces for piece, _ in own]))
+    contained = {name: containers.side_files(job, name, shards) for name in job.recipe.containers}
+    entries = []
+    for index, shard in enumerate(shards):
+        files = [(next(written).file, edits) for _, edits in pieces[index]]
+        theirs = {name: results[index] for name, results in contained.items()}
+        is_unscored = job.recipe.toxicity and not scores_toxicity(job, shard.language)
+        entries.append(
+            Signals(
+                files=[*(file for file, _ in files), *(side.file for side in theirs.values() if side)],
+                edits=[file for file, edits in files if edits],
+                null_signals=list(SIGNALS_BY_SECTION["toxicity"]) if is_unscored else [],
+                waits_for=[POD_PREFIX + name for name, side in theirs.items() if side is None],
+            )
+        )
+    job.add(Signals, entries)
+    pending = {name: results.count(None) for name, results in contained.items() if containers.has_pod(job, name)}
+    return {"documents": sum(shard.documents for shard in shards), **({"pending": pending} if pending else {})}

@@ -1,0 +1,12 @@
+from corpusmill.recipe.filtering import RULE_SETTINGS
+from corpusmill.runtime.declaration import Stage
+
+STAGE = Stage(
+    "filter",
+    "Drop and redact.",
+    f"{__name__}.run",
+    reads=("shards", "signals"),
+    adds=("kept", "drops"),
+    settings=(*RULE_SETTINGS, "boilerplate", "pii.entities", "containers", "classifiers"),
+    reasons={"empty": "no text, or none left after the cuts"},
+)

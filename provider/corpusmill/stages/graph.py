@@ -1,0 +1,27 @@
+"""The list of stages. The DAG, the direct runner, the report and `explain` all read it."""
+
+from corpusmill.recipe.models import Recipe
+from corpusmill.runtime.declaration import Stage, linked
+from corpusmill.stages import annotate, classify, dedup, filter, ingest, language, partition, plan, publish, tokenize
+
+STAGES = linked(
+    [
+        plan.STAGE,
+        ingest.STAGE,
+        dedup.EXACT,
+        dedup.FUZZY,
+        language.STAGE,
+        partition.STAGE,
+        annotate.STAGE,
+        classify.STAGE,
+        filter.STAGE,
+        tokenize.STAGE,
+        publish.STAGE,
+    ]
+)
+REASONS = {reason: meaning for stage in STAGES for reason, meaning in stage.reasons.items()}
+
+
+def stages_of(recipe: Recipe) -> list[Stage]:
+    """The stages that the recipe leaves on, in running order."""
+    return linked([stage for stage in STAGES if stage.wanted(recipe)])

@@ -1,0 +1,28 @@
+from corpusmill.runtime.declaration import Pin, Stage
+
+STAGE = Stage(
+    "ingest",
+    "Read the input into shards.",
+    f"{__name__}.run",
+    reads=("sources", "overview"),
+    adds=("documents", "drops"),
+    settings=("max_error_rate", "limit"),
+    pins=(
+        Pin("block", ("block",), f"{__name__}.blocking:pin_block", f"{__name__}.blocking:check_block"),
+        Pin("repair", ("repair",), f"{__name__}.prepare:pin_repair"),
+        Pin(
+            "user_stages",
+            ("stages",),
+            "corpusmill.extensions.user_stages:pin_stages",
+            "corpusmill.extensions.user_stages:check_pinned_stages",
+        ),
+    ),
+    check=f"{__name__}.checks:check",
+    reasons={
+        "blocked_domain": "its domain is on a block list",
+        "blocked_url": "its URL is on a block list",
+        "http_status": "a crawl's response that was no success",
+        "not_text": "a crawl's record that holds no text",
+        "revisit": "a crawl's note that a page had not changed",
+    },
+)

@@ -1,0 +1,148 @@
+"""Rewrites an ingested shard without its duplicates, as one file that is partitioned by language."""
+
+import heapq
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import xxhash
+
+from corpusmill.formats.fields import conform
+from corpusmill.formats.records import FIELD
+from corpusmill.recipe.languages import UNDETERMINED
+from corpusmill.runtime.pieces import Result, step
+from corpusmill.runtime.shuffle import (
+    Partition,
+    PartitionedFile,
+    Segment,
+    partitions_of,
+    read_segment,
+    read_segments,
+    stream_of,
+)
+from corpusmill.stages.partition.field_types import read_schema
+from corpusmill.stages.shared.dropped import write_dropped
+from corpusmill.stages.shared.duplicates import TWIN_COLUMNS, write_to_both_ends
+from corpusmill.stages.shared.entries import Drops, IngestedShard
+from corpusmill.stages.shared.groups import ShardGroups, numbers, row_of, shard_of
+from corpusmill.store.folder import File
+from corpusmill.store.work import WorkFolder
+
+_LISTED_CLUSTERS = 10
+
+
+@dataclass(frozen=True)
+class Survivors:
+    file: File
+    contents: Segment
+    """A table at the file's end, with each `language`, its `size`, and where it lies."""
+    documents: int
+    drops: Drops
+    clusters: list[Result]
+
+
+def _largest_clusters(survivors: pa.Table) -> list[Result]:
+    named = survivors.select(["id", "source_file", "source_position", "language", "duplicate_count"])
+    with_copies = named.filter(pc.field("duplicate_count") > 0)
+    return list(with_copies.sort_by([("duplicate_count", "descending")]).slice(0, _LISTED_CLUSTERS).to_pylist())
+
+
+def largest_of(results: Iterable[Survivors]) -> list[Result]:
+    clusters = (cluster for result in results for cluster in result.clusters)
+    return heapq.nlargest(_LISTED_CLUSTERS, clusters, key=lambda cluster: cluster["duplicate_count"])
+
+
+@step(version=8)
+def duplicates_by_shard(
+    work: WorkFolder, key: str, groups: ShardGroups, group: int, duplicates: Partition
+) -> PartitionedFile:
+    pairs, first = read_segments(work, duplicates), groups.shards(group).start
+    ends = [shard_of(numbers(pairs, column)) - first for column in ("document", "twin")]
+    return write_to_both_ends(work, key, pairs, ends[0], ends[1], groups.shards_in_each)
+
+
+def _drop_duplicates(
+    work: WorkFolder, key: str, table: pa.Table, index: int, pairs: pa.Table
+) -> tuple[pa.Table, Drops]:
+    own = pairs.filter(shard_of(numbers(pairs, "document")) == index).sort_by("document")
+    rows, twins = row_of(numbers(own, "document")), numbers(pairs, "twin")
+    gone = table.drop_columns("text").take(rows)
+    for column in (*TWIN_COLUMNS, "stage", "reason"):
+        gone = gone.append_column(column, own[column])
+    copies = np.bincount(row_of(twins[shard_of(twins) == index]), minlength=len(table))
+    kept = table.append_column("duplicate_count", pa.array(copies)).take(np.delete(np.arange(len(table)), rows))
+    return kept, write_dropped(work, key, gone)
+
+
+def _input_numbers(files: pa.ChunkedArray, input: int | dict[str, int]) -> pa.Array | pa.ChunkedArray:
+    if isinstance(input, int):
+        return pa.repeat(input, len(files))
+    return pa.array(input.values(), pa.int64()).take(pc.index_in(files, pa.array(input.keys(), pa.string())))
+
+
+def _write_by_language(work: WorkFolder, key: str, table: pa.Table) -> tuple[File, Segment]:
+    """A language's text comes after its other columns, so that a language that is not kept is read without it."""
+    codes = table["language"].combine_chunks().dictionary_encode()
+    partitions, count = codes.indices.to_numpy(), len(codes.dictionary)
+    # Weighed as ingested shards are, with all their columns, so that short texts do not make for huge shards.
+    texts = pc.binary_length(table["text"]).to_numpy()
+    sizes = np.bincount(partitions, texts + (table.nbytes - texts.sum()) // max(len(table), 1), count)
+    streams, contents, start = [], [], 0
+    for code, size, batch in zip(
+        codes.dictionary.to_pylist(),
+        sizes,
+        partitions_of(table.drop_columns("language"), partitions, count),
+        strict=True,
+    ):
+        digest, length, row = xxhash.xxh3_64(), 0, {"language": code, "size": int(size), "start": start}
+        for name, columns in (("without_text", batch.drop_columns("text")), ("with_text", batch.select(["text"]))):
+            streams.append(stream := stream_of(columns))
+            digest.update(stream)
+            length += len(stream)
+            row[name] = {"length": length, "checksum": digest.hexdigest()}
+        contents.append(row | {"rows": len(batch)})
+        start += length
+    last = stream_of(pa.RecordBatch.from_pylist(contents))
+    file = work.store(f"{key}.arrows", *streams, last)
+    return file, Segment(file.name, file.size, start, len(last), xxhash.xxh3_64_intdigest(last), count)
+
+
+def contents_of(work: WorkFolder, contents: Segment) -> list[Result]:
+    """For `segment_of`: a row for each language in the file."""
+    where = {"file": contents.file, "file_size": contents.file_size}
+    return [row | where for row in read_segment(work, contents).to_pylist()]
+
+
+def segment_of(row: Result, with_text: bool) -> Segment:
+    span = row["with_text" if with_text else "without_text"]
+    return Segment(row["file"], row["file_size"], row["start"], span["length"], int(span["checksum"], 16), row["rows"])
+
+
+@step(version=8)
+def survivors(
+    work: WorkFolder,
+    key: str,
+    shard: IngestedShard,
+    index: int,
+    input: int | dict[str, int],
+    fields: str,
+    languages: File | None,
+    duplicates: Segment | None,
+) -> Survivors:
+    """`input` is the number of the input that the shard is from, or if there are several, that of each file."""
+    table = work.load_table(shard.file)
+    table = table.append_column("input", _input_numbers(table["source_file"], input))
+    table = table.append_column("document", pa.array(np.arange(len(table)) + (index << 32)))
+    side_tables = [work.load_table(file) for file in (shard.fields, languages) if file]
+    for side in side_tables if languages else [*side_tables, pa.table({"language": [UNDETERMINED] * len(table)})]:
+        for name in side.column_names:
+            table = table.append_column(name, side[name])
+    ours = [field for field in table.schema if not field.name.startswith(FIELD)]
+    table = conform(table, pa.schema([*ours, *read_schema(fields)]))
+    drops, clusters = Drops(), []
+    if duplicates:
+        table, drops = _drop_duplicates(work, key, table, index, read_segment(work, duplicates))
+        clusters = _largest_clusters(table)
+    return Survivors(*_write_by_language(work, key, table), len(table), drops, clusters)

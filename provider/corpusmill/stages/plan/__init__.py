@@ -1,0 +1,10 @@
+from corpusmill.runtime.declaration import Scope, Stage
+
+STAGE = Stage(
+    "plan",
+    "List and check the input, and fetch the models.",
+    f"{__name__}.run",
+    Scope.WHOLE_SET,
+    adds=("sources", "overview"),
+    settings=("input", "columns", "html", "limit"),
+)

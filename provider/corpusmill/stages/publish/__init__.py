@@ -1,0 +1,10 @@
+from corpusmill.runtime.declaration import ALL_SETTINGS, Scope, Stage
+
+STAGE = Stage(
+    "publish",
+    "Check the counts and publish the data set.",
+    f"{__name__}.run",
+    Scope.WHOLE_SET,
+    reads=("overview", "documents", "shards", "clusters", "kept", "tokens", "drops"),
+    settings=ALL_SETTINGS,
+)

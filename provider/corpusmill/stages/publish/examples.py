@@ -1,0 +1,87 @@
+"""For the report: a few of the documents that each reason removed, shortened and with personal data redacted."""
+
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+
+from corpusmill.extensions.models import name_finder
+from corpusmill.recipe.signals import PII_PATTERNS
+from corpusmill.report.excerpts import READ_CHARACTERS, excerpt, safe_part
+from corpusmill.runtime.job import Job
+from corpusmill.runtime.pieces import step
+from corpusmill.stages.shared.coverage import names_model
+from corpusmill.stages.shared.dropped import spread
+from corpusmill.stages.shared.entries import Drops, Shard
+from corpusmill.stages.shared.groups import row_of, shard_of
+from corpusmill.store.folder import FORMAT_VERSION, File
+from corpusmill.store.work import WorkFolder
+
+Place = tuple[File, int]
+"""An ingested shard, and a row in it."""
+
+
+@dataclass(frozen=True)
+class Wanted:
+    reason: str
+    language: str
+    names: dict[str, str] | None
+    document: Place
+    twin: Place | None
+    earlier_twin: str | None
+    """The id of a twin in an earlier data set, whose index holds no text."""
+
+
+def _read(work: WorkFolder, places: Sequence[Place]) -> dict[Place, dict[str, Any]]:
+    rows = defaultdict(list)
+    for file, row in places:
+        rows[file].append(row)
+    return {
+        (file, row): found
+        for file, own in rows.items()
+        for row, found in zip(own, work.load_table(file).take(own).to_pylist(), strict=True)
+    }
+
+
+def _redacted(text: str, wanted: Wanted) -> str:
+    """Of every kind, whatever the recipe redacts in the data set."""
+    from corpusmill.text.edits import apply_edits
+    from corpusmill.text.pii.find import find_pii
+
+    texts = pa.array([text[:READ_CHARACTERS]], pa.large_string())
+    found = find_pii(texts, PII_PATTERNS, wanted.language, name_finder(**wanted.names) if wanted.names else None)
+    return safe_part(apply_edits(texts, [found["edits"].combine_chunks()])[0].as_py(), len(text) <= READ_CHARACTERS)
+
+
+@step(version=3)
+def examples(work: WorkFolder, key: str, wanted: list[Wanted]) -> File:
+    rows = _read(work, [place for one in wanted for place in (one.document, one.twin) if place])
+    found = []
+    for one in wanted:
+        document, twin = rows[one.document], rows[one.twin] if one.twin else None
+        text, other = _redacted(document["text"], one), _redacted(twin["text"], one) if twin else None
+        if one.earlier_twin is not None:
+            twin = {"id": one.earlier_twin}
+        example = {"reason": one.reason, "language": one.language, **document, "text": excerpt(text, other)}
+        found.append(example | {"twin": twin and {**twin, "text": other and excerpt(other, text)}})
+    content = json.dumps({"format_version": FORMAT_VERSION, "examples": found}, indent=2, ensure_ascii=False)
+    return work.store(f"{key}.examples.json", content.encode(), b"\n")
+
+
+def build(job: Job, shards: Sequence[Shard], drops: Sequence[Drops]) -> File:
+    samples: dict[str, list[Any]] = defaultdict(list)
+    for row in (row for entry in drops for row in entry.removed):
+        samples[row["reason"]] += row["samples"]
+
+    def place(document: Any) -> Place:
+        return shards[int(shard_of(document))].file, int(row_of(document))
+
+    wanted = []
+    for reason, own in samples.items():
+        for number, twin, twin_id, language in map(own.__getitem__, spread(len(own))):
+            twins = (None, twin_id) if twin is None or twin < 0 else (place(twin), None)
+            wanted.append(Wanted(reason, language, names_model(job, language), place(number), *twins))
+    return job.compute("examples", [examples(wanted)])[0]

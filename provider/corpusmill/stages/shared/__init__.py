@@ -1,0 +1,1 @@
+"""What several stages need: the entries of manifests, and the code that reads and writes their files."""

@@ -1,0 +1,45 @@
+"""Tables of duplicates, which the dedup stages write and `split` applies."""
+
+import numpy as np
+import pyarrow as pa
+
+from corpusmill.runtime.job import Job
+from corpusmill.runtime.shuffle import PartitionedFile, Shuffle, write_partitioned
+from corpusmill.stages.shared.entries import Duplicates
+from corpusmill.stages.shared.groups import Numbers, ShardGroups, numbers
+from corpusmill.store.work import WorkFolder
+
+TWIN_COLUMNS = ("twin", "duplicate_of", "duplicate_in")
+
+
+def duplicates_table(documents: Numbers, twins: pa.Table, stage: str, reason: str) -> pa.Table:
+    """`twins` has each twin's `document` number, its `id`, and the earlier `dataset` that holds it, or null."""
+    about_twins = dict(zip(TWIN_COLUMNS, twins.select(["document", "id", "dataset"]).columns, strict=True))
+    why = {"stage": pa.repeat(stage, len(documents)), "reason": pa.repeat(reason, len(documents))}
+    return pa.table({"document": documents, **about_twins, **why})
+
+
+def with_dataset(table: pa.Table) -> pa.Table:
+    """The run's own documents are in no earlier data set."""
+    if "dataset" in table.column_names:
+        return table
+    return table.append_column("dataset", pa.nulls(len(table), pa.string()))
+
+
+def write_to_both_ends(
+    work: WorkFolder, key: str, pairs: pa.Table, first: Numbers, second: Numbers, count: int
+) -> PartitionedFile:
+    """Puts each row into the partitions `first` and `second`, where those are in `range(count)`."""
+    rows = np.concatenate([np.arange(len(pairs)), np.flatnonzero(first != second)])
+    written = write_partitioned(work, key, pairs.take(rows), np.concatenate([first, second[first != second]]), count)
+    return PartitionedFile(written.file, len(pairs), written.offsets)
+
+
+def write_pairs(work: WorkFolder, key: str, pairs: pa.Table, groups: ShardGroups) -> PartitionedFile:
+    """For both the group that holds a row's `document` and the one that holds its `twin`."""
+    first, second = (groups.holding(numbers(pairs, column)) + groups.earlier for column in ("document", "twin"))
+    return write_to_both_ends(work, key, pairs, first, second, groups.earlier + groups.count)
+
+
+def duplicates_so_far(job: Job) -> Shuffle:
+    return Shuffle([entry.table for entry in job.read(Duplicates)])

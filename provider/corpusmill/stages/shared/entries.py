@@ -1,0 +1,251 @@
+"""The kinds of entries in manifests. They are all that passes from one stage to another."""
+
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+from corpusmill.formats.records import Extent, Layout
+from corpusmill.recipe.added_signals import Added
+from corpusmill.runtime.pieces import Result, fingerprint
+from corpusmill.runtime.shuffle import PartitionedFile
+from corpusmill.store.files import ListedFile
+from corpusmill.store.folder import File
+from corpusmill.store.work import WorkFolder
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Whole lines of a large compressed file, which `plan` has unpacked into the work folder."""
+
+    file: File
+    size: int
+    stored_size: int
+    """Its share of the compressed file's bytes."""
+
+
+@dataclass(frozen=True)
+class InputRange:
+    """An input file, or a part of one."""
+
+    file: ListedFile
+    layout: Layout
+    extent: Extent
+    last_position: int | None = None
+    """Where a trial run ends."""
+    chunk: Chunk | None = None
+
+    def in_words(self, work: WorkFolder) -> str:
+        return f"the input from {self.file.location}:{self.extent.first_position} on"
+
+
+@dataclass(frozen=True)
+class Source:
+    """What one piece of `ingest` reads."""
+
+    kind: ClassVar[str] = "sources"
+    ranges: list[InputRange]
+    inputs: list[int]
+    """For each range, its number in the recipe's `input`."""
+    size: int
+    """Unpacked, by estimate."""
+    predecessors: list[str] = field(default_factory=list)
+
+    @property
+    def identity(self) -> str:
+        return fingerprint(self.ranges)
+
+
+@dataclass(frozen=True)
+class History:
+    """How a run stands to earlier data sets."""
+
+    against: dict[str, str] = field(default_factory=dict)
+    """The location of each set that it is deduplicated against, and a fingerprint of that set's index."""
+    made_of: str = ""
+    other_dates: list[str] = field(default_factory=list)
+    """This and `made_of` go into the catalogue's entry."""
+
+
+@dataclass(frozen=True)
+class Overview:
+    """What `plan` found out about the input as a whole. There is one."""
+
+    kind: ClassVar[str] = "overview"
+    shard_size: int
+    first_inputs: str
+    """For messages."""
+    may_be_empty: bool
+    """Whether a run without records is a quiet date, and not a mistake."""
+    stored_bytes: int
+    formats: dict[str, int]
+    passed_over: Result
+    passed_over_bytes: int
+    missing_inputs: list[str]
+    history: History
+
+
+@dataclass(frozen=True)
+class Drops:
+    """Documents that a stage removed. `publish` gathers these from all stages."""
+
+    kind: ClassVar[str] = "drops"
+    file: File | None = None
+    removed: list[Result] = field(default_factory=list)
+    """A `stage` and a `reason`, the number of `documents`, and some `samples`."""
+    duplicates_of_earlier: int = 0
+    duplicates_of_dropped: int = 0
+
+
+@dataclass(frozen=True)
+class Shard:
+    file: File
+    documents: int
+    first: str
+    last: str
+    """The `FILE:POSITION` of its first and last documents."""
+
+    def in_words(self, work: WorkFolder) -> str:
+        span = f"from {self.first} to {self.last}" if self.first != self.last else f"at {self.first}"
+        return f"the shard {work.location}/{self.file.name} with the documents {span}"
+
+
+@dataclass(frozen=True)
+class IngestedShard(Shard):
+    """Its file has `id`, `text`, `source_file` and `source_position`. The other files match it row for row."""
+
+    keys: File
+    """`id` and `digest`, which dedup reads without the text."""
+    fields: File | None
+    fields_schema: str
+
+
+@dataclass(frozen=True)
+class FileTally:
+    name: str
+    size: int
+    counts: Result
+    """A `losses.Tally` of the range that was read."""
+
+
+@dataclass(frozen=True)
+class Errors:
+    file: File
+    reasons: dict[str, int]
+    by_file: list[Result]
+    first: Result
+    surely_lost_bytes: int
+
+
+@dataclass(frozen=True)
+class Ingested:
+    """What was read from one source. The order of the sources, their shards and their rows is the input's."""
+
+    kind: ClassVar[str] = "documents"
+    shards: list[IngestedShard]
+    read: int
+    """Documents and errors."""
+    has_text: bool
+    files: list[FileTally]
+    errors: Errors | None
+    drops: Drops
+    removed: int = 0
+    """By block lists and edits."""
+    without_url: int = 0
+    changed: list[int] = field(default_factory=list)
+    """The number of documents that each edit changed."""
+    inputs: list[int] = field(default_factory=list)
+    size: int = 0
+    """This and `inputs` are the source's."""
+
+
+@dataclass(frozen=True)
+class Duplicates:
+    """A table of duplicates, partitioned by group of shards. The last stage to add any lists all of them."""
+
+    kind: ClassVar[str] = "duplicates"
+    table: PartitionedFile
+
+
+@dataclass(frozen=True)
+class Languages:
+    """For each shard of one source, a side file with `language` and `language_score`."""
+
+    kind: ClassVar[str] = "languages"
+    files: list[File]
+
+
+@dataclass(frozen=True)
+class LanguageShard(Shard):
+    """Survivors of dedup. The largest language comes first, and within a language the order is the input's."""
+
+    kind: ClassVar[str] = "shards"
+    language: str
+    size: int
+    uncut: File | None = None
+    """The same rows before boilerplate was cut from them."""
+    predecessors: list[str] = field(default_factory=list, compare=False)
+
+    @property
+    def identity(self) -> str:
+        return self.file.name
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """One of the survivors that have the most duplicates."""
+
+    kind: ClassVar[str] = "clusters"
+    survivor: Result
+
+
+@dataclass(frozen=True)
+class Signals:
+    """Side files that match a language shard row for row. `filter` joins those of all stages."""
+
+    kind: ClassVar[str] = "signals"
+    files: list[File]
+    added: list[Added] = field(default_factory=list)
+    """Their columns that neither are usual signals nor follow from the recipe's sections."""
+    edits: list[File] = field(default_factory=list)
+    """Those of the files whose spans are cut or redacted."""
+    null_signals: list[str] = field(default_factory=list)
+    waits_for: list[str] = field(default_factory=list)
+    """The tasks of containers that have yet to add a file."""
+
+
+@dataclass(frozen=True)
+class Kept:
+    """What `filter` kept of a language shard."""
+
+    kind: ClassVar[str] = "kept"
+    kept: int
+    file: File | None
+    numbers: File | None
+    """The number of each kept document."""
+    span: list[Any]
+    """The lowest and the highest of those."""
+    signals: File
+    added: list[Added]
+    kept_by_input: list[tuple[int, int]]
+    infinite_fields: list[str]
+    ranges: dict[str, list[float]]
+    benchmark_hits: dict[str, int]
+    pii: dict[str, int]
+
+
+@dataclass(frozen=True)
+class TokenFiles:
+    ids: File
+    index: File
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """Of the kept documents of a language shard."""
+
+    kind: ClassVar[str] = "tokens"
+    files: TokenFiles | None = None
+    by_input: list[int] = field(default_factory=list)
+
+
+def shards_of(ingested: list[Ingested]) -> list[IngestedShard]:
+    return [shard for source in ingested for shard in source.shards]

@@ -1,0 +1,15 @@
+from corpusmill.runtime.declaration import Pin, Stage
+
+STAGE = Stage(
+    "tokenize",
+    "Write token files.",
+    f"{__name__}.run",
+    reads=("kept", "shards"),
+    adds=("tokens",),
+    pins=(
+        Pin(
+            "tokenizer", ("tokenize.tokenizer", "tokenize.bos_token", "tokenize.eos_token"), f"{__name__}.tokenizer:pin"
+        ),
+    ),
+    wanted=lambda recipe: recipe.tokenize,
+)

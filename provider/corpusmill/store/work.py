@@ -1,0 +1,92 @@
+"""The work folder. All that is read from it is checked against the size and checksum that its writer recorded."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import xxhash
+
+from corpusmill.errors import CorpusmillError
+from corpusmill.store.files import stat
+from corpusmill.store.folder import FORMAT_VERSION, File, Folder, parquet_bytes
+
+
+class DamagedFileError(CorpusmillError):
+    """A work file is missing, or is not what was written. The runner then computes it again."""
+
+    def __init__(self, location: str, name: str) -> None:
+        super().__init__(location, name)
+        self.location, self.name = location, name
+
+    def __str__(self) -> str:
+        return f"The work file {self.location}/{self.name} is missing or damaged"
+
+
+def _fields(value: Any) -> dict[str, Any]:
+    return {name: getattr(value, name) for name in value.__dataclass_fields__}
+
+
+def as_json(value: Any) -> str:
+    """Of JSON values and dataclasses."""
+    return json.dumps(value, default=_fields)
+
+
+class WorkFolder(Folder):
+    def store(self, name: str, *chunks: Any) -> File:
+        self.write(name, *chunks)
+        return File.of(name, *chunks)
+
+    def store_table(self, name: str, table: pa.Table, **options: Any) -> File:
+        return self.store(name, parquet_bytes(table, **options))
+
+    def load(self, file: File) -> pa.Buffer:
+        if (content := self.read_if_intact(file)) is None:
+            raise DamagedFileError(self.location, file.name)
+        return content
+
+    def load_table(self, file: File, columns: Sequence[str] | None = None) -> pa.Table:
+        return pq.ParquetFile(self.load(file)).read(columns, use_threads=False)
+
+    def load_range(self, name: str, size: int, start: int, length: int, checksum: int) -> pa.Buffer:
+        """One request to an object store. `size` is that of the whole file, and `checksum` that of the range."""
+        try:
+            with self.open_sized(name, size) as file:
+                file.seek(start)
+                content = file.read_buffer(length)
+        except OSError:
+            if (found := stat(f"{self.location}/{name}")) and found.size == size:
+                raise
+            raise DamagedFileError(self.location, name) from None
+        if xxhash.xxh3_64_intdigest(content) != checksum:
+            raise DamagedFileError(self.location, name)
+        return content
+
+    def store_record(self, name: str, value: Any) -> None:
+        """A JSON file that holds its own checksum, such as a marker."""
+        text = as_json(value)
+        checksum = xxhash.xxh3_128_hexdigest(text.encode())
+        self.write(
+            name, f'{{"format_version": {FORMAT_VERSION}, "checksum": "{checksum}", "result": {text}}}\n'.encode()
+        )
+
+    def load_record(self, name: str) -> Any:
+        """None if there is no such file."""
+        try:
+            stored = json.loads(self.read(name))
+            self.check_format(name, stored["format_version"])
+            if xxhash.xxh3_128_hexdigest(json.dumps(stored["result"]).encode()) == stored["checksum"]:
+                return stored["result"]
+        except FileNotFoundError:
+            return None
+        except (ValueError, KeyError, TypeError):
+            pass
+        raise DamagedFileError(self.location, name)
+
+    def intact_record(self, name: str) -> Any:
+        """None also if it is damaged, for a caller that can do without it."""
+        try:
+            return self.load_record(name)
+        except DamagedFileError:
+            return None
