@@ -59,8 +59,9 @@ def test_no_stage_fetches_text_that_it_does_not_need(mill, bucket, requests):
         requests.clear()
         plan = mill.stages([stage], plan=plan, **settings)[stage].get("plan", plan)
         passes[stage] = sum(request.fetched_bytes for request in requests) / (mill.input / "a.jsonl").stat().st_size
-    assert max(passes["exact_dedup"], passes["publish"]) < 0.15
-    assert 0.5 < min(passes["fuzzy_dedup"], passes["filter"]) <= max(passes["fuzzy_dedup"], passes["filter"]) < 0.9
+    assert passes["exact_dedup"] < 0.15
+    # `publish` fetches each file once, for its checksum.
+    assert [0.5 < passes[stage] < 0.9 for stage in ("fuzzy_dedup", "filter", "publish")] == [True] * 3
 
     requests.clear()
     assert mill.stages(ALL[:6], **settings, language={"keep": "ko"})["split"]["documents"] == 0

@@ -4,8 +4,10 @@ A piece's name is a hash of its step's version and arguments, and a later run tr
 name must stand for one content for ever, and recording only ever adds names and drops those that are out of use.
 """
 
+import gzip
 import hashlib
 import json
+import re
 import shutil
 import sys
 import tempfile
@@ -18,33 +20,49 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import xxhash
 
-from corpusmill.runtime import pieces
+from corpusmill.runtime import pieces, row_cache
 from tests.support.data import ROOT, SAMPLE, write_jsonl
 from tests.support.inline import Mill
 
 RECORD = ROOT / "tests" / "unit" / "stages" / "step_results.json"
 _TOWN = ROOT / "tests" / "compat" / "releases" / "0.1.0" / "sample"
+_NO_RESULTS = ("manifests", "published", "models", *row_cache.FOLDERS)
+_ABOUT_BYTES = ("checksum", "offsets")
 
 
 def _portable(text, folder):
-    """JSON without what differs between machines: paths, the identities of files, and the last digits of floats."""
+    """JSON without what differs between machines: paths, times, the last digits of floats, and so all checksums."""
 
-    def without_identity(found):
-        return {name: found[name] for name in ("name", "size")} if {"modified", "size"} <= set(found) else found
+    def portable(found):
+        if {"modified", "size"} <= set(found):
+            return {name: found[name] for name in ("name", "size")}
+        if set(found) == {"name", "size", "checksum"}:
+            return found["name"]
+        if "file_size" in found:
+            return found["file"], found["rows"]
+        return {name: value for name, value in found.items() if name not in _ABOUT_BYTES}
 
-    value = json.loads(
-        text.replace(str(folder), ""), object_hook=without_identity, parse_float=lambda digits: round(float(digits), 4)
-    )
+    text = re.sub("models/[0-9a-f]{32}", "models/", text.replace(str(folder), ""))
+    value = json.loads(text, object_hook=portable, parse_float=lambda digits: round(float(digits), 4))
     return json.dumps(value, sort_keys=True).encode()
+
+
+def _tables(file):
+    if file.suffix == ".parquet":
+        yield pq.ParquetFile(file).read()
+        return
+    source = pa.BufferReader(file.read_bytes())
+    while source.tell() < source.size():
+        yield pa.ipc.open_stream(source).read_all()
 
 
 def _content(file, folder):
     if file.suffix == ".json":
         return _portable(file.read_text(), folder)
-    if file.suffix not in (".parquet", ".arrow"):
+    if file.suffix not in (".parquet", ".arrows"):
         return file.read_bytes()
-    table = pq.ParquetFile(file).read() if file.suffix == ".parquet" else pa.ipc.open_file(file).read_all()
-    return _portable(json.dumps([list(map(str, table.schema.types)), table.to_pylist()], default=repr), folder)
+    tables = [[list(map(str, table.schema.types)), table.to_pylist()] for table in _tables(file)]
+    return _portable(json.dumps(tables, default=repr), folder)
 
 
 def _curate(folder):
@@ -65,11 +83,23 @@ def _curate(folder):
             decontaminate={"benchmarks": [folder / "quiz.jsonl"]},
             tokenize={"tokenizer": folder / "tokenizer.json", "shuffle_seed": 1},
         )
+    # The steps that only a large compressed file and an earlier data set need.
+    shutil.copytree(_TOWN / "plain", folder / "earlier")
+    (packed := folder / "town.jsonl.gz").write_bytes(
+        gzip.compress((mill.input / "town.jsonl").read_bytes(), 0, mtime=0)
+    )
+    with mock.patch("corpusmill.stages.plan.run.shard_size", lambda total: 1000):
+        mill.stages(
+            ["plan", "ingest", "exact_dedup", "fuzzy_dedup"],
+            input=packed,
+            max_error_rate=0.2,
+            dedup={"against": folder / "earlier"},
+        )
     return mill.output / "work"
 
 
 def step_results(folder):
-    """The digest of each piece's and summary's files, by its name."""
+    """The digest of each piece's files, by its name."""
     hashing = SimpleNamespace(
         xxh3_128_hexdigest=lambda data: xxhash.xxh3_128_hexdigest(_portable(data.decode(), folder))
     )
@@ -77,8 +107,7 @@ def step_results(folder):
         work = _curate(folder)
     digests = defaultdict(hashlib.sha256)
     for file in sorted(work.glob("[!.]*/*")):
-        # These are lists for `clean`, and copies of files under their own checksums.
-        if not file.name.endswith(".needs.json") and file.parent.name != "models":
+        if file.parent.name not in _NO_RESULTS:
             name, _, suffix = file.name.partition(".")
             digests[f"{file.parent.name}/{name[:16]}"].update(suffix.encode() + _content(file, folder))
     return {name: digest.hexdigest()[:16] for name, digest in sorted(digests.items())}

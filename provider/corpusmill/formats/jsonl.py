@@ -180,12 +180,16 @@ def _divide(file: BinaryIO, name: str, size: int, layout: Layout, parts: int) ->
 
 def chunks_of_lines(file: BinaryIO, name: str, size: int) -> Iterator[bytes | None]:
     """A compressed file's whole lines, about `size` bytes at a time. It ends with None if the file is not sound."""
-    stream = unpacked(file, name)
+    stream, half = unpacked(file, name), size // 2
     try:
-        while chunk := stream.read(size):
+        ahead = stream.read(half)
+        while chunk := ahead + stream.read(size - len(ahead)):
             rest = stream.readline(_MAX_LINE_BYTES)
             if len(rest) == _MAX_LINE_BYTES:
                 break
+            # A small remainder joins the last chunk.
+            if len(ahead := stream.read(half)) < half:
+                rest, ahead = rest + ahead, b""
             yield chunk + rest
         else:
             if not ends_in_zeros(file):

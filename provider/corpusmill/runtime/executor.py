@@ -49,8 +49,9 @@ class Executor:
         event = "piece_failed" if failure.is_last else "piece_retried"
         self.events.add(event, piece=name, cause=failure.cause, tries=failure.tries, lost_node=failure.lost_node)
         if failure.is_last:
-            what = "lost its node" if failure.lost_node else "killed its worker"
-            raise ClusterError(f"{in_words()} {what} {failure.tries} times ({failure.cause})")
+            if failure.lost_node:
+                raise ClusterError(f"{in_words()} lost its node {failure.tries} times ({failure.cause})")
+            raise ClusterError(f"{in_words()} killed its worker {failure.tries} times ({failure.cause})")
 
     def call(
         self,

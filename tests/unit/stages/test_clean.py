@@ -3,16 +3,12 @@ import shutil
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from importlib import import_module
-from pkgutil import iter_modules
 
 import pytest
 
-from corpusmill import stages
 from corpusmill.engine import cleaning
 from corpusmill.errors import CorpusmillError, UserError
 from corpusmill.runtime import measuring
-from corpusmill.runtime.pieces import Step
 from corpusmill.store import events, leases
 from corpusmill.store.folder import Folder
 from tests.support.data import ARTICLES, Dataset, prose, write_jsonl
@@ -95,10 +91,10 @@ def test_a_run_of_another_output_in_this_ones_work_folder_is_seen(filled, tmp_pa
         clean(filled)
 
 
-def test_every_step_is_known_by_name():
-    modules = [import_module(found.name) for found in iter_modules(stages.__path__, "corpusmill.stages.")]
-    steps = {name for module in modules for name, value in vars(module).items() if isinstance(value, Step)}
-    assert {"ingest"} <= steps <= set(cleaning.WORK_FOLDERS.split("|"))
+def test_clean_knows_every_kind_of_work_file(filled):
+    filled.curate(**ON)
+    clean(filled, everything=True)
+    assert files(filled.output / "work") == set()
 
 
 def test_clean_is_refused_at_every_piece_of_a_run(filled):

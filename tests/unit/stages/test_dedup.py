@@ -1,5 +1,5 @@
-import json
 import random
+import re
 
 import pyarrow as pa
 import pytest
@@ -101,5 +101,5 @@ def test_near_copies_of_one_page_leave_one_survivor_and_few_edges(mill, monkeypa
         write_jsonl(mill.input / f"{file}.jsonl", [f"{page} {file}x{n}" for n in range(1000)])
     assert [row["duplicate_count"] for row in mill.curate(dedup=True).rows("documents")] == [7999]
     markers = [file for step in ("buckets", "links") for file in mill.output.glob(f"work/fuzzy_{step}/*.json")]
-    edges = sum(json.loads(marker.read_text())["result"]["rows"] for marker in markers)
+    edges = sum(sum(map(int, re.findall(r'"rows": (\d+)', marker.read_text()))) for marker in markers)
     assert 7999 <= edges < 14 * 8000

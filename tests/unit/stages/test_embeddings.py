@@ -8,7 +8,7 @@ import pytest
 from corpusmill.formats import columns, jsonl_output, mixed, padding
 from corpusmill.formats.records import Layout
 from corpusmill.stages.plan import run as plan
-from corpusmill.store.folder import Folder
+from corpusmill.store.work import WorkFolder
 from tests.support.data import write_jsonl
 
 WIDTH = 1024
@@ -23,8 +23,10 @@ SHAPES = {
 @pytest.fixture
 def table_sizes(monkeypatch):
     """Of every table that a stage writes."""
-    sizes, write = [], Folder.write_table
-    monkeypatch.setattr(Folder, "write_table", lambda *given: sizes.append(given[2].nbytes) or write(*given))
+    sizes, write = [], WorkFolder.store_table
+    monkeypatch.setattr(
+        WorkFolder, "store_table", lambda *given, **options: sizes.append(given[2].nbytes) or write(*given, **options)
+    )
     return sizes
 
 

@@ -11,6 +11,7 @@ import pytest
 from corpusmill.errors import StorageError, UserError
 from corpusmill.formats import jsonl, records
 from corpusmill.stages.plan import run as plan
+from corpusmill.stages.plan.early_checks import check_paths
 from tests.support.data import outside_data, prose, write_jsonl
 from tests.unit.formats.samples import WRITERS, as_arrow, as_csv, as_parquet, response
 
@@ -303,7 +304,7 @@ def test_side_files_beside_the_data_are_listed_with_the_reason(mill):
     tables = {"counts.csv": b"file,rows\n" * 999, "latin.csv": b"gr\xf6\xdfe", "empty.tsv": b""}
     data = {"state.json": b'{"text": "a"}', "hf/data-00000-of-00001.arrow": WRITERS["a.arrow"](["b"])}
     write_files(mill.input, side | tables | data)
-    plan.check_paths(mill.recipe())
+    check_paths(mill.recipe())
     dataset = mill.curate()
     reasons = passed_over(mill, dataset)
     assert ([row["text"] for row in dataset.rows("documents")], mill.results["plan"]["files"]) == (["b", "a"], 2)
@@ -326,7 +327,7 @@ def test_a_stray_text_file_does_not_hide_the_wrong_column(mill):
         mill.curate(columns={"text": "wrods"})
     write_files(mill.input, {"a.csv": b"id,words\n" + b"1,a\n" * 50})
     with pytest.raises(UserError, match="Its columns are: id, words"):
-        plan.check_paths(mill.recipe())
+        check_paths(mill.recipe())
 
 
 def test_ids_may_be_numbers_missing_or_repeated_and_fields_may_have_our_names(mill):

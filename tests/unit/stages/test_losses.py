@@ -20,8 +20,9 @@ from corpusmill.cli.terminal import Terminal
 from corpusmill.errors import UserError
 from corpusmill.formats import rows
 from corpusmill.stages.plan import run as plan
+from corpusmill.stages.plan.early_checks import check_paths
+from corpusmill.stages.shared.entries import FileTally
 from corpusmill.stages.shared.losses import Losses, Tally
-from corpusmill.store.files import ListedFile
 from tests.support.data import prose, write_jsonl
 from tests.support.inline import Mill
 from tests.unit.formats.samples import WRITERS, Read, as_parquet, response
@@ -80,8 +81,8 @@ def test_each_lost_record_has_an_error_row_or_is_weighed_in_bytes(name, damage, 
     except UserError:
         assert damage != "none"
         return
-    file = ListedFile(name, name, len(content), 0)
-    sizes = Losses((file, asdict(Tally.of(batch))) for batch in read.batches).for_the_report(0)["bytes"]
+    tallies = (FileTally(name, len(content), asdict(Tally.of(batch))) for batch in read.batches)
+    sizes = Losses(tallies).for_the_report(0)["bytes"]
     reasons, published = {reason for _, reason in read.errors}, repr(read.rows)
     missing = [text for text in TEXTS if text not in published]
     if damage == "none":
@@ -258,7 +259,7 @@ def test_a_file_that_is_not_what_its_name_says_is_refused_with_the_cause(mill, n
     (mill.input / "a.jsonl").write_bytes(GOOD)
     (mill.input / name).write_bytes(content)
     with pytest.raises(UserError, match=f"{name} {cause}"):
-        plan.check_paths(mill.recipe())
+        check_paths(mill.recipe())
 
 
 def test_sparks_quotes_fail_with_their_cure(mill):

@@ -3,6 +3,7 @@
 import itertools
 import sys
 from collections import Counter
+from dataclasses import replace
 
 import pyarrow as pa
 import pytest
@@ -35,8 +36,12 @@ def test_each_line_of_the_input_has_one_fate_and_explain_finds_it(mill):
 @pytest.mark.parametrize("folder", ["documents", "dropped", "errors", "tokens", "index"])
 def test_nothing_is_published_if_any_folder_is_a_record_short(mill, monkeypatch, folder):
     write_jsonl(mill.input / "a.jsonl", [prose(1), prose(1), {"text": 1}])
-    place = placing.place
-    monkeypatch.setattr("corpusmill.stages.publish.place", lambda *given: place(*given) - Counter([folder]))
+
+    def one_short(work, dataset, files):
+        placed = placing.place(work, dataset, files)
+        return [replace(one, records=0) if one.file.name.startswith(folder) else one for one in placed]
+
+    monkeypatch.setattr("corpusmill.stages.publish.filling.place", one_short)
     with pytest.raises(UserError, match="do not balance"):
         mill.curate(dedup={"fuzzy": False}, tokenize=True, max_error_rate=0.5)
     assert not (mill.output / "latest.json").exists()
@@ -81,7 +86,8 @@ def test_any_number_of_cores_and_tasks_gives_the_same_shards_and_bytes(tmp_path,
         for stage in stages_of(mill.recipe(**settings)):
             for part in reversed(returned[stage.mapped_over]["parts"]) if stage.mapped_over else [None]:
                 returned |= mill.stages([stage.name], part=part, **settings)
-        pieces = {file.name for file in mill.output.glob("work/[!.]*/*") if file.parent.name != "published"}
+        named_by_output = ("published", "recent_shards", "manifests")
+        pieces = {file.name for file in mill.output.glob("work/[!.]*/*") if file.parent.name not in named_by_output}
         results.append((len(returned["plan"]["parts"]), pieces, Dataset(mill.output).content()))
     assert results[0][0] > results[1][0] == 1
     assert results[0][1:] == results[1][1:]

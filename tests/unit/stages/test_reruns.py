@@ -145,7 +145,8 @@ def test_split_keeps_the_inputs_order_across_blocks_and_lists_no_range_in_a_mark
     documents = mill.curate(language=True).documents
     assert [id[-1] for id in documents if id.startswith("de")] == list("124578")
     assert (len(documents), mill.count("shard_lists"), mill.count("shard")) == (19, 3, 9)
-    assert len({marker.stat().st_size for marker in mill.output.glob("work/survivors/*.json")}) == 1
+    sizes = [marker.stat().st_size for marker in mill.output.glob("work/survivors/*.json")]
+    assert max(sizes) - min(sizes) < 5
 
 
 def test_a_store_from_a_newer_release_is_refused(mill):

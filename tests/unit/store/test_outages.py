@@ -43,7 +43,9 @@ def outage(mill, monkeypatch):
     return begin
 
 
-@pytest.mark.parametrize("where", [".leases/runs", "plan/", "ingest/", "split/", "events/", "report.json", "latest"])
+@pytest.mark.parametrize(
+    "where", [".leases/runs", "manifests/", "ingest/", "shard/", "summary.json", "events/", "report.json", "latest"]
+)
 def test_a_run_waits_for_a_busy_store_wherever_it_meets_it(mill, outage, where):
     clock = outage(where, 70)
     report = mill.curate().report
@@ -51,7 +53,7 @@ def test_a_run_waits_for_a_busy_store_wherever_it_meets_it(mill, outage, where):
     assert [stage["pieces_reused"] for stage in report["stages"]] == [0] * len(report["stages"])
 
 
-@pytest.mark.parametrize("where", ["plan/", "ingest/"])
+@pytest.mark.parametrize("where", ["manifests/", "ingest/"])
 def test_it_waits_as_long_as_the_recipe_says_and_no_longer(mill, outage, where):
     clock = outage(where, 10_000)
     with pytest.raises(OutageError, match=r"within storage_timeout, 120 s: .*SLOW_DOWN"):
@@ -72,7 +74,7 @@ def test_the_setting_changes_no_data_set(mill):
 
 
 def test_the_workers_of_a_node_download_a_model_once(tmp_path, monkeypatch):
-    Folder(f"{tmp_path}/work").write("models/m", b"weights")
+    name = models.keep_content(Folder(f"{tmp_path}/work"), b"weights")
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     monkeypatch.setattr(Folder, "local_path", lambda folder, name: None)
     downloads, copy, together = [], Folder.copy_from, threading.Barrier(4)
@@ -83,7 +85,7 @@ def test_the_workers_of_a_node_download_a_model_once(tmp_path, monkeypatch):
 
     def load(_):
         together.wait()
-        return models.read(models.on_disk.__wrapped__(f"{tmp_path}/work", "models/m"))
+        return models.read(models.on_disk.__wrapped__(f"{tmp_path}/work", name))
 
     monkeypatch.setattr(Folder, "copy_from", slowly)
     with ThreadPoolExecutor(4) as pool:
