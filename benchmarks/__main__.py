@@ -13,6 +13,7 @@ from benchmarks.faults.report import faults
 from benchmarks.hard_inputs import hard_inputs
 from benchmarks.inputs import DATA
 from benchmarks.optional_steps import optional_steps
+from benchmarks.runtime import added_file, large_inputs, nodes, s3_requests
 from benchmarks.web import report as web
 
 SECTIONS = {
@@ -24,6 +25,12 @@ SECTIONS = {
     "scale": scale.scale,
     "copies": scale.copies,
     "shards": many_shards.many_shards,
+    "added": added_file.added_file,
+    "requests": s3_requests.requests_of_stages,
+    "days": s3_requests.days,
+    "plan": large_inputs.large_plan,
+    "gzip": large_inputs.large_file,
+    "nodes": nodes.nodes,
     "faults": faults,
     "starts": busy_starts,
     "placement": placement.placement,

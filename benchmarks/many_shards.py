@@ -41,7 +41,7 @@ def _row(bench: Bench, shards: int) -> list[object]:
     ):
         results = dict(stages(folder, output, workers, tokenize={"tokenizer": models() / "tokenizer.json"}))
     driver = time.process_time() - started - workers.seconds
-    ingested = len(list(output.glob("work/ingest/*.parquet"))) - len(list(output.glob("work/ingest/*.fields.parquet")))
+    ingested = len(list(output.glob("work/ingest/*.keys.parquet")))
     files = sum(file.is_file() for file in output.rglob("*"))
     return [
         ingested,

@@ -66,8 +66,11 @@ class TwoNodes:
         self._nodes_ever += 1
         self._wait_for(2, ever=self._nodes_ever)
 
+    def second_nodes_processes(self) -> list[psutil.Process]:
+        return [self._second, *self._second.children(recursive=True)]
+
     def kill_second_node(self) -> None:
-        for process in (self._second, *self._second.children(recursive=True)):
+        for process in self.second_nodes_processes():
             with suppress(psutil.NoSuchProcess):
                 process.kill()
         self._second.wait()

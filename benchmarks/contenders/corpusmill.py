@@ -30,7 +30,7 @@ OFF = dict.fromkeys(["dedup", "language", "quality", "pii", "toxicity", "tokeniz
 
 
 def stages(
-    folder: Path, output: Path, workers: Workers | None = None, /, **settings: Any
+    folder: Path, output: Path | str, workers: Workers | None = None, /, **settings: Any
 ) -> Iterator[tuple[str, dict[str, Any]]]:
     """Runs one more stage for each item that is taken."""
     recipe = load_recipe({"input": folder, "output": output, **settings})

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import random
+import re
 import shutil
 import subprocess
 import sys
@@ -27,6 +28,7 @@ from corpusmill.engine.stages import run_stages
 from corpusmill.engine.workers import RayWorkers
 from corpusmill.errors import CorpusmillError
 from corpusmill.recipe.loading import load_recipe
+from corpusmill.runtime import row_cache
 from corpusmill.stages.graph import stages_of
 from corpusmill.store import catalogue
 from corpusmill.store.folder import Folder, concurrently
@@ -68,7 +70,8 @@ def _events(output: Folder) -> dict[str, list[dict[str, Any]]]:
 
 
 def _markers(output: Folder) -> set[str]:
-    return {name[5:-5] for name in output.names("work") if name.count(".") == 1 and name.endswith(".json")}
+    found = (re.fullmatch(r"work/(\w+/\w+)\.json", name) for name in output.names("work"))
+    return {one[1] for one in found if one and not one[1].startswith(row_cache.FOLDERS)}
 
 
 class Trials:

@@ -1,12 +1,15 @@
 """Today's code on the outputs that a release wrote."""
 
 import json
+import shutil
 
 import pytest
 from typer.testing import CliRunner
 
 from corpusmill.cli.main import app
 from corpusmill.recipe.loading import load_recipe
+from corpusmill.report.integrity import verify
+from corpusmill.store.folder import Folder
 from tests.compat.releases import DATE
 from tests.support.data import Dataset, prose, write_jsonl
 from tests.support.inline import run_recipe
@@ -104,3 +107,11 @@ def test_a_run_into_it_publishes_beside_the_old_set(sample):
     assert new.reasons.items() >= old.reasons.items()
     assert dict(new.texts_and_tokens()).items() >= dict(old.texts_and_tokens()).items()
     assert "kept" in corpusmill("explain", old.path, "pears")
+
+
+def test_verify_checks_a_set_without_checksums_by_its_counts(sample, tmp_path):
+    assert "too old to have checksums" in " ".join(corpusmill("verify", sample / "plain").split())
+    for number, pattern in enumerate(["documents/*/*.parquet", "tokens/*/*.bin", "dropped/*.parquet"]):
+        copy = shutil.copytree(Dataset(sample / "plain").path, tmp_path / str(number))
+        next(copy.glob(pattern)).unlink()
+        assert list(verify(Folder(str(copy))).faults) == [pattern.partition("/")[0] + "/"]

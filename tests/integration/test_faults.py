@@ -6,6 +6,7 @@ import pytest
 
 from benchmarks.faults.injection import KINDS
 from benchmarks.faults.report import run_trials
+from benchmarks.runtime import nodes
 from benchmarks.s3_server import WEED
 from corpusmill.clusters.jobs_api import JobsClient
 from tests.support.data import ARTICLES, ROOT, need, prose, write_jsonl
@@ -27,6 +28,14 @@ def test_after_a_fault_a_rerun_does_only_the_rest_and_gives_the_same_bytes(tmp_p
     outcomes = run_trials(tmp_path, settings, range(len(KINDS)), longest_outage=3)
     found = {one.fault: (one.is_same, one.redone_pieces, one.saw_half_a_set) for one in outcomes}
     assert found == dict.fromkeys(KINDS, (True, 0, False))
+
+
+@pytest.mark.thorough
+def test_a_stopped_worker_is_overtaken_and_a_lost_node_is_counted_apart(tmp_path):
+    need(subprocess.run(["unshare", "--map-root-user", "--net", "true"]).returncode == 0, "needs a network namespace")
+    found = nodes.run_trials(tmp_path, losses=1)
+    assert (found["slow"]["finished"], found["slow"]["started_twice"]) == (2, 1)
+    assert found["lost"] == {"finished": 2, "failed": 1, "as_lost_node": 1}
 
 
 def test_a_shard_that_keeps_killing_its_worker_fails_the_run_by_name(running_ray, tmp_path):

@@ -1,13 +1,21 @@
 """The stages on a real S3 server. They run in this process, so that each one's requests can be told apart."""
 
+import re
+
+import numpy as np
+import pyarrow as pa
 import pytest
 
+from benchmarks.request_log import request_log
 from corpusmill.engine import cleaning
 from corpusmill.errors import UserError
+from corpusmill.report.integrity import verify
+from corpusmill.runtime.shuffle import read_segment, write_partitioned
 from corpusmill.stages.graph import STAGES
 from corpusmill.store import systems
+from corpusmill.store.folder import Folder
+from corpusmill.store.work import WorkFolder
 from tests.support.data import ARTICLES, Dataset, outside_data, prose, write_jsonl
-from tests.support.request_log import request_log
 
 ON = dict.fromkeys(["dedup", "language", "quality", "pii", "toxicity", "tokenize"], True)
 ALL = [stage.name for stage in STAGES]
@@ -84,3 +92,39 @@ def test_an_object_store_is_asked_for_no_rename(mill, bucket, requests):
     mill.stages(["plan", "ingest", "split", "filter", "publish"], **paths)
     deleted = [request.path for request in requests if request.method == "DELETE"]
     assert (len(deleted) > 0, [path for path in deleted if "/.leases/" not in path]) == (True, [])
+
+
+def test_a_segment_of_a_shuffle_takes_one_request(bucket, requests):
+    work = WorkFolder(f"{bucket.url}/work")
+    table = pa.table({"number": range(3000)})
+    written = write_partitioned(work, "step/key", table, np.arange(3000) % 3, 3)
+    requests.clear()
+    assert read_segment(work, written.segment(1))["number"].to_pylist() == list(range(1, 3000, 3))
+    assert [(request.method, request.fetched_bytes) for request in requests] == [("GET", written.segment(1).length)]
+
+
+def test_publish_reads_no_marker_of_an_earlier_stage(mill, bucket, requests):
+    write_jsonl(mill.input / "a.jsonl", [ARTICLES["en-1"], ARTICLES["de-1"], ARTICLES["en-1"]])
+    settings = {"input": bucket.upload(mill.input, "in"), "output": f"{bucket.url}/out", **ON}
+    plan = mill.stages(ALL[:-1], **settings)["plan"]["plan"]
+    requests.clear()
+    mill.stages(["publish"], plan=plan, **settings)
+    read = {found[1] for one in requests if (found := re.search(r"/work/(\w+)/\w+\.json", one.path))}
+    # Its own steps. It shares `signatures` with fuzzy_dedup, since the index needs them even where that is off.
+    assert {"index"} <= read <= {"index", "signatures", "histograms", "examples"}
+
+
+def test_a_damaged_object_is_restored_and_verify_tells(mill, bucket):
+    write_jsonl(mill.input / "a.jsonl", [prose(1), prose(2)])
+    settings = {"input": bucket.upload(mill.input, "in"), "output": f"{bucket.url}/out"}
+    order = ["plan", "ingest", "split", "filter", "publish"]
+    dataset, work = Folder(mill.stages(order, **settings)["publish"]["dataset"]), Folder(f"{bucket.url}/out/work")
+    [name] = dataset.names("documents")
+    content = dataset.read(name)
+    dataset.write(name, content[:-1] + b"2")
+    for stored in work.names(""):
+        if stored.endswith((".parquet", ".arrows")):
+            work.write(stored, b"cut")
+    assert list(verify(dataset).faults) == [name]
+    mill.stages(order, **settings)
+    assert (dataset.read(name), verify(dataset).faults) == (content, {})

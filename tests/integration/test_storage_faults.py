@@ -8,13 +8,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from benchmarks.request_log import request_log
 from corpusmill.stages.plan.early_checks import check_paths
 from corpusmill.store import models, systems
 from corpusmill.store.files import ListedFile
 from corpusmill.store.outages import OutageError
 from tests.support.commands import BIN
 from tests.support.data import Dataset, need, write_jsonl
-from tests.support.request_log import request_log
 
 STAGES = ["plan", "ingest", "split", "filter", "publish"]
 

@@ -7,7 +7,6 @@ import pytest
 from corpusmill.stages.plan import run as plan
 from tests.support.data import prose, write_jsonl
 from tests.support.inline import Mill
-from tests.support.own_stages import Code
 
 FILES, PER_FILE = 20, 10
 COUNTING = """
@@ -63,8 +62,7 @@ def test_annotate_and_tokenize_see_only_the_new_documents(filled, tmp_path, name
     assert again.content() == Mill(tmp_path / "fresh").curate(input=filled.input, **settings).content()
 
 
-def test_users_functions_and_containers_see_only_the_new_documents(filled, tmp_path):
-    code = Code(tmp_path / "code")
+def test_users_functions_and_containers_see_only_the_new_documents(filled, code, tmp_path):
     code.write(COUNTING)
     (code.folder / "lines.sh").write_text(COUNTING_COMMAND)
     container = {"command": ["sh", "lines.sh"], "folder": str(code.folder), "signals": "line", "format": "jsonl"}
@@ -80,13 +78,14 @@ def test_users_functions_and_containers_see_only_the_new_documents(filled, tmp_p
     assert seen() == [FILES * PER_FILE] * 3
     write_jsonl(filled.input / "04b.jsonl", texts(FILES))
     again = filled.curate(**settings)
-    assert seen() == [(FILES + 1) * PER_FILE] * 3
+    *functions, command = seen()
+    assert functions == [(FILES + 1) * PER_FILE] * 2
+    # A command is given one document of a shard that has no new ones, since it may fail on an empty file.
+    assert 0 <= command - functions[0] < filled.count("contained")
     assert again.content() == Mill(tmp_path / "fresh").curate(input=filled.input, **settings).content()
-    code.forget()
 
 
-def test_a_changed_field_is_a_changed_document_for_a_stage_that_reads_it(mill, tmp_path):
-    code = Code(tmp_path / "code")
+def test_a_changed_field_is_a_changed_document_for_a_stage_that_reads_it(mill, code):
     code.write("""
         @stage(signals="twice")
         def twice(batch):
@@ -95,4 +94,3 @@ def test_a_changed_field_is_a_changed_document_for_a_stage_that_reads_it(mill, t
     for stars in (1, 40):
         write_jsonl(mill.input / "a.jsonl", [{"text": "same", "stars": stars}, {"text": "other", "stars": 3}])
         assert [row["twice"] for row in mill.curate(stages=[code.use("twice")]).rows("documents")] == [2 * stars, 6]
-    code.forget()

@@ -3,12 +3,14 @@ import shutil
 from functools import partial
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from corpusmill.errors import UserError
 from corpusmill.formats.index import SETTINGS
-from corpusmill.stages.shared import groups
+from corpusmill.stages.shared import groups, lookup
 from corpusmill.text import minhash
+from tests.support.damage import DAMAGE
 from tests.support.data import prose, words, write_jsonl
 from tests.support.inline import Mill
 
@@ -130,3 +132,30 @@ def test_stored_indexes_stay_comparable(tmp_path):
     assert (unfolded[:16], unfolded[-16:]) == ("d77ee7047323d717", "65d95f2f57d58407")
     own = [minhash.SCHEME, minhash.SEED, minhash.PERMUTATIONS, minhash.SHINGLE_WORDS]
     assert [SETTINGS[name] for name in ("scheme", "seed", "permutations", "shingle_words")] == own
+
+
+@pytest.mark.parametrize("is_in_a_series", [False, True])
+def test_only_the_earlier_documents_that_could_be_twins_are_fetched(tmp_path, monkeypatch, is_in_a_series):
+    monkeypatch.setattr(lookup, "KEYS_PER_ROW_GROUP", 16)
+    monkeypatch.setattr(groups, "DOCUMENTS_PER_GROUP", 100)
+    zero, _ = publish(tmp_path / "zero", {"zero": prose(5000)})
+    settings = {"dedup": {"against": zero.output}} if is_in_a_series else {}
+    a = Mill(tmp_path / "a")
+    for file in range(4):
+        write_jsonl(a.input / f"{file}.jsonl", [{"id": n, "text": prose(n)} for n in range(file * 90, file * 90 + 90)])
+    assert bool(list(a.curate(**settings).path.glob("index/_bands*/*"))) == is_in_a_series
+    texts = {"copy": prose(70), "near": near(333), "new": prose(999)}
+    b, later = publish(tmp_path / "b", texts, dedup={"against": a.output})
+    assert {id: twin for id, (_, twin, _) in twins(later).items()} == {"copy": "70", "near": "333"}
+    fetched = [pq.read_table(file)["id"].to_pylist() for file in b.output.glob("work/earlier_documents/*.parquet")]
+    assert sorted(fetched) == [["333"], ["70"]]
+
+
+@pytest.mark.parametrize("pattern", ["index/_digests/*", "index/part-*"])
+@pytest.mark.parametrize("damage", ["cut", "deleted"])
+def test_a_damaged_earlier_index_is_refused(tmp_path, pattern, damage):
+    zero, _ = publish(tmp_path / "zero", {"zero": prose(5000)})
+    a, first = publish(tmp_path / "a", {"a": prose(1)}, dedup={"against": zero.output})
+    DAMAGE[damage](next(first.path.glob(pattern)))
+    with pytest.raises(UserError, match=str(first.path)):
+        publish(tmp_path / "b", {"b": prose(1)}, dedup={"against": a.output})

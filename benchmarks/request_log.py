@@ -3,6 +3,7 @@
 import re
 import socket
 import threading
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -19,11 +20,11 @@ class Request:
     fetched_bytes: int
 
     @property
-    def is_listing(self):
+    def is_listing(self) -> bool:
         return "list-type=" in self.path
 
 
-def _pump(source, sink, note=lambda chunk: None):
+def _pump(source: socket.socket, sink: socket.socket, note: Callable[[bytes], None] = lambda chunk: None) -> None:
     with suppress(OSError):
         while chunk := source.recv(1 << 20):
             note(chunk)
@@ -32,11 +33,13 @@ def _pump(source, sink, note=lambda chunk: None):
 
 
 @contextmanager
-def request_log(port, is_refused=lambda request: False):
+def request_log(
+    port: int, is_refused: Callable[[Request], bool] = lambda request: False
+) -> Iterator[tuple[int, list[Request]]]:
     """The port to use in place of `port`, and the list that the requests go into. A refused one is answered 503."""
-    requests = []
+    requests: list[Request] = []
 
-    def note(client, chunk):
+    def note(client: socket.socket, chunk: bytes) -> None:
         for method, path, headers in _REQUEST.findall(chunk):
             wanted = re.search(rb"(?im)^range: bytes=(\d+)-(\d+)", headers)
             request = Request(method.decode(), unquote(path), int(wanted[2]) - int(wanted[1]) + 1 if wanted else 0)
@@ -48,7 +51,7 @@ def request_log(port, is_refused=lambda request: False):
                 raise ConnectionAbortedError
 
     class Handler(BaseRequestHandler):
-        def handle(self):
+        def handle(self) -> None:
             with socket.create_connection(("127.0.0.1", port)) as server:
                 for end in (server, self.request):
                     end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
