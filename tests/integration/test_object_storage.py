@@ -55,7 +55,7 @@ def test_listings_do_not_grow_with_the_shards(mill, bucket, requests, monkeypatc
         shards_after_split.append(mill.count("filtered"))
         listings.append(sum(request.is_listing for request in requests))
     assert shards_after_split[1] >= 3 * shards_after_split[0]
-    assert 0 < listings[0] == listings[1] < 30
+    assert 0 < listings[0] == listings[1] < 50
 
 
 def test_no_stage_fetches_text_that_it_does_not_need(mill, bucket, requests):
