@@ -41,7 +41,7 @@ _TABLES: dict[type[Section], tuple[str, str]] = {
     PoolSettings: ("Pool cluster", ""),
     RaySettings: ("Ray on Kubernetes", "For `kuberay` and `pool`."),
     Site: ("Kubernetes access", ""),
-    Pods: ("Pods", "In `cluster` they are for all pods, and a group's values are added to those."),
+    Pods: ("Pods", "In `cluster`, these keys apply to all pods. A group's own values are added to them."),
     Group: ("Group of pods", ""),
     Workers: ("Workers", ""),
     Fluid: ("Fluid", ""),

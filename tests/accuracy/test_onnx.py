@@ -84,7 +84,7 @@ def test_a_gpu_is_asked_for_and_never_quietly_done_without(mill, topics):
 
 
 def test_a_model_that_is_no_classifier_is_refused(mill):
-    with pytest.raises(UserError, match=r"classifiers\.x: The model is no sequence classifier"):
+    with pytest.raises(UserError, match=r"classifiers\.x: The model is not a sequence classifier"):
         mill.stages(["plan"], classifiers={"x": {"model": ENCODER, "max_tokens": 8}})
 
 

@@ -121,7 +121,7 @@ def test_room_comes_first_then_nearness_then_cost(pool, caplog):
         "cheap: chosen (the gang fits now; 0% of the inputs are near; cost 1)",
         "near: lost, because it costs more (the gang fits now; 0% of the inputs are near; cost 2)",
     ]
-    assert pool.choice(["s3://eu/a"])[1].startswith("cheap: lost, because its data is further")
+    assert pool.choice(["s3://eu/a"])[1].startswith("cheap: lost, because it is further from the data")
     with taking_cores(pool.planes["near"], "254500m"):
         assert "near: lost, because it has less room (its nodes have no room" in pool.choice(["s3://eu/a"])[1]
     with gang_without_pods(pool.planes["near"]):

@@ -166,7 +166,7 @@ def test_a_retry_attaches_after_a_dead_worker_and_submits_again_after_a_lost_hea
     until(lambda: not gate.running)
     gate.open()
     assert (run.ended(), len(gate.starts)) == ("success", 2)
-    assert "its head has been lost" in run.log("job", 2)
+    assert "Ray's head has been lost" in run.log("job", 2)
 
 
 @pytest.mark.thorough

@@ -148,7 +148,7 @@ def test_a_failed_run_shows_its_cause(airflow, page):
     run = airflow.trigger("corpusmill_adhoc", input="/in/{date:%Y}")
     assert run.ended() == "failed"
     page.goto(tab_path(run))
-    expect(page.locator(".steps .failed")).to_contain_text("{date:%Y} is no date")
+    expect(page.locator(".steps .failed")).to_contain_text("{date:%Y} is not a date")
     assert page.locator("meta[http-equiv=refresh]").count() == 0
 
 

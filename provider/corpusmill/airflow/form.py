@@ -50,14 +50,14 @@ def _data_fields(prefixes: Sequence[str]) -> dict[str, Param]:
         "output": Param(output, f"The folder to publish in: {must_be}.", title="Output", section=_OPEN_SECTION, **path),
         "text_column": Param(
             None,
-            "Found by itself in the usual layouts.",
+            "Detected automatically if it has a common name.",
             type=["null", "string"],
             title="Text column",
             section=_OPEN_SECTION,
         ),
         "limit": Param(
             None,
-            "For a trial, which is published like any run, so give it an output of its own. Empty for all.",
+            "For a trial. It is published like any run, so give it its own output. Leave empty to read all.",
             type=["null", "integer"],
             minimum=1,
             title="Only the first N documents",
@@ -73,7 +73,7 @@ def _recipe_fields(prefixes: Sequence[str]) -> dict[str, Param]:
         ),
         "languages": Param(
             None,
-            "Codes such as en, one to a line. Empty for the preset's choice.",
+            "Codes such as en, one per line. Leave empty for the preset's choice.",
             type=["null", "array"],
             items={
                 "must_be": "a code such as en",
@@ -94,7 +94,7 @@ def _recipe_fields(prefixes: Sequence[str]) -> dict[str, Param]:
         ),
         "pii_action": Param(
             "redact",
-            "Replace each find, drop the document, or only count the finds.",
+            "Replace each match, drop the document, or only count the matches.",
             type="string",
             enum=["redact", "drop", "annotate"],
             title="Personal data",

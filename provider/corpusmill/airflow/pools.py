@@ -40,6 +40,6 @@ class LedgerInVariables(Ledger):
 
     def write(self, name: str, placement: Placement | None) -> None:
         if placement:
-            Variable.set(_PREFIX + name, json.dumps(asdict(placement)), "Where a run is. Its teardown deletes this.")
+            Variable.set(_PREFIX + name, json.dumps(asdict(placement)), "A run's cluster. The teardown deletes this.")
         elif self.read(name):
             Variable.delete(_PREFIX + name)

@@ -53,7 +53,7 @@ def get_provider_info() -> dict[str, Any]:
                         "staging",
                     ),
                     "reaper_namespaces": _option(
-                        "Where the reaper looks, besides where the recipes run: NAMESPACE or CONN_ID/NAMESPACE.",
+                        "Namespaces to reap besides the recipes' own, as NAMESPACE or CONN_ID/NAMESPACE.",
                         "team-a, other_cluster/team-b",
                     ),
                 },

@@ -106,7 +106,7 @@ class RunCluster:
         executor = context["task"].executor or conf.get("core", "executor").partition(",")[0]
         if self.settings["kind"] == "local" and not in_one_process and _REMOTE_EXECUTORS.search(executor):
             raise UserError(
-                f"A local cluster needs all tasks on one host, which {executor} does not promise. "
+                f"A local cluster needs all tasks on one host, which {executor} does not guarantee. "
                 "Use LocalExecutor, or another kind of cluster."
             )
         cluster = self.open(os.getpid() if in_one_process else None, inputs)

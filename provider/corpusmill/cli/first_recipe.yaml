@@ -4,7 +4,7 @@
 input: $input
 output: $output
 
-# Defaults for all below. `default` is gentle, for any language. `fineweb` and `fineweb2` are strict, for web text.
+# Defaults for everything below. `default` is gentle, for any language. `fineweb` and `fineweb2` are strict, for web text.
 preset: $preset
 
 # The rest are examples: remove the "# " before one to use it. `false` switches a section off, as in `pii: false`.
@@ -15,7 +15,7 @@ preset: $preset
 # Keep the headings, tables and code of web pages, as Markdown.
 # html: {format: markdown}
 
-# How similar two documents have to be for the later one to go.
+# How similar two documents have to be for the later one to be dropped.
 # dedup: {fuzzy: {threshold: 0.9}}
 
 # Keep only these languages.
@@ -24,7 +24,7 @@ preset: $preset
 # The published rule sets, which are stricter than the default preset's `junk`.
 # quality: {rules: [gopher_repetition, gopher, c4, fineweb]}
 
-# What personal data leads to: redact, drop or annotate.
+# What to do with personal data: redact, drop or annotate.
 # pii: {action: drop}
 
 # Drop documents by their URL, and cut the lines that many documents share.

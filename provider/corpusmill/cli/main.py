@@ -155,9 +155,9 @@ def run(
 def clean(
     output: Annotated[str, typer.Argument(help="The folder that runs publish in.")],
     work: Annotated[str | None, typer.Option(help="A work folder, in place of those that the reports name.")] = None,
-    everything: Annotated[bool, typer.Option("--all", help="Also the work files of published data sets.")] = False,
+    everything: Annotated[bool, typer.Option("--all", help="Also delete published data sets' work files.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would be deleted.")] = False,
-    force: Annotated[bool, typer.Option("--force", help="Although a run may still be going.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Delete even if a run may still be active.")] = False,
 ) -> None:
     """Delete the work files that no published data set needs, and data sets that were never finished."""
     from corpusmill.engine.cleaning import clean
@@ -213,7 +213,7 @@ def validate(recipe: Annotated[Path, typer.Argument(help="A YAML recipe.")]) -> 
     out.print(f"  stages   {', '.join(stage.name for stage in stages_of(loaded))}")
     out.print(f"  cluster  {loaded.cluster.kind}")
     if unchecked:
-        out.print(f"Its own stages will be checked by `plan` on the cluster. Here: {unchecked}", style="yellow")
+        out.print(f"Your stages will be checked by `plan` on the cluster. On this host: {unchecked}", style="yellow")
 
 
 @app.command()

@@ -34,7 +34,7 @@ class JobStatus:
 
     def describe(self) -> str:
         if self.state == "MISSING":
-            return f"The cluster does not know the Ray job {self.id}. If it ever did, its head has been lost."
+            return f"The cluster does not know the Ray job {self.id}. If it was submitted, Ray's head has been lost."
         return f"The Ray job {self.id} ended {self.state}. {self.message}".strip()
 
 
@@ -97,7 +97,7 @@ class JobsClient:
         if not response.is_success:
             raise UserError(
                 f"{self.address} refused an upload of {packed.tell():,} bytes ({response.status_code}). "
-                "If a proxy stands before Ray, raise its limit on the size of a request."
+                "If there is a proxy in front of Ray, raise its limit on the size of a request."
             )
         environment = options.get("runtime_env") or {}
         modules = [*environment.get("py_modules", ()), f"gcs://{package}"]

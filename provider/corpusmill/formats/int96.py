@@ -35,7 +35,7 @@ def need_microseconds(usual: pq.ParquetFile, coarse: pq.ParquetFile, group: int,
     is_far = np.abs(read(coarse)) >= _MOST_MICROSECONDS
     if is_far.any() and (read(usual)[~is_far] % 1000).any():
         raise UserError(
-            f"{name} holds INT96 timestamps with nanoseconds beside others before 1677 or after 2262, and no type "
+            f"{name} holds INT96 timestamps with nanoseconds, and others before 1677 or after 2262. No type "
             "holds both. Write them in microseconds, or as text."
         )
     return bool(is_far.any())

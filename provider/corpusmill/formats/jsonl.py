@@ -134,7 +134,7 @@ def _is_a_whole_table(record: Record, text: str | None) -> bool:
 def _refuse_a_whole_table(name: str, record: Record, text: str | None) -> None:
     if _is_a_whole_table(record, text):
         column = text_column(list(record), text)
-        detail = f", and its {column!r} is no text" if column else ""
+        detail = f", and its {column!r} is not text" if column else ""
         raise NoSuchColumnError(
             f"{name} is one JSON object that may hold a whole table{detail}. Save one object on each line; in pandas, "
             'with to_json(orient="records", lines=True). If it is not data, give the input as a glob that leaves it '

@@ -43,7 +43,9 @@ def _table(file: str, records: dict[int, Record], layout: Layout, max_fields: in
     ids = as_text(list(_ids(rows, layout)))
     names = dict.fromkeys(name for record in rows for name in record if name not in (layout.text, layout.id))
     if max_fields and len(names) > max_fields:
-        raise UserError(f"The records of {file} have over {max_fields} different keys. Nest the varying ones in one.")
+        raise UserError(
+            f"The records of {file} have over {max_fields} different keys. Nest those that vary in one key."
+        )
     return pa.table(
         {
             "id": ids,

@@ -42,7 +42,7 @@ class Range(Section):
 
 class Bound(Range):
     languages: dict[LanguageCode, Range] = Field(
-        default={}, description="Other bounds for some languages, by their codes."
+        default={}, description="Different bounds for some languages, by language code."
     )
 
     def limit(self, side: Side, language: str) -> float | Literal[False] | None:

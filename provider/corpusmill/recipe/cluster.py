@@ -35,9 +35,9 @@ def _is_an_endpoint(address: str) -> bool:
 class Storage(Section):
     conn_id: str | None = Field(default=None, description="An Airflow connection that holds S3 keys.")
     endpoint: str | None = Field(
-        default=None, description="The address of a server other than Amazon's. It wins over the connection's."
+        default=None, description="The address of a server other than Amazon's. Overrides the connection's."
     )
-    region: str | None = Field(default=None, description="The region. It wins over the connection's.")
+    region: str | None = Field(default=None, description="The region. Overrides the connection's.")
 
     @field_validator("endpoint")
     @classmethod
@@ -58,7 +58,7 @@ class ClusterSettings(Section):
         default="",
         description="Tasks of one DAG run share the cluster of the same name. By default, the task group's id.",
     )
-    startup_timeout: Seconds = Field(default=300, description="The time for Ray to become ready.")
+    startup_timeout: Seconds = Field(default=300, description="How long Ray may take to become ready.")
     storage: Storage = Field(default=Storage(), description="How the cluster's processes reach [S3](storage.md).")
 
     @property
@@ -94,7 +94,7 @@ class ExistingSettings(ClusterSettings):
         description="In place of `conn_id`: the dashboard's address, with the token in `RAY_AUTH_TOKEN`. A direct "
         "run needs this form.",
     )
-    python: str = Field(default="python", description="The interpreter on the nodes that has corpusmill.")
+    python: str = Field(default="python", description="The nodes' Python, with corpusmill installed.")
 
     @field_validator("address")
     @classmethod

@@ -21,7 +21,7 @@ def check_dates(path: str) -> None:
     for meant in _MEANT_AS_FIELD.findall(path):
         if not _FIELD.fullmatch(meant) or re.search("%|yy|YYYY.?mm|MM.?dd(?!d)", meant):
             raise ValueError(
-                f"{meant} is no date; write {{date}}, {{date-1d}} or, in pendulum's tokens, {{date:YYYY/MM/DD}}"
+                f"{meant} is not a date; write {{date}}, {{date-1d}} or, in pendulum's tokens, {{date:YYYY/MM/DD}}"
             )
         if _WORD.search(re.sub(r"\[.*?\]", "", meant.partition(":")[2])):
             raise ValueError(

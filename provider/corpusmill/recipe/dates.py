@@ -34,7 +34,7 @@ def parse_date(recipe: Recipe, given: str | dt.date | None) -> dt.datetime:
     try:
         moment = dt.datetime.fromisoformat(str(given or pendulum.now("UTC")))
     except ValueError:
-        raise UserError(f"{given!r} is no date. Write it as 2026-12-25 or 2026-12-25T14:00.") from None
+        raise UserError(f"{given!r} is not a date. Write it as 2026-12-25 or 2026-12-25T14:00.") from None
     return pendulum.instance(moment, tz=recipe.timezone)
 
 

@@ -35,13 +35,13 @@ RecipeFolder = Annotated[str | None, BeforeValidator(_folder), Field(validate_de
 
 class OwnStage(Section):
     use: Annotated[str, shaped(r"[\w.-]+|[\w.]+:\w+", "an entry point's name, or MODULE:FUNCTION")] = Field(
-        description="An entry point's name, or `MODULE:FUNCTION`. Alone, it may stand for the whole entry."
+        description="An entry point's name, or `MODULE:FUNCTION`. This string alone is also a valid entry."
     )
     settings: Annotated[dict[str, JsonValue], also({"type": "null"})] = Field(
         {}, description="The function's keyword arguments."
     )
     prefix: SignalName | Literal[""] = Field(
-        "", description="Makes its columns `PREFIX_NAME`, so that it can be used twice."
+        "", description="Names the stage's columns `PREFIX_NAME`, so that the stage can be used twice."
     )
     folder: RecipeFolder = Field(
         None, description="Where modules and relative paths are found, if not beside the recipe."
@@ -63,7 +63,7 @@ class OwnStage(Section):
         try:
             return to_jsonable_python({} if given is None else given)
         except PydanticSerializationError as error:
-            raise ValueError(f"they travel to the workers as JSON. {error}") from None
+            raise ValueError(f"the settings are sent to the workers as JSON. {error}") from None
 
 
 StageOrName = Annotated[OwnStage, also({"type": "string"})]
@@ -75,8 +75,8 @@ class Container(Group):
     )
     signals: Several[SignalName] = Field((), description="The columns of numbers that it writes.")
     labels: Several[SignalName] = Field((), description="The columns of text that it writes.")
-    format: Literal["parquet", "jsonl"] = Field("parquet", description="Of the files that it reads and writes.")
-    version: str = Field("", description="Change it to redo the work, as after a new image under an old tag.")
+    format: Literal["parquet", "jsonl"] = Field("parquet", description="The format of its input and output.")
+    version: str = Field("", description="Change it to redo the work, such as after an image's tag is reused.")
     gpu_kind: None = Field(None, description="Not for a container. Give a `node_selector`.")
     folder: RecipeFolder = Field(None, description="Where a plain command runs, if not beside the recipe.")
 
@@ -90,11 +90,11 @@ class Container(Group):
 class Classifier(Section):
     model: Location = Field(description="A fastText file, or a Hugging Face repository or folder with an ONNX file.")
     kind: Literal["fasttext", "onnx"] = Field(
-        None, validate_default=True, description="By default, as the model is named."
+        None, validate_default=True, description="By default, inferred from the model's name."
     )
-    label: Several[str] = Field((), description="The score is the probability of this label, or of these together.")
-    languages: Several[LanguageCode] | None = Field(None, description="Those it understands. The others get null.")
-    max_tokens: int = Field(512, ge=8, description="ONNX: how much of a document's beginning it reads.")
+    label: Several[str] = Field((), description="The score is this label's probability, or the sum for a list.")
+    languages: Several[LanguageCode] | None = Field(None, description="The languages to score. Others get null.")
+    max_tokens: int = Field(512, ge=8, description="ONNX: each document is truncated to this many tokens.")
     batch_size: int = Field(16, ge=1, description="ONNX: documents in one call.")
     gpus: Annotated[float, Field(ge=0, le=1)] | None = Field(
         None, description="ONNX: the share of a GPU for each task. By default 1 if the cluster's workers have any."

@@ -35,12 +35,12 @@ class Mount(Section):
         description="A folder or bucket, spelt as in `input`. A plain path is one on the nodes' own disks."
     )
     mount_point: str | None = Field(
-        default=None, description="The source as Fluid knows it, such as `pvc://corpus/raw` for a path in a claim."
+        default=None, description="The source's address for Fluid, such as `pvc://corpus/raw` for a path in a claim."
     )
     name: Name | None = Field(default=None, description="The mount's name in the Dataset. By default `source-N`.")
     path: AbsolutePath | None = Field(default=None, description="Its folder in the Dataset.")
     options: _Options = Field(default_factory=dict, description="Fluid's mount options, for this source.")
-    secret_options: dict[str, SecretKey] = Field(default_factory=dict, description="The same, from Secrets.")
+    secret_options: dict[str, SecretKey] = Field(default_factory=dict, description="Mount options from Secrets.")
 
 
 _AnyMount = Annotated[
@@ -52,11 +52,11 @@ _AnyMount = Annotated[
 
 class Fluid(Section):
     mount: Several[_AnyMount] = Field(
-        default=(), description="The sources to cache. A `source` alone may stand for a whole entry."
+        default=(), description="The sources to cache. An entry may be just its `source`."
     )
     dataset: Name | None = Field(
         default=None,
-        description="A Dataset that exists, which is never changed or deleted. Its own mounts are used, unless "
+        description="An existing Dataset, which is never changed or deleted. Its own mounts are used, unless "
         "`mount` gives each source's `path` in it.",
     )
     runtime: Literal["alluxio", "juicefs"] = Field(
@@ -64,11 +64,11 @@ class Fluid(Section):
         description="`juicefs` takes one mount, with its file system's `name` and a `juicefs://` `mount_point`.",
     )
     replicas: int = Field(default=1, ge=1, le=10_000, description="The cache's workers.")
-    size: Memory = Field(default="20Gi", description="What each of them holds.")
-    medium: Literal["MEM", "SSD", "HDD"] = Field(default="SSD", description="Where they hold it.")
+    size: Memory = Field(default="20Gi", description="The capacity of each cache worker.")
+    medium: Literal["MEM", "SSD", "HDD"] = Field(default="SSD", description="The cache's storage medium.")
     runtime_spec: dict[str, Any] = Field(default_factory=dict, description="Merged over the runtime's spec.")
     options: _Options = Field(default_factory=dict, description="Fluid's mount options, for all sources.")
-    secret_options: dict[str, SecretKey] = Field(default_factory=dict, description="The same, from Secrets.")
+    secret_options: dict[str, SecretKey] = Field(default_factory=dict, description="Mount options from Secrets.")
     prefetch: bool = Field(default=True, description="Create a DataLoad for the run's input.")
     prefetch_timeout: Seconds = Field(default=1800, description="How long `wait_for_cache` waits for the prefetch.")
 

@@ -63,13 +63,13 @@ class Pods(Section):
     """What can be set for all pods, and again for one group of them."""
 
     image: Image | None = Field(default=None, description="The container's image.")
-    image_pull_secrets: Several[Name] = Field(default=(), description="The Secrets with which to pull it.")
+    image_pull_secrets: Several[Name] = Field(default=(), description="The Secrets for pulling the image.")
     service_account: Name | None = Field(default=None, description="The pods' ServiceAccount.")
     node_selector: dict[LabelKey, LabelValue] = Field(
         default_factory=dict, description="The labels that a node must have."
     )
     tolerations: Several[Toleration] = Field(default=(), description="The taints that a node may have.")
-    volumes: Several[Volume] = Field(default=(), description="Each comes from one source, or else is empty.")
+    volumes: Several[Volume] = Field(default=(), description="Each volume has one source, or else is empty.")
     env: dict[
         str, Annotated[str | SecretKey, BeforeValidator(_variable), also({"type": "boolean"}, {"type": "null"})]
     ] = Field(
@@ -105,11 +105,11 @@ class Pods(Section):
 class Group(Pods):
     cpu: Cpu = Field(default="2", description="Cores for each pod, as both request and limit.")
     memory: Memory = Field(
-        default="8Gi", description="For each pod, as both request and limit. See [Sizing](sizing.md)."
+        default="8Gi", description="Memory for each pod, as both request and limit. See [Sizing](sizing.md)."
     )
     gpus: Count = Field(default=0, description="GPUs for each pod.")
-    gpu_resource: LabelKey = Field(default="nvidia.com/gpu", description="What Kubernetes calls them.")
-    gpu_kind: str | None = Field(default=None, description="In a [pool](pools.md): which of its kinds of GPU.")
+    gpu_resource: LabelKey = Field(default="nvidia.com/gpu", description="The resource name of those GPUs.")
+    gpu_kind: str | None = Field(default=None, description="One of a [pool's](pools.md) kinds of GPU.")
 
     @model_validator(mode="after")
     def _has_gpus_of_its_kind(self) -> Self:
@@ -120,7 +120,7 @@ class Group(Pods):
 
 class Workers(Group):
     name: Annotated[str, shaped("[a-z]([a-z0-9-]{0,28}[a-z0-9])?", "a short name in lower case")] = Field(
-        default="workers", description="Tells several groups apart."
+        default="workers", description="The group's name, which must be unique."
     )
     replicas: Count | Literal["auto"] | None = Field(
         default=None,
@@ -129,12 +129,12 @@ class Workers(Group):
     )
     min_replicas: Count | None = Field(
         default=None,
-        description="The fewest pods, which are in the gang with the head. By default `replicas`, or 1 with `auto`.",
+        description="The minimum number of pods, all in the gang. By default `replicas`, or 1 with `auto`.",
     )
     max_replicas: Count | None = Field(
         default=None,
-        description="The most pods. By default `replicas`, or 16 with `auto`. Without `auto`, bounds that differ "
-        "switch autoscaling on.",
+        description="The maximum number of pods. By default `replicas`, or 16 with `auto`. Without `auto`, a "
+        "maximum above the minimum switches autoscaling on.",
     )
 
     @property
@@ -173,13 +173,13 @@ class Site(Section):
         Annotated[str, shaped(r"https?://[^\s@]+", "an address such as https://{name}.ray.example.com")] | None
     ) = Field(
         default=None,
-        description="Where tasks link to, such as an ingress at `https://{name}.ray.example.com`. `{namespace}` is "
-        "filled in too. By default, the head's service.",
+        description="The dashboard's address in task links, such as an ingress at "
+        "`https://{name}.ray.example.com`. `{namespace}` is filled in too. By default, the head's service.",
     )
     scheduler: Literal["volcano", "yunikorn", "default"] = Field(
         default="volcano",
-        description="What places the pods. `default` has no queues or gangs, and KubeRay's plugin overrides it if "
-        "that is on.",
+        description="The pod scheduler. `default` has no queues or gangs. KubeRay's scheduler plugin, if it is on, "
+        "overrides `default`.",
     )
 
 
@@ -204,16 +204,16 @@ class RaySettings(Pods, ClusterSettings):
         default=(),
         description="What a job of your own reads, for placement and prefetch. By default, the recipe's input.",
     )
-    python: str = Field(default="python", description="The interpreter in the image that has corpusmill.")
+    python: str = Field(default="python", description="The image's Python, with corpusmill installed.")
     queue_timeout: Seconds = Field(
         default=6 * _HOUR,
         description="The [time](clusters.md#deadlines) that the gang may wait for its queue, a quota or room on nodes.",
     )
     startup_timeout: Seconds = Field(
-        default=_HOUR / 4, description="The time for pods to pull their image, and for Ray to start."
+        default=_HOUR / 4, description="How long pods may take to pull their image and start Ray."
     )
     run_timeout: Seconds = Field(
-        default=7 * 24 * _HOUR, description="The time that the cluster may live, from when it was first ready."
+        default=7 * 24 * _HOUR, description="How long the cluster may live after it is first ready."
     )
     lease: Seconds = Field(
         default=_HOUR,

@@ -66,7 +66,7 @@ class Recipe(Section):
     )
     output: Located = Field(description="The folder to [publish in](output.md).")
     output_format: Literal["parquet", "jsonl", "jsonl.gz", "jsonl.zst"] = Field(
-        default="parquet", description="Of the published documents."
+        default="parquet", description="The file format of the published documents."
     )
     preset: Annotated[str, among(*PRESETS)] = Field(
         default="default", description="[Defaults](recipes.md#presets) for the sections."
@@ -79,7 +79,7 @@ class Recipe(Section):
     html: Html = Field(default=Html(), description="How [web pages](web-pages.md) in HTML and WARC files become text.")
     limit: Annotated[int, Field(ge=1, strict=True)] | None = Field(
         default=None,
-        description="Read only the first so many documents, for a trial, to which `max_error_rate` does not apply. "
+        description="Read only this many documents, as a trial. `max_error_rate` does not apply to a trial. "
         "It publishes like any run, so give it an output of its own, and an input without a date field.",
     )
     max_error_rate: Share = Field(
@@ -91,7 +91,7 @@ class Recipe(Section):
     )
     block: Switched[Block] = Field(default=None, description="Drop documents [by their URL](cleaning.md).")
     repair: bool = Field(
-        default=False, description="[Mend mojibake](cleaning.md) and remove control characters, with ftfy."
+        default=False, description="[Fix mojibake](cleaning.md) and remove control characters, with ftfy."
     )
     dedup: Switched[Dedup] = Field(
         default=Dedup(), description="Drop exact and near [duplicates](signals.md#duplicates)."
@@ -136,7 +136,7 @@ class Recipe(Section):
     report: ReportSettings = Field(default=ReportSettings(), description="What the [report](report.md) shows.")
     schedule: AnySchedule = Field(
         default=None,
-        description="[When](schedules.md) the recipe's DAG runs. A cron expression may stand for the whole section.",
+        description="[When](schedules.md) the recipe's DAG runs. The section may be just a cron expression.",
     )
     cluster: AnyCluster = Field(
         default=LocalSettings(), description="[Where Ray runs](clusters.md). By default, on this machine."
@@ -182,7 +182,7 @@ class Recipe(Section):
             raise ValueError("dedup.incremental keeps all dates in one output, so the output's path cannot hold {date}")
         if self.limit and (self.incremental or (any(map(has_date, self.input)) and not has_date(self.output))):
             raise ValueError(
-                "limit is for trials, which must not stand for a date in an output. "
+                "limit is for trials, and a trial must not be published as a date's data set. "
                 "Give an input without a date field, and leave dedup.incremental off"
             )
         return self

@@ -14,18 +14,18 @@ from corpusmill.recipe.yaml_files import read_yaml
 
 
 class Team(Section):
-    namespace: Name = Field(description="Where the team's runs go.")
+    namespace: Name = Field(description="The namespace for the team's runs.")
     queue: QueueName | None = Field(default=None, description="The team's queue.")
 
 
 class Member(Site):
     conn_id: str = Field(description="Its `kubernetes` connection.")
-    region: str | None = Field(default=None, description="A name, which recipes give in `regions`.")
+    region: str | None = Field(default=None, description="A name that recipes can list in `regions`.")
     cost: float = Field(
         default=0, ge=0, description="In any unit. Of two clusters that are otherwise as good, the cheaper is chosen."
     )
     gpus: dict[str, dict[LabelKey, LabelValue]] = Field(
-        default_factory=dict, description="For each kind, the labels of the nodes that have it."
+        default_factory=dict, description="For each kind of GPU, the labels of the nodes that have it."
     )
     near: Several[str] = Field(default=(), description="The folders or buckets that it reads cheaply.")
     teams: dict[str, Team] = Field(min_length=1, description="The teams that may use it. Any recipe may name any team.")

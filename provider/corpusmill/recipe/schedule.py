@@ -29,8 +29,8 @@ class Schedule(Section):
     )
     asset: Several[Annotated[str, Field(pattern=r"\S"), AfterValidator(_asset)]] = Field(
         default=(),
-        description="In place of `cron`: run after an event of any of these Airflow assets. With a slash, it is an "
-        "absolute path or a URI, such as another recipe's `output`; without, a name.",
+        description="In place of `cron`: run after an event of any of these Airflow assets. A value with a slash is "
+        "an absolute path or a URI, such as another recipe's `output`. Any other value is an asset's name.",
     )
     timezone: str | None = Field(
         default=None,

@@ -65,13 +65,13 @@ class Columns(Section):
     )
     id: str | None = Field(
         default=None,
-        description="The field that holds the id. By default it is found by name, or else made of file and position.",
+        description="The field that holds the id. By default it is found by name, or else the id is `FILE:POSITION`.",
     )
 
 
 class Html(Section):
     extractor: Literal["corpusmill", "trafilatura", "resiliparse"] = Field(
-        default="corpusmill", description="What chooses a page's [main text](web-pages.md#extractors)."
+        default="corpusmill", description="The extractor of a page's [main text](web-pages.md#extractors)."
     )
     format: Literal["text", "markdown"] = Field(
         default="text", description="[Markdown](web-pages.md#text-and-markdown) marks headings, tables and code."
@@ -86,9 +86,9 @@ class Html(Section):
 
 class Block(Section):
     sites: Several[str] = Field(
-        (), description="Domains, which cover their subdomains, and URLs, which cover all below."
+        (), description="Domains, which cover their subdomains, and URLs, which cover the paths below them."
     )
-    lists: Several[Located] = Field((), description="Files, folders, globs or URLs of the same, one to a line.")
+    lists: Several[Located] = Field((), description="Files, folders, globs or URLs of lists, one site per line.")
     field: str | None = Field(None, description="The input's field that holds the URL, such as `metadata.url`.")
 
     @model_validator(mode="after")
@@ -99,17 +99,17 @@ class Block(Section):
 
 
 class Boilerplate(Section):
-    min_documents: int = Field(100, ge=2, description="A line that so many distinct documents share is cut from all.")
+    min_documents: int = Field(100, ge=2, description="A line shared by this many distinct documents is cut.")
     min_characters: int = Field(10, ge=1, description="Shorter lines stay, as do lines without a letter.")
 
 
 class Decontaminate(Section):
     benchmarks: Several[Located] = Field(min_length=1, description="Files, folders or globs of benchmark items.")
     fields: Several[str] = Field(
-        (), description="An item's fields to look for. In a file that has none of them, its question."
+        (), description="The fields to search for. In a file that has none of them, the question field is used."
     )
-    ngram: int = Field(13, ge=3, le=100, description="So many of an item's words in a row are a hit.")
-    min_words: int = Field(3, ge=1, description="A shorter item is matched whole, if it has at least so many words.")
+    ngram: int = Field(13, ge=3, le=100, description="A hit is this many consecutive words of an item.")
+    min_words: int = Field(3, ge=1, description="A shorter item is matched whole, if it has at least this many words.")
 
 
 class Fuzzy(Section):
@@ -117,7 +117,7 @@ class Fuzzy(Section):
         default=0.8,
         ge=0.5,
         le=1,
-        description="The [similarity](signals.md#duplicates) from which a document is a near duplicate.",
+        description="The [similarity](signals.md#duplicates) at or above which a document is a near duplicate.",
     )
 
 
@@ -150,7 +150,7 @@ class Language(Section):
     )
     keep: Annotated[Several[LanguageCode], Field(min_length=1)] | None = Field(
         default=None,
-        description="By default all. Codes are ISO 639-1 where one exists, or else ISO 639-3, whichever the model.",
+        description="The languages to keep, by default all. With any model, codes are ISO 639-1, or else ISO 639-3.",
     )
     min_score: MinScore = Field(
         default=0,
@@ -175,7 +175,7 @@ class Quality(Section):
 class Pii(Section):
     action: Literal["redact", "drop", "annotate"] = Field(
         default="redact",
-        description="What becomes of a find. `annotate` only counts, and what `drop` lets through is redacted.",
+        description="What to do with a match. `annotate` only counts. With `drop`, any kept document is redacted.",
     )
     entities: Several[
         Annotated[str, AfterValidator(str.upper), among(*PII_PATTERNS, *map(str.lower, PII_PATTERNS))]
@@ -227,9 +227,9 @@ class Tokenize(Section):
         default="openai-community/gpt2", description="A Hugging Face repository, a `tokenizer.json` or its folder."
     )
     format: Literal["megatron", "datatrove"] = Field(
-        default="megatron", description="Of the [token files](output.md#tokens)."
+        default="megatron", description="The format of the [token files](output.md#tokens)."
     )
-    eos_token: str | None = Field(default=None, description="Follows each document. By default, the tokenizer's own.")
+    eos_token: str | None = Field(default=None, description="Ends each document. By default, the tokenizer's own.")
     bos_token: str | None = Field(default=None, description="Precedes each document.")
     shuffle_seed: Annotated[int, Field(ge=0, strict=True)] | None = Field(
         default=None, description="[Shuffle](output.md#shuffling) documents and tokens, by this seed."

@@ -5,9 +5,9 @@ from typing import Any
 
 CURES = {
     "backslash_escape": 'CSV writes a quote in a value as "", not as \\". In Spark, set the option escape to a quote.',
-    "after_the_end": "A JSON file goes on after its array, or has a closing bracket too many. Make it JSON Lines.",
+    "after_the_end": "A JSON file continues after its array, or has an extra closing bracket. Use JSON Lines.",
     "truncated_file": "A file that seems truncated may also have a wrong quote, bracket or length at that place.",
-    "invalid_encoding": "An HTML file is in another charset than it declares.",
+    "invalid_encoding": "An HTML file is not in the charset that it declares.",
     "invalid_utf8": "Text has to be saved as UTF-8.",
     "wrong_format": "A .txt or .html file is binary, such as an archive or a PDF, or is compressed without a suffix.",
 }

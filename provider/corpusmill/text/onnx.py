@@ -82,7 +82,9 @@ class SequenceClassifier(Model):
         except Exception as error:
             raise UserError(f"The model fails on a text of max_tokens, {self._max_tokens}: {error!r}") from None
         if shape != (1, len(self.labels)):
-            raise UserError(f"The model is no sequence classifier: for {len(self.labels)} labels, it gives {shape[1:]}")
+            raise UserError(
+                f"The model is not a sequence classifier: for {len(self.labels)} labels, it gives {shape[1:]}"
+            )
         return self.labels
 
     def scores(self, texts: pa.Array) -> Array:

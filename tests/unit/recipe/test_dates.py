@@ -41,7 +41,7 @@ def test_a_date_without_an_offset_is_local():
     given = recipe("/in/{date}", schedule={"timezone": "America/Los_Angeles"})
     for date in ("2026-12-25", dt.date(2026, 12, 25), dt.datetime(2026, 12, 25)):
         assert parse_date(given, date).isoformat() == "2026-12-25T00:00:00-08:00"
-    with pytest.raises(UserError, match="'25/12/2026' is no date"):
+    with pytest.raises(UserError, match="'25/12/2026' is not a date"):
         parse_date(given, "25/12/2026")
     with pytest.raises(UserError, match="would change nothing"):
         parse_date(recipe("/in"), "2026-12-25")
@@ -61,7 +61,7 @@ def test_a_schedule_survives_the_way_to_a_job(schedule):
         ({"input": "/in/{date:year=YYYY/month=MM}"}, "put words outside"),
         ({"input": "/in/{date:ds=YYYY-MM-DD}"}, "put words outside"),
         ({"schedule": {"asset": "out/web"}}, "absolute path"),
-        ({"input": "/in/{date-1}"}, "is no date"),
+        ({"input": "/in/{date-1}"}, "is not a date"),
         ({"schedule": {"cron": "@daily", "timezone": "Berlin"}}, "unknown time zone 'Berlin'"),
         ({"schedule": {"cron": "@daily", "asset": "a"}}, "either cron or asset"),
         ({"schedule": {"corn": "@daily"}}, "did you mean 'cron'"),

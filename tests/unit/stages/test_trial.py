@@ -19,7 +19,7 @@ def test_a_trial_is_never_taken_for_the_whole(mill):
     assert len(mill.curate().documents) == 3
     with pytest.raises(UserError, match="incremental"):
         mill.recipe(limit=2, dedup={"incremental": True})
-    with pytest.raises(UserError, match="must not stand for a date"):
+    with pytest.raises(UserError, match="must not be published as a date"):
         mill.recipe(limit=2, input="/in/{date}")
 
 

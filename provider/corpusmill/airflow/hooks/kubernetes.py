@@ -24,5 +24,5 @@ def kubernetes_for(conn_id: str | None, namespace: str | None) -> Kubernetes:
     try:
         api_client = hook.api_client
     except ConfigException as error:
-        raise UserError(f"The connection {hook.conn_id} leads to no Kubernetes cluster: {error}") from None
+        raise UserError(f"The connection {hook.conn_id} does not define a Kubernetes cluster: {error}") from None
     return Kubernetes(api_client, namespace or hook.get_namespace() or "default", in_cluster=hook.is_in_cluster)

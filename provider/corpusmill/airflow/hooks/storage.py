@@ -15,7 +15,7 @@ def storage_variables(conn_id: str) -> dict[str, str]:
     extra = connection.extra_dejson
     if unusable := [field for field in ("role_arn", "profile_name", "keyfile_dict", "key_path") if extra.get(field)]:
         raise UserError(
-            f"The connection {conn_id} has {unusable[0]}, and only S3 keys can be handed to a cluster. "
+            f"The connection {conn_id} has {unusable[0]}, but only S3 keys can be passed to a cluster. "
             "Give the cluster an identity of its own."
         )
     given = {

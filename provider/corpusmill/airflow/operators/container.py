@@ -102,7 +102,7 @@ class ContainerOperator(StageTask, KubernetesPodOperator):
         api, name = self._home(context).api, self._pod_name(context)
         found = api.get(PODS, name)
         if found and self._will_do(found):
-            self.log.info("Attaching to the pod %s of an earlier try", name)
+            self.log.info("Attaching to the pod %s of an earlier attempt", name)
             return pod_request_obj
         if found:
             api.delete(PODS, name, propagation="Background")

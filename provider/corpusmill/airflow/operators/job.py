@@ -116,7 +116,7 @@ class RayJobOperator(BaseOperator):
         if earlier["request"] != request:
             cluster.jobs().stop(status.id)  # The task was changed since.
         elif status.succeeded or not status.ended:
-            self.log.info("Attaching to the Ray job %s of try %s, which is %s", status.id, earlier["try"], status.state)
+            self.log.info("Attaching to the Ray job %s of attempt %s (%s)", status.id, earlier["try"], status.state)
             return status.id
         return None
 
@@ -155,7 +155,7 @@ class RayJobOperator(BaseOperator):
         if "state" not in event:
             raise_if_failed(event)  # The job's fate is unknown, so it is left for a retry to attach to.
         if event["adopted"] and event["state"] == "STOPPED" and not self._killed:
-            self.log.info("The job was being stopped for the earlier try when this one attached to it")
+            self.log.info("The job was being stopped for the earlier attempt when this attempt attached to it")
             return self._submit(context, {})
         cluster = self._open(context)
         try:

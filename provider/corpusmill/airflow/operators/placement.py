@@ -26,7 +26,7 @@ class ChooseClusterOperator(BaseOperator):
         super().__init__(**{"multiple_outputs": True, **kwargs})
         self.cluster = cluster_settings(cluster)
         if self.cluster["kind"] != "pool":
-            raise UserError(f"There is nothing to choose for a cluster of the kind {self.cluster['kind']}")
+            raise UserError(f"There is nothing to choose: the cluster's kind is {self.cluster['kind']}, not pool")
 
     @without_retry_for_user_errors
     def execute(self, context: Context) -> dict[str, Any]:

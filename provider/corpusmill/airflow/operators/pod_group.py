@@ -53,7 +53,7 @@ class CreatePodGroupOperator(PodGroupTask):
             raise UserError(f"There is no RayCluster {name} in the namespace {api.namespace}")
         if api.get(POD_GROUPS, pod_group_name(name)) is None:
             if not cluster["spec"].get("suspend"):
-                raise UserError(f"The RayCluster {name} is making its pods already. Create it with suspend: true.")
+                raise UserError(f"The RayCluster {name} is already creating its pods. Create it with suspend: true.")
             cluster = volcano.enrol(cluster)
             volcano.check(api, cluster)
             changes = {"metadata": {"labels": cluster["metadata"]["labels"]}, "spec": cluster["spec"]}

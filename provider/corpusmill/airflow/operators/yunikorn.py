@@ -46,5 +46,5 @@ class SubmitToYuniKornOperator(BaseOperator):
         if cluster is None:
             raise UserError(f"There is no RayCluster {name} in the namespace {api.namespace}")
         if APPLICATION not in cluster["metadata"].get("labels", {}):
-            raise UserError(f"The RayCluster {name} is making its pods already. Create it with suspend: true.")
+            raise UserError(f"The RayCluster {name} is already creating its pods. Create it with suspend: true.")
         return str(cluster["metadata"]["labels"][APPLICATION])

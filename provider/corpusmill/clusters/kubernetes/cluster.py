@@ -169,7 +169,7 @@ class KubeRayCluster(Cluster):
         if uid not in self._clients:
             secret = self.api.get(SECRETS, self.name)
             if secret is None:
-                raise ClusterGoneError(f"KubeRay has made no token for {self.name}. It needs version 1.5.1 or later.")
+                raise ClusterGoneError(f"KubeRay created no token for {self.name}. Use KubeRay 1.5.1 or later.")
             token, service = base64.b64decode(secret["data"]["auth_token"]).decode(), f"{self.name}-head-svc"
             if self.settings.access == "service" or (self.settings.access == "auto" and self.api.in_cluster):
                 self._clients[uid] = JobsClient(f"http://{service}.{self.api.namespace}.svc:{DASHBOARD_PORT}", token)

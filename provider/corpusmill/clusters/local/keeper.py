@@ -79,7 +79,7 @@ class _Keeper:
             if health.is_ready or launch == _LAUNCHES:
                 break
             end_descendants(grace=0)
-        died = "died" if health.is_ready else f"did not start in {_LAUNCHES} tries"
+        died = "died" if health.is_ready else f"did not start in {_LAUNCHES} attempts"
         self._state.failure.write_text(f"The local Ray {died}: {health.fault}.")
         end_descendants(grace=0)
         # The failure stays to be read until the cluster is deleted or replaced.

@@ -27,7 +27,7 @@ class Members:
 
     def _api(self, member: str) -> Kubernetes:
         if member not in self._pool or self._settings.team not in self._pool[member].teams:
-            raise UserError(f"The run is on {member}, which the pool no longer lists for its team. List it again.")
+            raise UserError(f"The run is on {member}, which the pool no longer lists for its team. Add it back.")
         if member not in self._apis:
             listed = self._pool[member]
             self._apis[member] = self._connect(listed.conn_id, listed.teams[self._settings.team].namespace)

@@ -49,9 +49,9 @@ class Ranked:
 
 _LOSSES = (
     "it has less room",
-    "the run has starved there",
+    "the run has already waited too long there",
     "it has less room to grow",
-    "its data is further",
+    "it is further from the data",
     "it costs more",
     "it is a tie",
 )

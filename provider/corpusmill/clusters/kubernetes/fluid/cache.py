@@ -104,8 +104,8 @@ class FluidCache:
     def create(self, labels: Mapping[str, str], data: Sequence[str]) -> None:
         if data and not self._settings.mount and not self.dataset.settings.holds_any(data):
             raise UserError(
-                f"No input lies in a mount of the Fluid Dataset {self.dataset.name}, as that spells them. "
-                "Beside dataset, give mount: {source: SOURCE, path: ITS_PATH_IN_THE_DATASET}"
+                f"No input lies in a mount of the Fluid Dataset {self.dataset.name}, going by the mounts' own paths. "
+                "Next to the key dataset, add mount: {source: SOURCE, path: ITS_PATH_IN_THE_DATASET}"
             )
         for wanted in self.dataset.objects(annotations.MANAGED | dict(labels), data):
             resource = _resource(wanted["kind"])
