@@ -29,7 +29,7 @@ def large_plan(bench: Bench) -> Iterator[str]:
     """The plan's entries are made up, and are stored and read as a run's are."""
     work, count = WorkFolder(str(bench.scratch("work"))), round(_SHARDS * bench.share)
     files = (ListedFile(f"s3://corpus/{n:06}.parquet", f"{n:06}.parquet", 128 * MIB, 0) for n in range(count))
-    sources = [Source([InputRange(file, Layout("text"), Extent())], [0], file.size) for file in files]
+    sources = [Source([InputRange(file, Layout("text", None), Extent())], [0], file.size) for file in files]
     Manifest(work, "plan", "manifests/plan").write(Source.kind, 0, sources)
     parts = shard_parts([source.size for source in sources], _CORES)
     own, sizes, rows = parts[len(parts) // 2], work.sizes(), []

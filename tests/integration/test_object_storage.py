@@ -14,7 +14,7 @@ from corpusmill.runtime.shuffle import read_segment, write_partitioned
 from corpusmill.stages.graph import STAGES
 from corpusmill.store import systems
 from corpusmill.store.folder import Folder
-from corpusmill.store.work import WorkFolder
+from corpusmill.store.work import DamagedFileError, WorkFolder
 from tests.support.data import ARTICLES, Dataset, outside_data, prose, write_jsonl
 
 ON = dict.fromkeys(["dedup", "language", "quality", "pii", "toxicity", "tokenize"], True)
@@ -94,13 +94,29 @@ def test_an_object_store_is_asked_for_no_rename(mill, bucket, requests):
     assert (len(deleted) > 0, [path for path in deleted if "/.leases/" not in path]) == (True, [])
 
 
-def test_a_segment_of_a_shuffle_takes_one_request(bucket, requests):
+def test_a_segment_of_a_shuffle_takes_one_request_once_its_file_is_open(bucket, requests):
     work = WorkFolder(f"{bucket.url}/work")
     table = pa.table({"number": range(3000)})
     written = write_partitioned(work, "step/key", table, np.arange(3000) % 3, 3)
     requests.clear()
-    assert read_segment(work, written.segment(1))["number"].to_pylist() == list(range(1, 3000, 3))
-    assert [(request.method, request.fetched_bytes) for request in requests] == [("GET", written.segment(1).length)]
+    for number in range(3):
+        assert read_segment(work, written.segment(number))["number"].to_pylist() == list(range(number, 3000, 3))
+    fetches = [("GET", written.segment(number).length) for number in range(3)]
+    assert [(request.method, request.fetched_bytes) for request in requests] == [("HEAD", 0), *fetches]
+
+
+def test_an_object_that_was_cut_short_is_read_whole_once_it_is_restored(bucket):
+    work = WorkFolder(f"{bucket.url}/work")
+    arguments = work, "step/key", pa.table({"number": range(3000)}), np.arange(3000) % 3, 3
+    written = write_partitioned(*arguments)
+    work.write(written.file.name, work.read(written.file.name)[:-100])
+    with pytest.raises(DamagedFileError):
+        read_segment(work, written.segment(0))
+    write_partitioned(*arguments)
+    assert len(read_segment(work, written.segment(2))) == 1000
+    work.delete(written.file.name)
+    with pytest.raises(DamagedFileError):
+        read_segment(work, written.segment(2))
 
 
 def test_publish_reads_no_marker_of_an_earlier_stage(mill, bucket, requests):

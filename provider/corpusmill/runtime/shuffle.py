@@ -1,7 +1,7 @@
 """Partitioned files. A writer makes one file however many partitions there are, and a reader fetches one range of it.
 
 Each partition is an Arrow IPC stream of its own. Its offset and checksum travel in the writer's result, so a reader
-needs no footer, and one request to an object store is enough.
+needs no footer, and fetches it from an object store with one request.
 """
 
 import base64

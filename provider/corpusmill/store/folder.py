@@ -87,14 +87,6 @@ class Folder:
         with self.open(name) as file:
             return bytes(file.read())
 
-    def open_sized(self, name: str, size: int) -> pa.NativeFile:
-        """Saves the request in which Arrow asks an object store for the size. Only its data sets can be told one."""
-        if isinstance(self._fs, fs.LocalFileSystem):
-            return self.open(name)
-        from pyarrow.dataset import IpcFileFormat
-
-        return IpcFileFormat().make_fragment(f"{self._root}/{name}", self._fs, file_size=size).open()
-
     def measure(self, name: str) -> File | None:
         """Its size and checksum, in fixed memory. None if it is missing."""
         digest, size = xxhash.xxh3_128(), 0

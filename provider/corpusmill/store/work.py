@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import pyarrow as pa
@@ -11,6 +12,9 @@ import xxhash
 from corpusmill.errors import CorpusmillError
 from corpusmill.store.files import stat
 from corpusmill.store.folder import FORMAT_VERSION, File, Folder, parquet_bytes
+
+# An open object holds no connection, only its name and size.
+_OPEN_OBJECTS = 32_768
 
 
 class DamagedFileError(CorpusmillError):
@@ -33,6 +37,15 @@ def as_json(value: Any) -> str:
     return json.dumps(value, default=_fields)
 
 
+@lru_cache(_OPEN_OBJECTS)
+def _open_object(location: str, name: str, size: int) -> pa.NativeFile:
+    """Arrow asks for an object's size when it opens it. Kept open, each range of it takes one request."""
+    file = Folder(location).open(name)
+    if file.size() != size:
+        raise DamagedFileError(location, name)
+    return file
+
+
 class WorkFolder(Folder):
     def store(self, name: str, *chunks: Any) -> File:
         self.write(name, *chunks)
@@ -50,11 +63,14 @@ class WorkFolder(Folder):
         return pq.ParquetFile(self.load(file)).read(columns, use_threads=False)
 
     def load_range(self, name: str, size: int, start: int, length: int, checksum: int) -> pa.Buffer:
-        """One request to an object store. `size` is that of the whole file, and `checksum` that of the range."""
+        """`size` is that of the whole file, and `checksum` that of the range."""
         try:
-            with self.open_sized(name, size) as file:
-                file.seek(start)
-                content = file.read_buffer(length)
+            if self.local_path(name):
+                with self.open(name) as file:
+                    file.seek(start)
+                    content = file.read_buffer(length)
+            else:
+                content = pa.py_buffer(_open_object(self.location, name, size).read_at(length, start))
         except OSError:
             if (found := stat(f"{self.location}/{name}")) and found.size == size:
                 raise

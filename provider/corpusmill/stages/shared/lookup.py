@@ -49,7 +49,7 @@ def table_name(threshold: float | None) -> str:
 def opened_parquet(work: WorkFolder, file: Stored) -> Iterator[pq.ParquetFile]:
     """For reading a part of the file. Each page that is read is checked against its own checksum."""
     try:
-        with work.open_sized(file.name, file.size) if isinstance(file, File) else work.open(file) as stream:
+        with work.open(file.name if isinstance(file, File) else file) as stream:
             yield pq.ParquetFile(stream, pre_buffer=True, page_checksum_verification=True)
     except (OSError, pa.ArrowException, KeyError) as error:
         if isinstance(file, File):
