@@ -110,8 +110,13 @@ def test_a_run_into_it_publishes_beside_the_old_set(sample):
 
 
 def test_verify_checks_a_set_without_checksums_by_its_counts(sample, tmp_path):
-    assert "too old to have checksums" in " ".join(corpusmill("verify", sample / "plain").split())
-    for number, pattern in enumerate(["documents/*/*.parquet", "tokens/*/*.bin", "dropped/*.parquet"]):
-        copy = shutil.copytree(Dataset(sample / "plain").path, tmp_path / str(number))
-        next(copy.glob(pattern)).unlink()
-        assert list(verify(Folder(str(copy))).faults) == [pattern.partition("/")[0] + "/"]
+    for output in ("plain", "daily"):
+        assert "too old to have checksums" in " ".join(corpusmill("verify", sample / output).split())
+        copy = shutil.copytree(Dataset(sample / output).path, tmp_path / output)
+        for file in [file for file in copy.glob("*/**/*") if file.is_file() and file.suffix != ".metadata"]:
+            content = file.read_bytes()
+            file.write_bytes(b"")
+            assert {name.partition("/")[0] for name in verify(Folder(str(copy))).faults} == {
+                file.relative_to(copy).parts[0]
+            }
+            file.write_bytes(content)

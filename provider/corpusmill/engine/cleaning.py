@@ -65,7 +65,7 @@ def _published(files: Iterable[str]) -> set[str]:
 
 
 def _work_folders(output: Folder, published: Iterable[str]) -> set[str]:
-    reports = concurrently(lambda dataset: output.read_json(f"{dataset}/report.json"), published)
+    reports = concurrently(lambda dataset: output.read_json(f"{dataset}/report.json", "recipe"), published)
     return {report["recipe"]["work"] for report in reports if report and report["recipe"]["work"]}
 
 

@@ -1,5 +1,6 @@
 """A recipe's own Python stages: checked, and pinned to their code and files, before any document is read."""
 
+import json
 import re
 from dataclasses import asdict
 from pathlib import Path
@@ -54,7 +55,10 @@ def _pinned(entry: OwnStage, work: WorkFolder | None) -> PinnedStage:
     settings = {name: value for name, value in entry.settings.items() if name not in files}
     code = code_of(target, entry.folder)
     prefix = entry.prefix and f"{entry.prefix.rstrip('_')}_"
-    return PinnedStage(entry.use, target, code, found.signals, found.labels, settings, files, prefix, entry.folder)
+    # A fingerprint sorts keys, but the order within a setting may matter, as in a table of replacements.
+    order = json.dumps(sorted(settings.items()))
+    columns = found.signals, found.labels
+    return PinnedStage(entry.use, target, code, *columns, settings, files, prefix, entry.folder, depends_on=order)
 
 
 def pin_stages(recipe: Recipe, work: WorkFolder) -> list[dict[str, Any]]:

@@ -9,7 +9,7 @@ from corpusmill.formats.json_text import LINE, json_values
 from corpusmill.formats.leaves import chunks, leaves
 from corpusmill.formats.mixed import as_published, mixed_from_arrow
 
-_CODECS = {"gz": "gzip", "zst": "zstd"}
+CODECS = {"gz": "gzip", "zst": "zstd"}
 # As Python's objects, numbers take ten times the room.
 _BATCH_BYTES = 1 << 20
 
@@ -48,5 +48,5 @@ def _lines(table: pa.Table) -> Iterator[bytes]:
 
 def encode(table: pa.Table, name: str) -> list[bytes]:
     """The file's chunks. JSON has no NaN, so that becomes null."""
-    codec, lines = _CODECS.get(name.rpartition(".")[2]), list(_lines(table))
+    codec, lines = CODECS.get(name.rpartition(".")[2]), list(_lines(table))
     return [pa.compress(b"".join(lines), codec, asbytes=True)] if codec else lines

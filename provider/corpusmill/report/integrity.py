@@ -13,9 +13,10 @@ from typing import Any
 import pyarrow as pa
 
 from corpusmill.errors import UserError
-from corpusmill.formats import megatron
+from corpusmill.formats import jsonl_output, megatron
+from corpusmill.formats.index import MANIFEST
 from corpusmill.report.files import PAGE, REPORT
-from corpusmill.store.folder import FORMAT_VERSION, File, Folder, concurrently
+from corpusmill.store.folder import FORMAT_VERSION, File, Folder, NewerFormatError, concurrently
 
 CHECKSUMS = "checksums.json"
 
@@ -42,14 +43,15 @@ def write_report(dataset: Folder, report: dict[str, Any], page: bytes) -> None:
 
 def _readable_report(dataset: Folder) -> dict[str, Any] | None:
     try:
-        return dataset.read_json(REPORT)
+        return dataset.read_json(REPORT, "documents", "recipe")
     except UserError:
         return None
 
 
 def intact_report(dataset: Folder) -> dict[str, Any] | None:
     report = _readable_report(dataset) or {}
-    return report if report.get("checksums", {}).get(REPORT) == _own_checksum(report) else None
+    checksums = report.get("checksums")
+    return report if isinstance(checksums, dict) and checksums.get(REPORT) == _own_checksum(report) else None
 
 
 def is_as_reported(dataset: Folder, report: dict[str, Any], name: str) -> bool:
@@ -94,6 +96,13 @@ def _count_faults(dataset: Folder, report: dict[str, Any], sizes: dict[str, int]
         try:
             if name.endswith(".parquet"):
                 rows[folder] += len(dataset.read_table(name))
+            elif name.startswith("documents/"):
+                with pa.input_stream(
+                    dataset.open(name), compression=jsonl_output.CODECS.get(name.rpartition(".")[2])
+                ) as lines:
+                    rows[folder] += lines.read().count(b"\n")
+            elif name.endswith(".ds.index"):
+                rows["tokens"] += size // 8
             elif name.endswith(".idx"):
                 rows["tokens"] += len(megatron.lengths(dataset.read(name)))
             elif name.endswith((".bin", ".ds")):
@@ -102,12 +111,11 @@ def _count_faults(dataset: Folder, report: dict[str, Any], sizes: dict[str, int]
             yield name, "cannot be read"
     counted, recipe = report["documents"], report["recipe"]
     expected = {"dropped": counted["dropped"], "errors": counted["errors"]}
-    if recipe.get("output_format", "parquet") == "parquet":
-        expected["documents"] = counted["kept"]
-    if "index/_manifest.json" in sizes:
-        expected["index"] = counted["kept"]
-    if recipe["tokenize"] and recipe["tokenize"].get("format", "megatron") == "megatron":
-        expected["tokens"] = counted["kept"]
+    expected |= dict.fromkeys(["documents", "index", *(["tokens"] if recipe["tokenize"] else [])], counted["kept"])
+    if rows["signals"] < counted["kept"]:
+        yield "signals/", f"holds {rows['signals']:,} records, fewer than the {counted['kept']:,} kept documents"
+    if not sizes.get(MANIFEST):
+        yield MANIFEST, "is missing or empty"
     for folder, count in expected.items():
         if rows[folder] != count:
             yield f"{folder}/", f"holds {rows[folder]:,} records, and the report says {count:,}"
@@ -120,7 +128,12 @@ def _count_faults(dataset: Folder, report: dict[str, Any], sizes: dict[str, int]
 def verify(dataset: Folder) -> Verdict:
     sizes = {name: size for name, size in dataset.sizes().items() if not name.rpartition("/")[2].startswith(".")}
     totals = len(sizes), sum(sizes.values())
-    readable = _readable_report(dataset)
+    try:
+        readable = dataset.read_json(REPORT, "documents", "recipe")
+    except NewerFormatError:
+        return Verdict({REPORT: "is of a newer corpusmill, or is damaged; upgrade to check it"}, *totals)
+    except UserError:
+        readable = None
     if readable and "checksums" not in readable and CHECKSUMS not in sizes:
         return Verdict(dict(_count_faults(dataset, readable, sizes)), *totals, has_checksums=False)
     if (report := intact_report(dataset)) is None:

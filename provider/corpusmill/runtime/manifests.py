@@ -2,7 +2,7 @@
 
 A manifest is a folder of blocks, named `KIND.START-STOP.GENERATION.json`. Each mapped task writes the blocks of its own
 range and reads only those that overlap it. A block is never rewritten. If a range comes out differently, as after a
-step's version was raised, it is written with a higher generation, which wins.
+step's version was raised, it is written with a higher generation, which wins, and the blocks it replaces are deleted.
 """
 
 import json
@@ -13,13 +13,14 @@ from typing import Any
 
 from corpusmill.errors import UserError
 from corpusmill.runtime import needs
-from corpusmill.runtime.pieces import Result, parser_of
+from corpusmill.runtime.pieces import Result, fingerprint, parser_of
 from corpusmill.store.folder import concurrently
 from corpusmill.store.work import DamagedFileError, WorkFolder, as_json
 
 FOLDER = "manifests"
 ENTRIES_PER_BLOCK = 512
 _BLOCK = re.compile(r".*/(\w+)\.(\d+)-(\d+)\.(\d+)\.json")
+_NEEDS = re.compile(rf".*/(\d+)-(\d+){re.escape(needs.SUFFIX)}")
 
 
 class NotReadyError(UserError):
@@ -82,23 +83,41 @@ class Manifest:
             self._contents[name] = entries
         return self._contents[name]
 
+    def _was_written(self, index: int) -> bool:
+        """A task's list of needs tells its range. That of a stage that is not mapped is empty."""
+        ranges = (range(int(one[1]), int(one[2])) for one in map(_NEEDS.fullmatch, self._names) if one)
+        return any(index in own or not own for own in ranges)
+
     def read(self, kind: str, share: range) -> list[Any]:
         """As JSON values."""
         holders: dict[int, _Block] = {}
         for block in sorted(self._blocks(kind)):
             holders |= dict.fromkeys(range(max(block.start, share.start), min(block.stop, share.stop)), block)
-        if len(holders) < len(share):
+        if lacking := [index for index in share if index not in holders]:
+            if self._was_written(lacking[0]):
+                raise DamagedFileError(self._work.location, f"{self.key}/{kind}.{lacking[0]}-*.json")
             raise NotReadyError(self.stage)
         concurrently(self._load, {block.name for block in holders.values()} - self._contents.keys())
         return [self._contents[holders[index].name][index - holders[index].start] for index in share]
 
-    def write(self, kind: str, start: int, entries: list[Any]) -> None:
-        values = json.loads(as_json(entries))
+    def _stored(self, kind: str, start: int, count: int) -> list[Any] | None:
+        """None if the range cannot be read."""
         try:
-            if self.read(kind, range(start, start + len(values))) == values:
-                return
+            return self.read(kind, range(start, start + count))
         except (NotReadyError, DamagedFileError):
-            pass
+            return None
+
+    def contradicts(self, kind: str, start: int, entries: list[Any]) -> bool:
+        """In a field that can change a result."""
+        if not (stored := self._stored(kind, start, len(entries))):
+            return False
+        return fingerprint(list(map(parser_of(entries[0].__class__), stored))) != fingerprint(entries)
+
+    def write(self, kind: str, start: int, entries: list[Any], is_whole: bool = False) -> None:
+        values, stop = json.loads(as_json(entries)), start + len(entries)
+        if self._stored(kind, start, len(values)) == values:
+            return
+        replaced = [block.name for block in self._blocks(kind) if is_whole or start <= block.start < block.stop <= stop]
         generation = 1 + max((block.generation for block in self._blocks(kind)), default=0)
         blocks = {}
         for offset in range(0, len(values), ENTRIES_PER_BLOCK):
@@ -106,7 +125,9 @@ class Manifest:
             blocks[f"{self.key}/{kind}.{start + offset}-{start + offset + len(own)}.{generation}.json"] = own
         concurrently(lambda name: self._work.store_record(name, blocks[name]), blocks)
         self._contents |= blocks
-        self._names += blocks
+        # Or they would count again if a newer one were lost.
+        concurrently(self._work.delete, replaced)
+        self._names = [*set(self._names).difference(replaced), *blocks]
 
     def write_needs(self, share: range, needed: set[str]) -> None:
         needs.write_needs(self._work, f"{self.key}/{share.start}-{share.stop}", needed)

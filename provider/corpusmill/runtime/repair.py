@@ -27,6 +27,7 @@ class Repairs:
         self._work, self._executor = work, executor
         self._by_file: Counter[str] = Counter()
         self._by_stage: Counter[str] = Counter()
+        self._checked: set[str] = set()
 
     def __bool__(self) -> bool:
         return bool(self._by_file)
@@ -43,15 +44,21 @@ class Repairs:
         for index, stage in enumerate(stages):
             manifest = manifests.of(stage)
             if key == manifest.key or key in manifest.needs():
-                self._check_all_if_repeated(stage, sorted(manifest.needs()))
+                self._check_all_if_repeated(stage.name, manifest.needs())
                 return list(stages[index:])
         # It is the running stage's own file, unless the list that names it is damaged too.
+        self._check_all_if_repeated("", self._executor.wanted)
         return list(stages) if self._by_file[damage.name] > 1 else []
 
-    def _check_all_if_repeated(self, stage: Stage, keys: list[str]) -> None:
+    def _check_all_if_repeated(self, stage: str, keys: set[str]) -> None:
         """If many files are damaged, to find them one at a time would start the stage over for each."""
-        self._by_stage[stage.name] += 1
-        if self._by_stage[stage.name] == 2:
-            batches = (keys[start : start + _PIECES_PER_CALL] for start in range(0, len(keys), _PIECES_PER_CALL))
-            calls = [(batch[0], partial(_forget_damaged, self._work, batch)) for batch in batches]
-            self._executor.call("file checks", calls, only_reads=True)
+        self._by_stage[stage] += 1
+        if self._by_stage[stage] > 1:
+            self.forget_damaged(keys)
+
+    def forget_damaged(self, keys: set[str]) -> None:
+        unchecked = sorted(keys - self._checked)
+        self._checked |= keys
+        batches = (unchecked[start : start + _PIECES_PER_CALL] for start in range(0, len(unchecked), _PIECES_PER_CALL))
+        calls = [(batch[0], partial(_forget_damaged, self._work, batch)) for batch in batches]
+        self._executor.call("file checks", calls, only_reads=True)

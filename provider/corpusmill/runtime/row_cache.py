@@ -15,12 +15,13 @@ from typing import Any, Protocol
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from corpusmill.runtime.job import Job
 from corpusmill.runtime.pieces import Step, fingerprint
 from corpusmill.runtime.row_keys import ROW_KEY
-from corpusmill.store.folder import File
+from corpusmill.store.folder import File, parquet_bytes
 from corpusmill.store.work import DamagedFileError, WorkFolder
 
 FOLDERS = _RESULTS, _RECENT = "known_rows", "recent_shards"
@@ -124,6 +125,8 @@ def unknown_rows(keys: pa.Array, known: Sequence[pa.Table]) -> NDArray[Any]:
 
 def in_order(keys: pa.Array, results: Sequence[pa.Table]) -> pa.Table:
     """A row for each key, which is null where the key is."""
-    table = pa.concat_tables(one.cast(results[0].schema) for one in results).combine_chunks()
+    # Parquet renames a list's items. With its names, new and stored results are written as the same bytes.
+    schema = pq.read_schema(parquet_bytes(results[0].schema.empty_table())).remove_metadata()
+    table = pa.concat_tables(one.cast(schema) for one in results).combine_chunks()
     stored = table[ROW_KEY].combine_chunks()
     return table if stored.equals(keys) else table.take(pc.index_in(keys, stored))

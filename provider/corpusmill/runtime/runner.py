@@ -41,6 +41,7 @@ class Runner:
         self._run, self._recipe, self._executor, self._plan_key = run, recipe, executor, plan_key
         self._repairs = Repairs(run.work, executor)
         self._plan = run.stages[0]
+        self._own_stage = ""
 
     def run(self, name: str, part: Part | None) -> Result:
         """The stage's counts, and the parts that later stages are mapped over."""
@@ -49,11 +50,13 @@ class Runner:
             return {"volume": {}}
         if stage is self._plan:
             self._plan_key = None
+        self._own_stage = name
         return self._repairing(stage, part, partial(self._run_once, stage, part))
 
     def with_job(self, name: str, part: Part | None, action: Callable[[Job], Result]) -> Result:
         """For a container's pod, which does a part of a stage's work. What the action adds is stored."""
         stage = next(stage for stage in self._run.stages if stage.name == name)
+        self._own_stage = name
         return self._repairing(stage, part, partial(self._run_after_plan, stage, part, action))
 
     def _repairing(self, stage: Stage, part: Part | None, attempt: Callable[[], Result]) -> Result:
@@ -178,9 +181,18 @@ class Runner:
         return False
 
     def _store(self, job: Job, manifest: Manifest, share: range | None) -> None:
+        start = share.start if share else 0
+        is_repair = job.stage.name != self._own_stage
+        if is_repair and any(manifest.contradicts(kind, start, added) for kind, added in job.added.items()):
+            # Other tasks have built on the first result. So that the next run meets no more damage, find it all now.
+            self._repairs.forget_damaged(job.needed)
+            raise UserError(
+                f"A damaged work file of '{job.stage.name}' came out differently when it was computed again, "
+                f"as happens with a stage whose results vary. {_START_OVER}"
+            )
         manifest.write_needs(share or range(0), job.needed)
         for kind in job.stage.adds:
-            manifest.write(kind, share.start if share else 0, job.added[kind])
+            manifest.write(kind, start, job.added[kind], is_whole=share is None)
 
     def _summary(self, job: Job, counts: Result, made_from: str) -> Summary:
         return Summary({kind: len(entries) for kind, entries in job.added.items()}, counts, made_from, job.steps)

@@ -25,13 +25,13 @@ def is_kept(output: Folder) -> bool:
 
 def _stored(output: Folder) -> list[Entry]:
     names = [name for name in output.names("catalogue") if name.endswith(".json")]
-    stored = filter(None, concurrently(output.read_json, names))
+    stored = filter(None, concurrently(lambda name: output.read_json(name, *Entry.__dataclass_fields__), names))
     found = [Entry(**{name: entry[name] for name in Entry.__dataclass_fields__}) for entry in stored]
     return sorted(found, key=lambda entry: (datetime.fromisoformat(entry.time), entry.date))
 
 
 def latest(output: Folder) -> str | None:
-    pointer = output.read_json("latest.json")
+    pointer = output.read_json("latest.json", "dataset")
     return pointer["dataset"] if pointer else None
 
 

@@ -27,6 +27,10 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 
+class NewerFormatError(UserError):
+    pass
+
+
 def concurrently(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """For many small reads, each of which waits on an object store."""
     results: list[R] = []
@@ -163,21 +167,19 @@ class Folder:
         text = json.dumps({"format_version": FORMAT_VERSION, **content}, indent=indent, ensure_ascii=False)
         self.write(name, text.encode(), b"\n")
 
-    def read_json(self, name: str) -> dict[str, Any] | None:
+    def read_json(self, name: str, *required: str) -> dict[str, Any] | None:
         try:
             content = json.loads(self.read(name))
         except FileNotFoundError:
             return None
         except ValueError:
             content = {}
-        if not isinstance(content, dict) or "format_version" not in content:
+        version = content.get("format_version") if isinstance(content, dict) else None
+        if isinstance(version, int) and version > FORMAT_VERSION:
+            raise NewerFormatError(f"{self.location}/{name} was written by a newer corpusmill; upgrade to read it")
+        if not isinstance(version, int) or set(required) - content.keys():
             raise UserError(f"{self.location}/{name} is damaged, or is not corpusmill's. Move it away.")
-        self.check_format(name, content["format_version"])
-        return content
-
-    def check_format(self, name: str, version: int) -> None:
-        if version > FORMAT_VERSION:
-            raise UserError(f"{self.location}/{name} was written by a newer corpusmill; upgrade to read it")
+        return dict(content)
 
     def read_table(self, name: str, columns: Sequence[str] | None = None) -> pa.Table:
         with self.open(name) as file:

@@ -88,10 +88,9 @@ class WorkFolder(Folder):
         )
 
     def load_record(self, name: str) -> Any:
-        """None if there is no such file."""
+        """None if there is no such file. Its name is a hash of the format version too, so that needs no check."""
         try:
             stored = json.loads(self.read(name))
-            self.check_format(name, stored["format_version"])
             if xxhash.xxh3_128_hexdigest(json.dumps(stored["result"]).encode()) == stored["checksum"]:
                 return stored["result"]
         except FileNotFoundError:

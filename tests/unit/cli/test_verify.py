@@ -35,3 +35,19 @@ def test_a_file_that_a_readers_glob_would_take_is_named(command, dataset):
 def test_a_folder_without_a_data_set_does_not_pass(command, tmp_path):
     code, printed, errors = command(f"verify {tmp_path}")
     assert (code != 0, printed, "Traceback" in errors) == (True, "", False)
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "message"),
+    [
+        ("latest.json", '"dataset"', '"datasev"', "latest.json is damaged"),
+        ("datasets/*/report.json", '"checksums": {', '"checksums": null, "x": {', "report.json is damaged"),
+        ("datasets/*/report.json", '"format_version": 1', '"format_version": "1"', "report.json is damaged"),
+        ("datasets/*/report.json", '"format_version": 1', '"format_version": 2', "upgrade"),
+    ],
+)
+def test_json_of_another_shape_is_named(command, mill, dataset, name, old, new, message):
+    [file] = mill.output.glob(name)
+    file.write_text(file.read_text().replace(old, new))
+    code, *printed = command(f"verify {mill.output}")
+    assert (code != 0, message in " ".join("".join(printed).split())) == (True, True), printed

@@ -159,3 +159,27 @@ def test_a_damaged_earlier_index_is_refused(tmp_path, pattern, damage):
     DAMAGE[damage](next(first.path.glob(pattern)))
     with pytest.raises(UserError, match=str(first.path)):
         publish(tmp_path / "b", {"b": prose(1)}, dedup={"against": a.output})
+
+
+@pytest.mark.parametrize("pattern", ["index/_digests/*", "index/part-*"])
+def test_a_changed_bit_in_an_index_files_footer_is_noticed_and_nothing_of_it_is_reused(tmp_path, pattern):
+    zero, _ = publish(tmp_path / "zero", {"zero": prose(5000)})
+    a, first = publish(tmp_path / "a", {"a": prose(1)}, dedup={"fuzzy": False, "against": zero.output})
+    file, b = next(first.path.glob(pattern)), Mill(tmp_path / "b")
+    write_jsonl(b.input / "a.jsonl", [{"id": "copy", "text": prose(1)}, {"id": "new", "text": prose(2)}])
+    content, dedup = file.read_bytes(), {"fuzzy": False, "against": a.output}
+    for position in range(len(content) - pq.read_metadata(file).serialized_size, len(content), 151):
+        file.write_bytes(content[:position] + bytes([content[position] ^ 1]) + content[position + 1 :])
+        with pytest.raises(UserError, match="is missing or damaged"):
+            b.curate(dedup=dedup)
+    file.write_bytes(content)
+    assert list(b.curate(dedup=dedup).documents) == ["new"]
+
+
+def test_a_set_that_takes_the_place_of_another_is_read_anew(tmp_path):
+    place, b = tmp_path / "datasets" / "current", Mill(tmp_path / "b")
+    write_jsonl(b.input / "a.jsonl", [{"id": str(number), "text": prose(number)} for number in (1, 2)])
+    for gone in (1, 2):
+        shutil.rmtree(place, ignore_errors=True)
+        shutil.copytree(publish(tmp_path / str(gone), {"a": prose(gone)})[1].path, place)
+        assert list(b.curate(dedup={"fuzzy": False, "against": place}).dropped) == [str(gone)]

@@ -6,7 +6,8 @@ from collections import defaultdict
 
 import pytest
 
-from corpusmill.errors import StorageError
+from corpusmill import stage
+from corpusmill.errors import StorageError, UserError
 from corpusmill.stages.dedup import exact
 from corpusmill.stages.ingest import reading
 from corpusmill.stages.partition import survivors
@@ -58,8 +59,8 @@ def test_a_task_repairs_what_the_tasks_before_it_left(filled, tmp_path, last, da
     for file in filled.output.glob("work/*/*"):
         if file.suffix in (".parquet", ".arrows", ".bin", ".idx"):
             DAMAGE[damage](file)
-    for stage in [*STAGES[len(done) :], "publish"]:
-        filled.stages([stage], plan=key, **ON)
+    for name in [*STAGES[len(done) :], "publish"]:
+        filled.stages([name], plan=key, **ON)
     assert Dataset(filled.output).content() == clean
     assert any('"file_damaged"' in file.read_text() for file in filled.output.glob("events/*/*"))
 
@@ -104,6 +105,9 @@ def test_what_a_mended_step_returns_reaches_the_data_set(mill, monkeypatch):
         assert len(mill.curate(**settings).documents) == 2
     monkeypatch.setattr(exact.exact_matches, "version", exact.exact_matches.version + 1)
     assert len(mill.curate(**settings).documents) == 1
+    [newer] = mill.output.glob("work/manifests/*/duplicates.*.2.json")
+    newer.unlink()
+    assert len(mill.curate(**settings).documents) == 1
 
 
 def test_a_count_that_was_changed_in_a_marker_or_manifest_is_not_believed(mill, monkeypatch):
@@ -111,6 +115,68 @@ def test_a_count_that_was_changed_in_a_marker_or_manifest_is_not_believed(mill, 
     write_jsonl(mill.input / "a.jsonl", [prose(number) for number in range(7)])
     clean = mill.curate()
     for file in mill.output.glob("work/**/*.json"):
-        file.write_text(file.read_text().replace('"documents": ', '"documents": 1'))
+        file.write_text(
+            file.read_text().replace('"documents": ', '"documents": 1').replace('version": 1', 'version": 3')
+        )
     shutil.rmtree(clean.path)
     assert json.dumps(mill.curate().report["documents"]) == json.dumps(clean.report["documents"])
+
+
+def test_a_block_of_a_manifest_that_is_lost_during_a_run_is_written_again(mill):
+    write_jsonl(mill.input / "a.jsonl", [prose(1)])
+    key = mill.stages(["plan", "ingest", "split"])["plan"]["plan"]
+    next(mill.output.glob("work/manifests/*/shards.*")).unlink()
+    assert mill.stages(["filter"], plan=key)["filter"]["kept"] == 1
+
+
+def test_many_damaged_files_of_the_running_stage_are_found_together(mill, monkeypatch, capsys):
+    monkeypatch.setattr(plan, "shard_size", lambda total: 1000)
+    write_jsonl(mill.input / "a.jsonl", [prose(number) for number in range(12)])
+    content = mill.curate().content()
+    lost = list(mill.output.glob("work/signatures/*.parquet"))
+    for file in [*lost, *mill.output.glob("work/index/*")]:
+        file.unlink()
+    assert mill.curate().content() == content
+    assert (len(lost), capsys.readouterr().out.count("computing it again")) == (12, 2)
+
+
+EMPTIED = set()
+
+
+@stage(edits_text=True, version=1)
+def varies(batch):
+    return {"text": ["" if text in EMPTIED else text for text in batch["text"].to_pylist()]}
+
+
+def test_a_repair_that_gives_another_result_is_not_mixed_with_what_was_built_on_the_first(mill, monkeypatch):
+    texts = {"first": "first", "a": prose(1), "copy": prose(1), "unique": prose(2)}
+    write_jsonl(mill.input / "a.jsonl", [{"id": id, "text": text} for id, text in texts.items()])
+    settings = {"dedup": {"fuzzy": False}, "language": True, "stages": [f"{__name__}:varies"]}
+    key = mill.stages(["plan", "ingest", "exact_dedup"], **settings)["plan"]["plan"]
+    for file in mill.output.glob("work/prepared/*.parquet"):
+        file.unlink()
+    monkeypatch.setitem(globals(), "EMPTIED", {"first"})
+    for _attempt in range(2):
+        with pytest.raises(UserError, match="came out differently"):
+            mill.stages(["language"], plan=key, **settings)
+    assert list(mill.curate(**settings).documents) == ["a", "unique"]
+
+
+def test_a_piece_that_is_computed_again_from_known_rows_writes_the_same_bytes(filled):
+    """Or a second attempt would look like damage to the readers of the first."""
+
+    def files():
+        return {
+            file: file.read_bytes()
+            for file in filled.output.glob("work/*/*")
+            if file.is_file() and file.suffix != ".json"
+        }
+
+    settings = ON | {"pii": True, "toxicity": True, "repair": True}
+    filled.curate(**settings)
+    first = files()
+    for marker in [*filled.output.glob("work/*/*.json"), *filled.output.glob("work/manifests/*/*")]:
+        if marker.parent.name != "known_rows":
+            marker.unlink()
+    filled.curate(**settings)
+    assert [file.parent.name for file, content in files().items() if content != first.get(file)] == []

@@ -240,3 +240,18 @@ def test_a_stage_is_still_a_function_with_annotations_that_may_be_text(mill, cod
     assert double(pa.record_batch({"text": ["a"]})) == {"x": [2]}
     code.write("@stage(signals='x')\ndef x(batch: 'Unknown', at: 'list[Path] | float'): return {'x': [at] * 3}")
     assert mill.curate(stages=[code.use("x", settings={"at": "0.5"})]).documents["calm"]["x"] == 0.5
+
+
+@corpusmill.stage(edits_text=True, version=1)
+def replace_words(batch, table: dict[str, str]):
+    texts = batch["text"].to_pylist()
+    for old, new in table.items():
+        texts = [text.replace(old, new) for text in texts]
+    return {"text": texts}
+
+
+def test_the_order_within_a_setting_counts_as_a_change(mill):
+    write_jsonl(mill.input / "a.jsonl", [{"id": "a", "text": "cat"}])
+    for table, expected in (({"cat": "dog", "dog": "fox"}, "fox"), ({"dog": "fox", "cat": "dog"}, "dog")):
+        stages = [{"use": f"{__name__}:replace_words", "settings": {"table": table}}]
+        assert mill.curate(stages=stages).documents["a"]["text"] == expected

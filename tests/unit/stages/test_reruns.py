@@ -152,8 +152,7 @@ def test_split_keeps_the_inputs_order_across_blocks_and_lists_no_range_in_a_mark
 def test_a_store_from_a_newer_release_is_refused(mill):
     write_jsonl(mill.input / "a.jsonl", [prose(1)])
     mill.curate()
-    for file in mill.output.glob("work/manifests/*/summary.json"):
-        file.write_text(json.dumps({"format_version": 2}))
+    (mill.output / "latest.json").write_text(json.dumps({"format_version": 2}))
     with pytest.raises(UserError, match="written by a newer corpusmill"):
         mill.curate()
 

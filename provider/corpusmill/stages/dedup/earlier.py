@@ -18,16 +18,9 @@ from corpusmill.runtime.shuffle import Partition, PartitionedFile, Shuffle, read
 from corpusmill.stages.shared import groups as grouping
 from corpusmill.stages.shared.entries import Overview
 from corpusmill.stages.shared.groups import Numbers, ShardGroups, numbers, row_of, shard_of
+from corpusmill.stages.shared.index_files import IndexFile, PublishedFile, opened_parquet
 from corpusmill.stages.shared.indexes import Index, index_of
-from corpusmill.stages.shared.lookup import (
-    Stored,
-    build_lookups,
-    files_covering,
-    keys_of,
-    look_up,
-    opened_parquet,
-    table_name,
-)
+from corpusmill.stages.shared.lookup import build_lookups, files_covering, keys_of, look_up, table_name
 from corpusmill.store.folder import File, concurrently
 from corpusmill.store.work import WorkFolder
 
@@ -49,7 +42,7 @@ def earlier_indexes(job: Job) -> list[Index]:
 
 @step(version=1)
 def earlier_hits(
-    work: WorkFolder, key: str, own: Partition, tables: list[tuple[int, Stored]], groups: ShardGroups
+    work: WorkFolder, key: str, own: Partition, tables: list[tuple[int, IndexFile]], groups: ShardGroups
 ) -> PartitionedFile:
     """The parts of all indexes are numbered in one series, and each table comes with the number of its first part."""
     keys = keys_of(numbers(read_segments(work, own), "hash"))
@@ -58,7 +51,7 @@ def earlier_hits(
     return write_partitioned(work, key, pa.table({"document": documents}), groups.holding(documents), groups.count)
 
 
-def _read_rows(work: WorkFolder, part: str, rows: Numbers, columns: list[str]) -> pa.Table:
+def _read_rows(work: WorkFolder, part: PublishedFile, rows: Numbers, columns: list[str]) -> pa.Table:
     """Only from the row groups that hold them."""
     with opened_parquet(work, part) as file:
         sizes = np.array([file.metadata.row_group(group).num_rows for group in range(file.num_row_groups)])
@@ -70,25 +63,30 @@ def _read_rows(work: WorkFolder, part: str, rows: Numbers, columns: list[str]) -
 
 @step(version=1)
 def earlier_documents(
-    work: WorkFolder, key: str, hits: list[Partition], first_part: int, parts: list[tuple[str, str]], column: str
+    work: WorkFolder,
+    key: str,
+    hits: list[Partition],
+    first_part: int,
+    parts: list[tuple[str, PublishedFile]],
+    column: str,
 ) -> Fetched:
-    """`parts` has each part's data set and location."""
+    """`parts` has each part's data set and file."""
     documents = np.unique(np.concatenate([numbers(read_segments(work, partition), "document") for partition in hits]))
     part_numbers, starts = np.unique(shard_of(documents), return_index=True)
 
     def read(wanted: tuple[int, Numbers]) -> pa.Table:
-        dataset, location = parts[wanted[0] - first_part]
-        table = _read_rows(work, location, row_of(wanted[1]), ["id", column])
+        dataset, part = parts[wanted[0] - first_part]
+        table = _read_rows(work, part, row_of(wanted[1]), ["id", column])
         return table.append_column("dataset", pa.repeat(dataset, len(table)))
 
     table = pa.concat_tables(concurrently(read, zip(part_numbers, np.split(documents, starts[1:]), strict=True)))
     return Fetched(work.store_table(f"{key}.parquet", table), len(table))
 
 
-def _lookup_tables(job: Job, indexes: Sequence[Index], threshold: float | None) -> list[Sequence[Stored]]:
+def _lookup_tables(job: Job, indexes: Sequence[Index], threshold: float | None) -> list[Sequence[IndexFile]]:
     """A table that was not published with its index is made in the work folder, where later runs find it."""
     name = table_name(threshold)
-    lacking: list[dict[Stored, int]] = [dict(one.parts.items()) for one in indexes if name not in one.lookups]
+    lacking: list[dict[IndexFile, int]] = [dict(one.parts) for one in indexes if name not in one.lookups]
     built = iter(build_lookups(job, lacking, threshold))
     return [index.lookups[name] if name in index.lookups else next(built) for index in indexes]
 
@@ -102,14 +100,14 @@ def matching_documents(job: Job, indexes: Sequence[Index], own: Shuffle, thresho
         return []
     first_parts = accumulate((len(index.parts) for index in indexes), initial=0)
     tables = list(zip(first_parts, _lookup_tables(job, indexes, threshold), strict=False))
-    groups = ShardGroups.of([documents for index in indexes for documents in index.parts.values()])
+    groups = ShardGroups.of([documents for index in indexes for _, documents in index.parts])
     searches, count = [], len(own.written)
     for partition in range(count if groups.count else 0):
         covering = [(first, file) for first, table in tables for file in files_covering(table, partition, count)]
         searches.append(earlier_hits(own.partition(partition), covering, groups))
     hits = Shuffle(job.compute("key ranges", searches))
 
-    parts = [(index.dataset, location) for index in indexes for location in index.parts]
+    parts = [(index.dataset, part) for index in indexes for part, _ in index.parts]
     found = [group for group in range(groups.count) if hits.partition(group).rows]
     column, pieces = "digest" if threshold is None else "signature", []
     for together in even_ranges([hits.partition(group).rows for group in found], grouping.DOCUMENTS_PER_GROUP):

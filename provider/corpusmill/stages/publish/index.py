@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from corpusmill.runtime.pieces import Result, fingerprint, step
 from corpusmill.stages.publish.placing import Copy, Files, Text
 from corpusmill.stages.shared.entries import IngestedShard, Kept
 from corpusmill.stages.shared.groups import ShardGroups, numbers, shard_of
+from corpusmill.stages.shared.index_files import BuiltFile, store_index_file
 from corpusmill.stages.shared.lookup import build_lookups, table_name
 from corpusmill.stages.shared.signatures import signatures
 from corpusmill.store.folder import FORMAT_VERSION, File, concurrently
@@ -23,13 +24,13 @@ DOCUMENTS_PER_ROW_GROUP = 64
 
 @dataclass(frozen=True)
 class IndexParts:
-    parts: list[tuple[File, int]]
+    parts: list[tuple[BuiltFile, int]]
     """Each with its number of documents."""
     documents: int
     checksum: str
 
 
-@step(version=3)
+@step(version=4)
 def index(work: WorkFolder, key: str, first: int, keys: list[File], signed: list[File], kept: list[File]) -> IndexParts:
     """A file for each shard that has kept documents. `first` is the number of the first shard."""
     wanted = np.sort(np.concatenate(concurrently(lambda file: numbers(work.load_table(file), "document"), kept)))
@@ -40,7 +41,7 @@ def index(work: WorkFolder, key: str, first: int, keys: list[File], signed: list
             table = work.load_table(keys_file).append_column("signature", work.load_table(signature_file)["signature"])
             table = table.take(wanted[start:stop] - (number << 32))
             options = {"row_group_size": DOCUMENTS_PER_ROW_GROUP, "use_dictionary": False, "write_statistics": False}
-            parts.append((work.store_table(f"{key}.{number}.parquet", table, **options), len(table)))
+            parts.append((store_index_file(work, f"{key}.{number}.parquet", table, **options), len(table)))
             checksum += sum(map(int.from_bytes, table["digest"].to_pylist()))
     return IndexParts(parts, sum(documents for _, documents in parts), f"{checksum:x}")
 
@@ -57,24 +58,22 @@ def _build(job: Job, shards: Sequence[IngestedShard], filtered: Sequence[Kept]) 
     return job.compute("index groups", pieces)
 
 
-def _lookup_files(job: Job, parts: dict[File, int]) -> dict[str, Files]:
+def _lookup_files(job: Job, parts: dict[BuiltFile, int]) -> dict[str, dict[str, BuiltFile]]:
     """Only for a set that is one of a series. A run against any other makes these tables in its own work folder."""
     dedup = job.recipe.dedup
     if not (dedup and (dedup.against or dedup.incremental)):
         return {}
-    tables: dict[str, Files] = {}
+    tables = {}
     for threshold in [*([None] if dedup.exact else []), *([dedup.fuzzy.threshold] if dedup.fuzzy else [])]:
         [files], name = build_lookups(job, [dict(parts.items())], threshold), table_name(threshold)
-        tables[name] = {
-            f"{index_format.FOLDER}/_{name}/part-{n:06}.parquet": Copy(file) for n, file in enumerate(files)
-        }
+        tables[name] = {f"{index_format.FOLDER}/_{name}/part-{n:06}.parquet": file for n, file in enumerate(files)}
     return tables
 
 
 def index_files(job: Job, shards: Sequence[IngestedShard], filtered: Sequence[Kept]) -> Files:
     results = _build(job, shards, filtered)
     parts = dict(part for result in results for part in result.parts)
-    files: Files = {f"{index_format.FOLDER}/part-{number:06}.parquet": Copy(file) for number, file in enumerate(parts)}
+    files = {f"{index_format.FOLDER}/part-{number:06}.parquet": file for number, file in enumerate(parts)}
     manifest: Result = {
         "format_version": FORMAT_VERSION,
         "settings": index_format.SETTINGS,
@@ -85,4 +84,6 @@ def index_files(job: Job, shards: Sequence[IngestedShard], filtered: Sequence[Ke
     for name, table in _lookup_files(job, parts).items():
         manifest.setdefault("lookups", {})[name] = list(table)
         files |= table
-    return files | {index_format.MANIFEST: Text(json.dumps(manifest, indent=2) + "\n")}
+    manifest["footers"] = {name: astuple(built.footer) for name, built in files.items()}
+    copies: Files = {name: Copy(built.file) for name, built in files.items()}
+    return copies | {index_format.MANIFEST: Text(json.dumps(manifest, indent=2) + "\n")}

@@ -76,7 +76,7 @@ def _published_meanwhile(job: Job, dataset: Folder, endings: Sequence[Event]) ->
     """The data set that another run has published since this one began, and that this one's is about to replace."""
     pointer = f"catalogue/{job.run.date.name}.json" if job.run.date else "latest.json"
     began = min(datetime.fromisoformat(one["time"]).timestamp() - one.get("seconds", 0) for one in endings)
-    file, stored = stat(f"{job.run.output.location}/{pointer}"), job.run.output.read_json(pointer)
+    file, stored = stat(f"{job.run.output.location}/{pointer}"), job.run.output.read_json(pointer, "dataset")
     if not (file and stored) or file.modified / 1e9 <= began + _CLOCK_SLACK_SECONDS:
         return None
     other = f"{job.run.output.location}/{stored['dataset']}"

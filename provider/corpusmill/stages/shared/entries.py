@@ -47,7 +47,7 @@ class Source:
     """For each range, its number in the recipe's `input`."""
     size: int
     """Unpacked, by estimate."""
-    predecessors: list[str] = field(default_factory=list)
+    predecessors: list[str] = field(default_factory=list, compare=False)
 
     @property
     def identity(self) -> str:

@@ -5,14 +5,11 @@ index. It is sorted by key, in small row groups, and is divided into files by eq
 the files and row groups that hold none of its own keys.
 """
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
-from corpusmill.errors import UserError
 from corpusmill.runtime.job import Job
 from corpusmill.runtime.pieces import step
 from corpusmill.runtime.shuffle import (
@@ -24,12 +21,9 @@ from corpusmill.runtime.shuffle import (
     write_partitioned,
 )
 from corpusmill.stages.shared.groups import Numbers, ShardGroups, numbers
+from corpusmill.stages.shared.index_files import BuiltFile, IndexFile, opened_parquet, store_index_file
 from corpusmill.stages.shared.signatures import digest_halves, signature_matrix
-from corpusmill.store.folder import File
 from corpusmill.store.work import WorkFolder
-
-Stored = File | str
-"""A file in the work folder, or the location of a published one."""
 
 # A key is the top 48 bits of a hash. A chance match costs only the reading of one document's row.
 _DROPPED_BITS = np.uint64(16)
@@ -45,26 +39,9 @@ def table_name(threshold: float | None) -> str:
     return f"bands_of_{rows_per_band(threshold)}"
 
 
-@contextmanager
-def opened_parquet(work: WorkFolder, file: Stored) -> Iterator[pq.ParquetFile]:
-    """For reading a part of the file. Each page that is read is checked against its own checksum."""
-    try:
-        with work.open(file.name if isinstance(file, File) else file) as stream:
-            yield pq.ParquetFile(stream, pre_buffer=True, page_checksum_verification=True)
-    except (OSError, pa.ArrowException, KeyError) as error:
-        if isinstance(file, File):
-            work.load(file)
-            raise
-        if isinstance(error, OSError) and not isinstance(error, FileNotFoundError):
-            work.read(file)  # Arrow also raises OSError for bad data. This raises again if the storage is at fault.
-        raise UserError(
-            f"{file} is missing or damaged, so nothing can be deduplicated against it. Run its recipe again."
-        ) from None
-
-
 @step(version=1)
 def lookup_keys(
-    work: WorkFolder, key: str, groups: ShardGroups, group: int, parts: list[Stored], threshold: float | None
+    work: WorkFolder, key: str, groups: ShardGroups, group: int, parts: list[IndexFile], threshold: float | None
 ) -> PartitionedFile:
     tables = []
     for number, part in enumerate(parts, groups.shards(group).start):
@@ -84,11 +61,12 @@ def lookup_keys(
     return write_partitioned(work, key, table, hash_ranges(numbers(table, "hash"), groups.count), groups.count)
 
 
-@step(version=1)
-def lookup_table(work: WorkFolder, key: str, hashes: Partition) -> File:
+@step(version=2)
+def lookup_table(work: WorkFolder, key: str, hashes: Partition) -> BuiltFile:
     table = read_segments(work, hashes)
     table = pa.table({"key": numbers(table, "hash") >> _DROPPED_BITS, "document": table["document"]}).sort_by("key")
-    return work.store_table(
+    return store_index_file(
+        work,
         f"{key}.parquet",
         table,
         row_group_size=KEYS_PER_ROW_GROUP,
@@ -98,7 +76,7 @@ def lookup_table(work: WorkFolder, key: str, hashes: Partition) -> File:
     )
 
 
-def build_lookups(job: Job, indexes: Sequence[dict[Stored, int]], threshold: float | None) -> list[list[File]]:
+def build_lookups(job: Job, indexes: Sequence[dict[IndexFile, int]], threshold: float | None) -> list[list[BuiltFile]]:
     """A table for each index, which is given as its parts and their numbers of documents."""
     grouped = [(ShardGroups.of(list(parts.values())), list(parts)) for parts in indexes]
     keyed = [lookup_keys(one, g, parts[one.shards(g)], threshold) for one, parts in grouped for g in range(one.count)]
@@ -109,7 +87,7 @@ def build_lookups(job: Job, indexes: Sequence[dict[Stored, int]], threshold: flo
     return [[next(files) for _ in shuffle.written] for shuffle in shuffles]
 
 
-def files_covering(table: Sequence[Stored], partition: int, partitions: int) -> Sequence[Stored]:
+def files_covering(table: Sequence[IndexFile], partition: int, partitions: int) -> Sequence[IndexFile]:
     """Those of a table's files that hold the keys of one of `hash_ranges`."""
     return table[partition * len(table) // partitions : ((partition + 1) * len(table) - 1) // partitions + 1]
 
@@ -119,7 +97,7 @@ def keys_of(hashes: Numbers) -> Numbers:
     return np.unique(hashes >> _DROPPED_BITS)
 
 
-def look_up(work: WorkFolder, file: Stored, keys: Numbers) -> Numbers:
+def look_up(work: WorkFolder, file: IndexFile, keys: Numbers) -> Numbers:
     """The numbers of the documents that have any of the keys."""
     with opened_parquet(work, file) as table:
         groups = (table.metadata.row_group(group) for group in range(table.num_row_groups))

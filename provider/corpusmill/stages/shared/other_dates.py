@@ -13,7 +13,7 @@ def _all_still_hold(output: Folder, then: list[str], now: list[str]) -> bool:
         return True
 
     def checksums(datasets: set[str]) -> set[str | None]:
-        manifests = concurrently(lambda dataset: output.read_json(f"{dataset}/{MANIFEST}"), datasets)
+        manifests = concurrently(lambda dataset: output.read_json(f"{dataset}/{MANIFEST}", "checksum"), datasets)
         return {manifest["checksum"] if manifest else None for manifest in manifests}
 
     return checksums(replaced) <= checksums(set(now) - set(then)) - {None}
