@@ -106,7 +106,7 @@ def test_it_outwaits_a_slow_agent_and_is_ready_only_when_a_job_can_run(state, wh
 def test_one_that_never_starts_is_tried_three_times_and_its_log_outlives_it(state, when_the_agent_starts):
     when_the_agent_starts("print('No room for an agent', flush=True); os._exit(1)")
     cluster, reasons = start("doomed", os.getpid()), []
-    with pytest.raises(ClusterDiedError, match="did not start in 3 tries") as raised:
+    with pytest.raises(ClusterDiedError, match="did not start in 3 attempts") as raised:
         wait_until_ready(cluster, reasons.append)
     cluster.delete()
     log = Path(str(raised.value).partition("Its log is ")[2])
