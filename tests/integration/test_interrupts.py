@@ -29,8 +29,9 @@ thorough = pytest.mark.thorough
     [
         ("direct", "existing"),
         ("python", "existing"),
+        ("direct", "processes"),
+        ("python", "processes"),
         pytest.param("direct", "local", marks=thorough),
-        pytest.param("python", "local", marks=thorough),
         pytest.param("airflow", "local", marks=thorough),
         pytest.param("airflow", "existing", marks=thorough),
     ],
@@ -41,7 +42,11 @@ def test_it_leaves_no_job_process_or_lease_and_a_rerun_resumes(state, running_ra
     script = f'{sys.executable} {ROOT}/tests/support/gate.py {gate.folder} && cd "$1" && for f in *; do '
     script += """sed 's/^{/{"one": 1, /' "$f" >"$2/$f"; done"""
     settings = {"containers": {"one": {"command": ["sh", "-c", script, "sh"], "format": "jsonl", "signals": "one"}}}
-    cluster = {"kind": kind} | ({"address": running_ray["address"]} if kind == "existing" else {})
+    cluster = {
+        "existing": {"kind": kind, "address": running_ray["address"]},
+        "local": {"always_ray": True},
+        "processes": {},
+    }[kind]
     recipe = {"input": "in", "output": "out", "cluster": cluster, **OFF, **settings}
     (tmp_path / "recipe.yaml").write_text(json.dumps(recipe))
     environment = os.environ | {"RAY_AUTH_TOKEN": running_ray["token"]}
@@ -57,7 +62,7 @@ def test_it_leaves_no_job_process_or_lease_and_a_rerun_resumes(state, running_ra
     assert processes_in(state) == []
     jobs = JobsClient(**running_ray)._request("GET", "/api/jobs/").json()
     assert [job for job in jobs if "corpusmill" in job["entrypoint"] and not job["end_time"]] == []
-    until(lambda: not gate.running)
+    until(lambda: not gate.running and not processes_in(tmp_path))
     clean(str(mill.output), None, everything=False, dry_run=True, force=False)
 
     gate.open()

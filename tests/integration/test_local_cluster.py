@@ -60,7 +60,7 @@ def test_it_ends_when_its_lease_lapses(state):
 def test_every_socket_of_a_whole_run_is_on_loopback(state, tmp_path):
     can_isolate = subprocess.run(["unshare", "-rn", "true"]).returncode == 0
     need(can_isolate and shutil.which("strace") and shutil.which("ip"), "needs strace, ip and a network namespace")
-    (tmp_path / "recipe.yaml").write_text("{input: a.jsonl, output: out, tokenize: false}")
+    (tmp_path / "recipe.yaml").write_text("{input: a.jsonl, output: out, tokenize: false, cluster: {always_ray: true}}")
     (tmp_path / "a.jsonl").write_text('{"text": "Write to ann@example.org about the harbour and its lighthouse."}')
     # The namespace has an address that is not loopback for Ray to find, and no route out.
     script = 'ip link set lo up && ip address add 192.0.2.1/32 dev lo && exec "$@"'
@@ -125,7 +125,7 @@ def test_a_run_whose_ray_dies_starts_another_and_resumes(state, mill):
             killed.extend(process for process in processes_in(state) if process.name() == "raylet")
             killed[0].kill()
 
-    result = run_direct(mill.recipe(), on_line)
+    result = run_direct(mill.recipe(cluster={"always_ray": True}), on_line)
     [log] = state.iterdir()
     assert any(line.endswith(f"Ray died, and is started again. Its log is {log}") for line in lines)
     assert "because its raylet ended" in log.read_text()

@@ -40,7 +40,7 @@ def test_workers_change_nothing_and_a_second_run_reuses_every_stage(state, tmp_p
         write_jsonl(tmp_path / "in" / f"{number}.jsonl", texts)
     recipe = {"input": [tmp_path / "in", SAMPLE], "output": tmp_path / "one"}
     first = corpusmill.run(recipe, workers=1)
-    corpusmill.run({**recipe, "output": tmp_path / "four"}, workers=4)
+    corpusmill.run({**recipe, "output": tmp_path / "four", "cluster": {"always_ray": True}}, workers=4)
     assert Dataset(tmp_path / "one").content() == Dataset(tmp_path / "four").content()
     copies = [row for row in Dataset(tmp_path / "four").rows("documents") if row["text"] == prose("everywhere")]
     assert [(row["id"], row["duplicate_count"]) for row in copies] == [("0.jsonl:1", 7)]
@@ -61,7 +61,8 @@ def test_a_mistake_that_a_stage_finds_gets_one_message(state, tmp_path):
 @pytest.mark.thorough
 @pytest.mark.parametrize(("how", "mode"), [(signal.SIGINT, []), (signal.SIGKILL, []), (signal.SIGINT, ["--direct"])])
 def test_an_interrupted_run_leaves_no_process(state, tmp_path, how, mode):
-    arguments = [BIN / "corpusmill", "run", "demo", "--output", tmp_path, *mode]
+    (tmp_path / "recipe.yaml").write_text(f"{{input: {SAMPLE}, output: out, cluster: {{always_ray: true}}}}")
+    arguments = [BIN / "corpusmill", "run", tmp_path / "recipe.yaml", *mode]
     # A shell's background job would pass on that it ignores Ctrl-C.
     heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
     with subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True, preexec_fn=heed_ctrl_c) as run:

@@ -115,7 +115,7 @@ def run(
         list[str] | None, typer.Option(help="A file, folder or quoted glob, in place of the recipe's. Repeatable.")
     ] = None,
     output: Annotated[str | None, typer.Option(help="The folder to publish in, in place of the recipe's.")] = None,
-    direct: Annotated[bool, typer.Option("--direct", help="Run the same stages on Ray without Airflow.")] = False,
+    direct: Annotated[bool, typer.Option("--direct", help="Run the same stages without Airflow.")] = False,
     workers: Annotated[int | None, typer.Option(help="Cores for a local cluster. The default is all.")] = None,
     date: Annotated[
         str | None, typer.Option(help="The run's date or time, such as 2026-12-25. The default is now.")

@@ -42,7 +42,7 @@ class StageProgress:
         self._stages = stages if mapped else ()
         self._rows = {stage.name: _Row() for stage in stages}
         self._console = console
-        self._starting = Spinner("dots", "Starting Airflow and Ray" if mapped else "Starting Ray")
+        self._starting = Spinner("dots", "Starting Airflow and Ray" if mapped else "Starting")
         self._since: float | None = None
         self._waiting_for = ""
         self._live = Live(get_renderable=self._table, console=console) if console.is_terminal else None

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
+from corpusmill.errors import StorageError
 from corpusmill.runtime.workers import FailedAttempt
 
 TRIES = 4
@@ -15,6 +16,22 @@ _SLOW_FACTOR, _LEAST_SECONDS = 2, 10
 _SECONDS_WITHOUT_COMPARISON = 60
 # On a single node a second attempt helps only if the worker hangs, and it competes with the first for memory.
 _MORE_PATIENCE_ON_ONE_NODE = 3
+# After a fault of the storage, whose client has already tried several times.
+_PAUSES = (1, 5, 20)
+
+
+def is_of_storage(fault: Exception) -> bool:
+    return isinstance(fault, OSError | StorageError)
+
+
+def worth_another_try(raised: Exception) -> bool:
+    from corpusmill.store.systems import is_hopeless
+
+    return isinstance(raised, StorageError) or (isinstance(raised, OSError) and not is_hopeless(raised))
+
+
+def pause_after(fault: Exception, failure: FailedAttempt) -> float:
+    return _PAUSES[min(failure.tries, len(_PAUSES)) - 1] if is_of_storage(fault) else 0
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,9 @@
-"""Runs a recipe on Ray without Airflow. All stages share one job, so workers start and load their models once."""
+"""Runs a recipe without Airflow. All stages share one job, so workers start and load their models once."""
 
 import os
 import uuid
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import UTC, datetime
 from datetime import date as Date
 from typing import Any
@@ -12,6 +13,7 @@ from corpusmill.clusters.kinds import cluster_for
 from corpusmill.clusters.watch import follow, wait_until_ready, waiting_line
 from corpusmill.engine.interrupts import cleanup_before_termination, stop_run
 from corpusmill.engine.protocol import Request, error_of, last_result, parse_result
+from corpusmill.engine.without_ray import is_too_large, may_do_without_ray, run_without_ray
 from corpusmill.errors import ClusterError, CorpusmillError, UserError
 from corpusmill.recipe.cluster import LocalSettings
 from corpusmill.recipe.cluster_kinds import with_data
@@ -75,11 +77,20 @@ def run_direct(recipe: Recipe, on_line: Callable[[str], None], date: datetime | 
         )
     started = datetime.now(UTC)
     name = f"direct-{started:%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:8]}"
-    cluster = cluster_for(
-        with_data(recipe.cluster, on_date(recipe, str(date or started))[0].input), name, owner_pid=os.getpid()
-    )
     stages = [stage.name for stage in stages_of(recipe)]
     request = Request(stages, name, recipe.to_dict(), date=str(date or started), has_gpus=recipe.cluster.has_gpus)
+    if may_do_without_ray(recipe):
+        assert isinstance(recipe.cluster, LocalSettings)
+        result = run_without_ray(recipe.cluster, request, on_line)
+        if not is_too_large(result):
+            return result
+        request = replace(request, stages=stages[1:], plan=result["plan"])
+    return _run_on_ray(recipe, request, on_line)
+
+
+def _run_on_ray(recipe: Recipe, request: Request, on_line: Callable[[str], None]) -> dict[str, Any]:
+    settings = with_data(recipe.cluster, on_date(recipe, request.date)[0].input)
+    cluster = cluster_for(settings, request.run, owner_pid=os.getpid())
     try:
         return _run_on(cluster, request, on_line, _TRIES)
     except CorpusmillError:
@@ -92,7 +103,7 @@ def run_direct(recipe: Recipe, on_line: Callable[[str], None], date: datetime | 
 
 
 def run(recipe: RecipeSource, *, workers: int | None = None, date: str | Date | None = None) -> dict[str, Any]:
-    """Curate a corpus on Ray, without Airflow.
+    """Curate a corpus without Airflow: in local processes if it is small, and otherwise on Ray.
 
     In the main thread, a SIGTERM or SIGHUP that the program does not handle first stops the run, and then the program.
 

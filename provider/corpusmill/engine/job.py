@@ -3,13 +3,25 @@
 import gc
 import sys
 import traceback
+from collections.abc import Callable
+from typing import Any
 
+from corpusmill.engine.garbage import collect_garbage_seldom
 from corpusmill.engine.protocol import Progress, Request, failure_line, result_line, tab_line
-from corpusmill.engine.workers import RayWorkers, collect_garbage_seldom
+from corpusmill.engine.workers import RayWorkers
 from corpusmill.errors import CorpusmillError
+from corpusmill.runtime.workers import Workers
 
 
-def main(argument: str) -> int:
+def _on_ray(stage: str, request: Request) -> Workers:
+    return RayWorkers(stage, request.has_gpus)
+
+
+def main(
+    argument: str,
+    workers_for: Callable[[str, Request], Workers] = _on_ray,
+    on_result: Callable[[dict[str, Any]], None] = lambda result: None,
+) -> int:
     stage = "job"
     collect_garbage_seldom()
     try:
@@ -18,15 +30,16 @@ def main(argument: str) -> int:
         request = Request.parse(argument)
         if not request.stages:
             release_leases(request)
-        results = run_stages(request, lambda stage: RayWorkers(stage, request.has_gpus))
+        results = run_stages(request, lambda stage: workers_for(stage, request))
         for stage in request.stages:
             print(Progress(stage).line())
             result = next(results)
             if "tab" in result:
                 print(tab_line(result.pop("tab")))
             print(result_line(stage, result))
+            on_result(result)
     except Exception as error:
-        if not isinstance(error, CorpusmillError) or error.__cause__:
+        if not isinstance(error, CorpusmillError) or error.__cause__ or hasattr(error, "__notes__"):
             traceback.print_exc()
         print(failure_line(stage, error))
         return 1

@@ -11,6 +11,7 @@ import os
 import re
 import shlex
 import sys
+import time
 import zlib
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -118,6 +119,21 @@ class Progress:
     def parse(cls, line: str) -> "Progress | None":
         found = _PROGRESS.search(line)
         return cls(found[1], int(found[2] or 0), int(found[3] or 0), found[4] or "", found[5] or "") if found else None
+
+
+class ProgressLines:
+    """The progress of one list of calls. Lines grow rarer with time, so that days of work leave a few hundred."""
+
+    def __init__(self, stage: str, total: int, what: str) -> None:
+        self._progress = Progress(stage, 0, total, what)
+        self._started = self._said = time.monotonic()
+        print(self._progress.line())
+
+    def say(self, done: int) -> None:
+        now = time.monotonic()
+        if done == self._progress.total or (done and now - self._said > max(1, (now - self._started) / 20)):
+            print(replace(self._progress, done=done).after(now - self._started).line())
+            self._said = now
 
 
 def result_line(stage: str, result: dict[str, Any]) -> str:

@@ -1,6 +1,5 @@
 """Runs a stage's calls as Ray tasks, with retries and progress."""
 
-import gc
 import logging
 import pickle
 import time
@@ -12,20 +11,14 @@ from functools import cache
 from itertools import islice
 from typing import Any
 
-from corpusmill.engine.attempts import Durations, Failures
-from corpusmill.engine.protocol import Progress
-from corpusmill.errors import ClusterError, CorpusmillError, StorageError, UserError
+from corpusmill.engine.attempts import Durations, Failures, is_of_storage, pause_after, worth_another_try
+from corpusmill.engine.garbage import collect_garbage_seldom
+from corpusmill.engine.protocol import ProgressLines
+from corpusmill.errors import ClusterError, CorpusmillError, UserError
 from corpusmill.runtime.workers import Call, SecondAttempt
 
-# After a fault of the storage, whose client has already tried several times.
-_PAUSES = (1, 5, 20)
 _NOTES = "corpusmill"
 """The namespace in Ray's key-value store where each attempt notes its node, which Ray does not tell its caller."""
-
-
-def collect_garbage_seldom() -> None:
-    """A job's processes are short-lived, and at Python's usual pace the collector takes a fifth of their imports."""
-    gc.set_threshold(100_000)
 
 
 def _run(pickled_call: bytes, pause: float, note: str) -> tuple[Any, float]:
@@ -111,15 +104,14 @@ class _Round:
             yield call, value[0]
             return
         failure = self._failures.add(call, type(fault).__name__, attempt.node(), _is_lost_node(fault))
-        of_storage = isinstance(fault, OSError | StorageError)
-        if of_storage and failure.is_last:
+        if is_of_storage(fault) and failure.is_last:
             raise fault
         yield call, failure
         # A second attempt that has not started may be waiting for a node that will never come.
         if not any(self.running[twin].node() for twin in twins):
             self._cancel(twins)
             self._started_twice.discard(call)
-            self.submit(call, _PAUSES[min(failure.tries, len(_PAUSES)) - 1] if of_storage else 0)
+            self.submit(call, pause_after(fault, failure))
 
     def start_slow_calls_again(self, cpus: int) -> Iterator[tuple[int, SecondAttempt]]:
         """Only at the end, when a core would otherwise be idle. A piece's two attempts write the same files."""
@@ -156,8 +148,7 @@ class RayWorkers:
         cpus, waiting = self.cpus(), iter(range(len(calls)))
         # Enough waiting tasks for an autoscaler to see the demand, and not a million.
         window = max(1024, 2 * cpus)
-        started = reported = time.monotonic()
-        print(Progress(self._stage, 0, len(calls), what).line())
+        lines = ProgressLines(self._stage, len(calls), what)
         with closing(_Round(calls, gpus)) as round:
             while round.done < len(calls):
                 for index in islice(waiting, max(window - len(round.running), 0)):
@@ -165,13 +156,10 @@ class RayWorkers:
                 finished, _ = _connect().wait(list(round.running), num_returns=len(round.running), timeout=0.5)
                 for task in finished:
                     yield from round.finished(task)
-                if not finished:
+                if finished:
+                    lines.say(round.done)
+                else:
                     yield from round.start_slow_calls_again(self.cpus())
-                # Lines grow rarer as time passes, so that days of work leave a few hundred.
-                now, done = time.monotonic(), round.done
-                if done == len(calls) or (done and finished and now - reported > max(1, (now - started) / 20)):
-                    print(Progress(self._stage, done, len(calls), what).after(now - started).line())
-                    reported = now
 
 
 def _is_lost_node(fault: Exception) -> bool:
@@ -185,13 +173,11 @@ def _outcome(task: Any, name: str) -> tuple[Any, Exception | None]:
     import ray
     from ray import exceptions
 
-    from corpusmill.store.systems import is_hopeless
-
     try:
         return ray.get(task), None
     except exceptions.RayTaskError as error:
         cause = error.cause
-        if isinstance(cause, StorageError) or (isinstance(cause, OSError) and not is_hopeless(cause)):
+        if worth_another_try(cause):
             return None, cause
         if isinstance(cause, CorpusmillError | OSError):
             raise cause from None

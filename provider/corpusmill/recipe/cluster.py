@@ -80,6 +80,9 @@ class LocalSettings(ClusterSettings):
         description="Under a scheduler, the cluster ends by itself when no task has used it for this long. A later "
         "task starts it again.",
     )
+    always_ray: bool = Field(
+        default=False, description="Start Ray even for a [direct run](running.md#small-runs) that could do without it."
+    )
 
 
 class ExistingSettings(ClusterSettings):

@@ -1,0 +1,138 @@
+"""Direct runs in local processes."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import psutil
+import pytest
+
+import corpusmill
+from corpusmill.engine import direct, without_ray
+from corpusmill.engine.protocol import parse_result
+from corpusmill.errors import ClusterError, UserError
+from corpusmill.store import leases
+from corpusmill.store.folder import Folder
+from tests.support.commands import BIN
+from tests.support.data import ROOT, SAMPLE, Dataset, prose, write_jsonl
+from tests.support.gate import Gate
+from tests.support.waiting import processes_in, until
+
+STAGES = """
+import os, pathlib, time
+from corpusmill import stage
+
+@stage(signals=["one"])
+def dies(batch, times: int, notes: str):
+    print("corpusmill-result", batch["text"], flush=True)
+    if len(os.listdir(notes)) < times:
+        pathlib.Path(notes, str(os.getpid())).touch()
+        os._exit(139)
+    return {"one": [1] * len(batch)}
+
+@stage(signals=["one"])
+def waits_for_another(batch, notes: str):
+    pathlib.Path(notes, str(os.getpid())).touch()
+    deadline = time.monotonic() + 120
+    while len(os.listdir(notes)) < 2 and time.monotonic() < deadline:
+        time.sleep(0.05)
+    return {"one": [1] * len(batch)}
+"""
+
+
+@pytest.fixture
+def own_stage(mill, tmp_path, monkeypatch):
+    """The recipe's settings for one of STAGES, and the folder in which its processes leave their ids."""
+    (tmp_path / "mine.py").write_text(STAGES)
+    (notes := tmp_path / "notes").mkdir()
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    write_jsonl(mill.input / "a.jsonl", [prose("secret")])
+    return lambda name, **settings: [{"use": f"mine:{name}", "settings": {"notes": str(notes), **settings}}], notes
+
+
+def test_a_small_run_starts_no_ray_and_gives_the_same_bytes(running_ray, state, tmp_path, monkeypatch):
+    monkeypatch.setenv("RAY_AUTH_TOKEN", running_ray["token"])
+    cluster = {"kind": "existing", "address": running_ray["address"]}
+    on_ray = corpusmill.run({"input": SAMPLE, "max_error_rate": 0.1, "output": tmp_path / "ray", "cluster": cluster})
+    monkeypatch.delattr(direct, "cluster_for")
+    here = corpusmill.run({"input": SAMPLE, "max_error_rate": 0.1, "output": tmp_path / "here"})
+    assert Dataset(tmp_path / "here").content() == Dataset(tmp_path / "ray").content()
+    assert here["documents"] == on_ray["documents"]
+    assert not list((tmp_path / "here").glob(".leases/*/*"))
+
+
+def test_a_large_input_goes_on_to_ray_with_its_plan_and_its_lease(running_ray, mill, monkeypatch):
+    write_jsonl(mill.input / "a.jsonl", [prose(1), prose(2)])
+    monkeypatch.setattr(without_ray, "MOST_INPUT_BYTES", 100)
+    monkeypatch.setenv("RAY_AUTH_TOKEN", running_ray["token"])
+    existing = mill.recipe(cluster={"kind": "existing", "address": running_ray["address"]}).cluster
+    cluster_for, holders, lines = direct.cluster_for, [], []
+
+    def the_running_ray(settings, name, owner_pid):
+        holders.extend(holder == name for holder in leases.holders(Folder(str(mill.output)), "runs"))
+        return cluster_for(existing, name, owner_pid=owner_pid)
+
+    monkeypatch.setattr(direct, "cluster_for", the_running_ray)
+    result = direct.run_direct(mill.recipe(), lines.append)
+    stages = [found["stage"] for found in map(parse_result, lines) if found]
+    assert stages == [stage["name"] for stage in result["stages"]] == ["plan", "ingest", "split", "filter", "publish"]
+    assert (result["documents"]["kept"], holders) == (2, [True])
+    assert not any(stage["reused"] for stage in result["stages"])
+    assert not list(mill.output.glob(".leases/*/*"))
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ({}, True),
+        ({"cluster": {"always_ray": True}}, False),
+        ({"cluster": {"kind": "existing", "address": "http://127.0.0.1:1"}}, False),
+        ({"containers": {"one": {"command": ["true"], "signals": "one", "gpus": 1}}}, False),
+    ],
+)
+def test_other_clusters_and_gpus_need_ray(mill, settings, expected):
+    assert without_ray.may_do_without_ray(mill.recipe(**settings)) is expected
+
+
+def test_a_worker_that_dies_is_replaced_and_what_it_prints_is_not_shown(mill, own_stage):
+    (stages, notes), lines = own_stage, []
+    result = direct.run_direct(mill.recipe(stages=stages("dies", times=3)), lines.append)
+    assert (result["documents"]["kept"], len(list(notes.iterdir()))) == (1, 3)
+    assert not any(prose("secret")[:30] in line for line in lines)
+
+
+def test_a_shard_that_kills_every_worker_is_named(mill, own_stage):
+    with pytest.raises(ClusterError, match=r"a\.jsonl:1.* killed its worker 4 times"):
+        direct.run_direct(mill.recipe(stages=own_stage[0]("dies", times=9)), lambda line: None)
+
+
+def test_slow_work_on_a_small_input_gets_more_workers(mill, own_stage):
+    stages, notes = own_stage
+    settings = {"input": SAMPLE, "max_error_rate": 0.1, "language": True, "cluster": {"workers": 2}}
+    direct.run_direct(mill.recipe(stages=stages("waits_for_another"), **settings), lambda line: None)
+    assert len(list(notes.iterdir())) == 2
+
+
+def test_a_mistake_in_the_input_is_the_users(mill):
+    write_jsonl(mill.input / "a.jsonl", ["x", {"text": None}])
+    with pytest.raises(UserError, match="1 of 2 records are unreadable"):
+        direct.run_direct(mill.recipe(), lambda line: None)
+
+
+@pytest.mark.parametrize("killed", ["command", "job"])
+def test_nothing_outlives_a_process_that_is_killed(mill, tmp_path, killed):
+    write_jsonl(mill.input / "a.jsonl", [prose(1)])
+    gate = Gate(tmp_path / "gate")
+    waiting = {"command": [sys.executable, f"{ROOT}/tests/support/gate.py", str(gate.folder)], "signals": "one"}
+    (tmp_path / "recipe.yaml").write_text(json.dumps(mill.recipe(containers={"one": waiting}).to_dict()))
+    command = [BIN / "corpusmill", "run", "--direct", "recipe.yaml"]
+    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as run:
+        until(lambda: gate.running or run.poll() is not None)
+        assert len(processes_in(tmp_path)) > 3
+        [job] = psutil.Process(run.pid).children()
+        (run if killed == "command" else job).send_signal(signal.SIGKILL)
+        said = run.communicate()[1]
+    until(lambda: not processes_in(tmp_path) and not gate.running)
+    assert ("ended with code -9 before the run was done" in " ".join(said.split())) == (killed == "job")
