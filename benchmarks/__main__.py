@@ -10,15 +10,19 @@ from benchmarks.accuracy import duplicates, language, pii, redactions, rules, to
 from benchmarks.bench import Bench
 from benchmarks.busy_starts import busy_starts
 from benchmarks.faults.report import faults
+from benchmarks.gopher import gopher
 from benchmarks.hard_inputs import hard_inputs
 from benchmarks.inputs import DATA
 from benchmarks.optional_steps import optional_steps
 from benchmarks.runtime import added_file, large_inputs, nodes, s3_requests
+from benchmarks.small_runs import small_runs
 from benchmarks.web import report as web
 
 SECTIONS = {
     "stages": speed.stages,
     "fineweb": speed.fineweb,
+    "gopher": gopher,
+    "small": small_runs,
     "optional": optional_steps,
     "hard": hard_inputs,
     "overhead": overhead.overhead,

@@ -14,6 +14,9 @@ from benchmarks import inputs
 from benchmarks.installs import models, python_for
 from benchmarks.isolation import Usage, run_isolated
 
+ON_RAY = {"cluster": {"always_ray": True}}
+PROGRAM = Path(sys.executable).with_name("corpusmill")
+
 
 @dataclass(frozen=True)
 class Trial:
@@ -76,13 +79,14 @@ class Bench:
         *flags: str,
         inside: Sequence[str] = (),
         memory_cap: float = float("inf"),
+        program: Path = PROGRAM,
     ) -> Run:
         """The real command. `inside` is a command that it is handed to."""
         scratch = self.scratch("run")
         settings = {"output": scratch / "out", "tokenize": {"tokenizer": models() / "tokenizer.json"}, **recipe}
         (scratch / "recipe.yaml").write_text(json.dumps(settings, default=str))
-        command: list[str | Path] = [Path(sys.executable).with_name("corpusmill"), "run", scratch / "recipe.yaml"]
-        run = Run(run_isolated([*inside, *command, *flags], scratch / "log", {}, memory_cap), scratch / "out")
+        command: list[str | Path] = [program, "run", scratch / "recipe.yaml"]
+        run = Run(run_isolated([*inside, *command, *flags], scratch / "log", {}, memory_cap), Path(settings["output"]))
         peak = max(run.usage.peak_bytes, *(stage["peak_memory_bytes"] for stage in run.report["stages"]))
         if peak > memory_cap:
             raise RuntimeError(f"A worker took {peak:,} bytes, and the cap is {memory_cap:,.0f}")

@@ -19,7 +19,7 @@ _LOOPS = 4
 # Harder on each run than one at a time, and over sooner.
 _AT_ONCE = 4
 _RUNS = {"direct": 16, "through Airflow": 4}
-_RECIPE = "{input: a.jsonl, output: out, tokenize: false}"
+_RECIPE = "{input: a.jsonl, output: out, tokenize: false, cluster: {always_ray: true}}"
 
 
 @contextmanager

@@ -11,6 +11,7 @@ from corpusmill.store.models import fetch
 
 _FOLDER = ROOT / ".tools" / "benchmarks"
 _UV = ROOT / ".tools" / "bin" / "uv"
+_RELEASE = "679d935"
 NAMES_MODEL = ROOT / ".tools" / "spacy" / "en_core_web_sm" / "en_core_web_sm-3.8.0"
 
 PEERS = {
@@ -37,6 +38,19 @@ def python_for(contender: str) -> Path:
         _uv("pip", "install", "--compile-bytecode", "--python", python, *PEERS[contender])
         installed.write_text(wanted)
     return python
+
+
+def released_command() -> Path:
+    """`corpusmill` of release 0.1.0, from git's history, with its kernels compiled."""
+    folder = _FOLDER / "release"
+    if not (installed := folder / "installed").exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        source = subprocess.run(["git", "archive", _RELEASE], cwd=ROOT, check=True, stdout=subprocess.PIPE).stdout
+        subprocess.run(["tar", "-x"], cwd=folder, input=source, check=True)
+        subprocess.run(["make", "--silent", "setup"], cwd=folder, check=True, stdout=sys.stderr)
+        subprocess.run([sys.executable, "-m", "compileall", "-q", folder / "provider"], check=True)
+        installed.touch()
+    return folder / ".venv" / "bin" / "corpusmill"
 
 
 def models() -> Path:

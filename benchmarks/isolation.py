@@ -2,6 +2,7 @@
 
 import os
 import re
+import resource
 import subprocess
 import time
 from collections.abc import Mapping, Sequence
@@ -29,6 +30,10 @@ class Usage:
     """Of the largest process. A worker forgets its peak as it starts a piece, so see the report too."""
 
 
+def _cpu_seconds_of_children() -> float:
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+
 def run_isolated(
     command: Sequence[str | Path],
     log: Path,
@@ -36,9 +41,12 @@ def run_isolated(
     memory_cap: float = float("inf"),
     seconds_between_samples: float = 0.1,
 ) -> Usage:
-    """Samples, because Ray does not wait for its workers, so the system never adds their time to a parent's."""
+    """Samples, because Ray does not wait for its workers, so the system never adds their time to a parent's.
+
+    Samples miss each process's last moment, so the system's sum counts where it is larger.
+    """
     cpu_seconds: dict[psutil.Process, float] = {}
-    peak, started = 0, time.monotonic()
+    peak, started, earlier = 0, time.monotonic(), _cpu_seconds_of_children()
     with (
         log.open("w") as file,
         psutil.Popen(
@@ -61,4 +69,5 @@ def run_isolated(
         raise RuntimeError(f"A process took {peak:,} bytes, and the cap is {memory_cap:,.0f}. See {log}")
     if child.returncode:
         raise RuntimeError(f"{command[0]} ended with code {child.returncode}. See {log}")
-    return Usage(time.monotonic() - started, sum(cpu_seconds.values()), peak)
+    total = max(sum(cpu_seconds.values()), _cpu_seconds_of_children() - earlier)
+    return Usage(time.monotonic() - started, total, peak)

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
 
-from benchmarks.bench import Bench, Run
+from benchmarks.bench import ON_RAY, Bench, Run
 from benchmarks.inputs import corpus
 from benchmarks.tables import table
 
@@ -26,7 +26,7 @@ def _seconds_by_stage(run: Run) -> dict[str, list[float]]:
 
 
 def overhead(bench: Bench) -> Iterator[str]:
-    recipe = {"input": bench.sample("corpus", corpus())}
+    recipe = {"input": bench.sample("corpus", corpus()), **ON_RAY}
     runs = bench.run(recipe, "--direct"), bench.run(recipe)
     direct, airflow = map(_seconds_by_stage, runs)
     rows: list[list[object]] = [

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from benchmarks import two_nodes
-from benchmarks.bench import Bench, Run
+from benchmarks.bench import ON_RAY, Bench, Run
 from benchmarks.inputs import WEB, corpus, megabytes, recombined
 from benchmarks.sizing import sizing
 from benchmarks.tables import table
@@ -34,9 +34,9 @@ def _digest(run: Run) -> str:
 def scale(bench: Bench) -> Iterator[str]:
     small, large = (bench.input("distinct", recombined(corpus(), size * bench.share)) for size in (1e8, 1e9))
     sizes = megabytes(small), megabytes(large)
-    first = bench.run({"input": small}, "--direct", "--workers", "2")
-    two = bench.run({"input": large}, "--direct", "--workers", "2")
-    one = bench.run({"input": large}, "--direct", "--workers", "1")
+    first = bench.run({"input": small, **ON_RAY}, "--direct", "--workers", "2")
+    two = bench.run({"input": large, **ON_RAY}, "--direct", "--workers", "2")
+    one = bench.run({"input": large, **ON_RAY}, "--direct", "--workers", "1")
     state = bench.scratch("two-nodes")
     nodes = bench.run(
         {"input": large, "cluster": two_nodes.CLUSTER},
@@ -72,7 +72,9 @@ def _near_copies(count: int) -> Iterator[pa.Table]:
 def copies(bench: Bench) -> Iterator[str]:
     rows = []
     for count in (int(250_000 * bench.share), int(1_000_000 * bench.share)):
-        run = bench.run({"input": bench.input("copies", _near_copies(count))}, "--direct", memory_cap=_MEMORY_CAP)
+        run = bench.run(
+            {"input": bench.input("copies", _near_copies(count)), **ON_RAY}, "--direct", memory_cap=_MEMORY_CAP
+        )
         if (kept := run.report["documents"]["kept"]) != 1:
             raise RuntimeError(f"{kept:,} of {count:,} near copies survived")
         rows.append([count, kept, *_figures(run)])
