@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import socket
 import subprocess
 import sys
 
@@ -21,15 +22,17 @@ from tests.support.gate import Gate
 from tests.support.waiting import processes_in, until
 
 STAGES = """
-import os, pathlib, time
+import multiprocessing, os, pathlib, subprocess, sys, time
 from corpusmill import stage
 
 @stage(signals=["one"])
 def dies(batch, times: int, notes: str):
     print("corpusmill-result", batch["text"], flush=True)
+    os.write(2, batch["text"][0].as_py().encode() + b"\\n")
     if len(os.listdir(notes)) < times:
         pathlib.Path(notes, str(os.getpid())).touch()
         os._exit(139)
+    assert multiprocessing.get_start_method() == multiprocessing.get_all_start_methods()[0]
     return {"one": [1] * len(batch)}
 
 @stage(signals=["one"])
@@ -39,6 +42,17 @@ def waits_for_another(batch, notes: str):
     while len(os.listdir(notes)) < 2 and time.monotonic() < deadline:
         time.sleep(0.05)
     return {"one": [1] * len(batch)}
+
+@stage(signals=["one"])
+def starts_processes(batch, notes: str):
+    subprocess.run(["cat"], timeout=60)
+    subprocess.Popen(["sleep", "600"], cwd=notes, start_new_session=True)
+    said = subprocess.check_output(["python3", "-c", "import os, sys; print(sys.prefix, *os.environ)"])
+    pathlib.Path(notes, "said").write_bytes(said)
+    return {"one": [1] * len(batch)}
+
+if os.environ.get("HELPER_IN"):
+    subprocess.Popen(["sleep", "600"], cwd=os.environ["HELPER_IN"])
 """
 
 
@@ -113,6 +127,31 @@ def test_slow_work_on_a_small_input_gets_more_workers(mill, own_stage):
     settings = {"input": SAMPLE, "max_error_rate": 0.1, "language": True, "cluster": {"workers": 2}}
     direct.run_direct(mill.recipe(stages=stages("waits_for_another"), **settings), lambda line: None)
     assert len(list(notes.iterdir())) == 2
+
+
+def test_a_stages_own_processes_get_rays_environment_and_end_with_the_run(mill, own_stage, monkeypatch):
+    stages, notes = own_stage
+    for name, value in {"HELPER_IN": str(notes), "AIRFLOW__CORE__FERNET_KEY": "x", "PATH": os.defpath}.items():
+        monkeypatch.setenv(name, value)
+    direct.run_direct(mill.recipe(stages=stages("starts_processes")), lambda line: None)
+    prefix, *variables = (notes / "said").read_text().split()
+    assert prefix == sys.prefix and "no_proxy" in variables and "AIRFLOW__CORE__FERNET_KEY" not in variables
+    assert processes_in(notes) == []
+
+
+def test_an_interrupted_run_does_not_wait_for_ever_to_release_its_leases(mill, monkeypatch):
+    def interrupt(line):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(without_ray, "_SECONDS_TO_RELEASE_LEASES", 1)
+    for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
+        monkeypatch.setenv(name, "test")
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        storage = {"endpoint": f"http://127.0.0.1:{silent.getsockname()[1]}", "region": "us-east-1"}
+        before = psutil.Process().children()
+        with pytest.raises(KeyboardInterrupt):
+            direct.run_direct(mill.recipe(output="s3://bucket/out", cluster={"storage": storage}), interrupt)
+        assert psutil.Process().children() == before
 
 
 def test_a_mistake_in_the_input_is_the_users(mill):

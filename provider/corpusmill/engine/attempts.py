@@ -4,6 +4,7 @@ import statistics
 from collections import defaultdict
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from typing import TypeGuard
 
 from corpusmill.errors import StorageError
 from corpusmill.runtime.workers import FailedAttempt
@@ -24,7 +25,7 @@ def is_of_storage(fault: Exception) -> bool:
     return isinstance(fault, OSError | StorageError)
 
 
-def worth_another_try(raised: Exception) -> bool:
+def worth_another_try(raised: BaseException) -> TypeGuard[Exception]:
     from corpusmill.store.systems import is_hopeless
 
     return isinstance(raised, StorageError) or (isinstance(raised, OSError) and not is_hopeless(raised))

@@ -32,6 +32,8 @@ class WorkerCrashedError(Exception):
 
 def _serve(connection: Connection) -> None:
     die_with_parent()
+    # A user's own processes start in the platform's usual way, however this one was started.
+    multiprocessing.set_start_method(None, force=True)
     # The job's output carries its results, and what a user's function prints may be a document's text.
     for stream in (1, 2):
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream)

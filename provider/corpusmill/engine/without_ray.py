@@ -4,10 +4,14 @@ import os
 import signal
 import subprocess
 import sys
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from math import inf
+from multiprocessing.connection import wait
 from typing import Any
 
+from corpusmill.clusters.local.launch import job_environment
 from corpusmill.engine.protocol import Request, error_of, parse_result
 from corpusmill.errors import ClusterError, CorpusmillError
 from corpusmill.recipe.cluster import LocalSettings
@@ -15,17 +19,53 @@ from corpusmill.recipe.models import Recipe
 
 MOST_INPUT_BYTES = 1 << 30
 """Past this, Ray's start no longer counts, and its dashboard and its watch over memory and hanging workers do."""
+_SECONDS_TO_END = 5
+# If the storage does not answer by then, the leases lapse.
+_SECONDS_TO_RELEASE_LEASES = 60
 
 
 def may_do_without_ray(recipe: Recipe) -> bool:
-    wants_gpus = any(settings.gpus for settings in (*recipe.containers.values(), *recipe.classifiers.values()))
+    wants_gpus = any(one.gpus for one in recipe.containers.values()) or any(
+        one.gpus for one in recipe.classifiers.values()
+    )
     return isinstance(recipe.cluster, LocalSettings) and not recipe.cluster.always_ray and not wants_gpus
 
 
-def _run_job(settings: LocalSettings, request: Request, on_line: Callable[[str], None]) -> dict[str, Any]:
+def _lines_of(job: "subprocess.Popen[bytes]", deadline: float) -> Iterator[str]:
+    """Until the job has ended, since a process that a user's stage started may hold its output open for longer."""
+    assert job.stdout
+    output, pending = job.stdout.fileno(), b""
+    while time.monotonic() < deadline:
+        has_ended = job.poll() is not None
+        if not wait([output], 0 if has_ended else 0.1):
+            if has_ended:
+                return
+        elif more := os.read(output, 1 << 16):
+            *lines, pending = (pending + more).split(b"\n")
+            yield from (line.decode(errors="replace") for line in lines)
+        else:
+            return
+
+
+def _end(job: "subprocess.Popen[bytes]") -> None:
+    """The job ends its descendants when its input closes. If it is dead or stuck, its process group is ended."""
+    assert job.stdin
+    try:
+        with suppress(BrokenPipeError):
+            job.stdin.close()
+        with suppress(subprocess.TimeoutExpired):
+            job.wait(_SECONDS_TO_END)
+    finally:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(job.pid, signal.SIGKILL)
+
+
+def _run_job(
+    settings: LocalSettings, request: Request, on_line: Callable[[str], None], seconds: float = inf
+) -> dict[str, Any]:
     limits = str(settings.workers or 0), str(MOST_INPUT_BYTES)
     # As on Ray, a worker takes one core.
-    environment = {"OMP_NUM_THREADS": "1", **os.environ, **settings.storage.variables}
+    environment = {"OMP_NUM_THREADS": "1", **job_environment(os.environ), **settings.storage.variables}
     result: dict[str, Any] = {}
     with subprocess.Popen(
         [sys.executable, "-P", "-u", "-m", "corpusmill.engine.process_job", *limits],
@@ -33,23 +73,18 @@ def _run_job(settings: LocalSettings, request: Request, on_line: Callable[[str],
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         env=environment,
-        text=True,
-        errors="replace",
         start_new_session=True,
     ) as job:
-        assert job.stdin and job.stdout
+        assert job.stdin
         try:
             with suppress(BrokenPipeError):
-                print(request.encoded(), file=job.stdin, flush=True)
-            for line in job.stdout:
-                on_line(line.rstrip("\n"))
+                job.stdin.write(f"{request.encoded()}\n".encode())
+                job.stdin.flush()
+            for line in _lines_of(job, time.monotonic() + seconds):
+                on_line(line)
                 result = parse_result(line) or result
         finally:
-            # The job has not been waited for, so its id is still its own. The group also holds users' commands.
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(job.pid, signal.SIGKILL)
-            with suppress(BrokenPipeError):
-                job.stdin.close()
+            _end(job)
     if "error" in result:
         raise error_of(result)
     if request.stages and result.get("stage") != request.stages[-1] and not is_too_large(result):
@@ -72,5 +107,5 @@ def run_without_ray(settings: LocalSettings, request: Request, on_line: Callable
         raise
     except BaseException:
         with suppress(CorpusmillError):
-            _run_job(settings, request.ending(), lambda line: None)
+            _run_job(settings, request.ending(), lambda line: None, _SECONDS_TO_RELEASE_LEASES)
         raise

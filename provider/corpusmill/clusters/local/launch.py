@@ -9,6 +9,7 @@ import os
 import site
 import socket
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 
 LOOPBACK = "127.0.0.1"
@@ -54,6 +55,19 @@ def agent_port_flags() -> list[str]:
     return [f"--{name}-port={_reserved_port()}" for name in _AGENT_PORTS]
 
 
+def job_environment(given: Mapping[str, str]) -> dict[str, str]:
+    """What a job on this machine and users' stages see, with or without Ray."""
+    environment = {
+        # Ray's settings are for some other cluster, and Airflow's hold secrets that no job needs.
+        **{key: value for key, value in given.items() if not key.lstrip("_").startswith(("RAY_", "AIRFLOW"))},
+        # `python` in a command is the interpreter that started the run.
+        "PATH": os.pathsep.join([str(Path(sys.executable).parent), given.get("PATH", os.defpath)]),
+    }
+    for name in ("no_proxy", "NO_PROXY"):
+        environment[name] = ",".join(filter(None, [environment.get(name), LOOPBACK]))
+    return environment
+
+
 def prepare_head(folder: Path, token: str, cpus: int | None) -> tuple[list[str], dict[str, str], str]:
     """The command and environment that start a head, and the address that its dashboard will have."""
     dashboard_port, metrics_port = free_ports(2)
@@ -66,11 +80,8 @@ def prepare_head(folder: Path, token: str, cpus: int | None) -> tuple[list[str],
         "HF_HOME": f"{cache}/huggingface",
         "PYTHONUSERBASE": site.getuserbase(),
         **{name: str(file) for name, path in _CREDENTIALS.items() if (file := Path.home() / path).exists()},
-        # Ray's settings are for some other cluster, and Airflow's hold secrets that no job needs.
-        **{key: value for key, value in os.environ.items() if not key.lstrip("_").startswith(("RAY_", "AIRFLOW"))},
+        **job_environment(os.environ),
         "HOME": str(folder),
-        # `python` in a job's command is the interpreter that started the cluster.
-        "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)]),
         "RAY_USAGE_STATS_ENABLED": "0",
         "RAY_USAGE_STATS_REPORT_URL": "disabled",
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
@@ -80,8 +91,6 @@ def prepare_head(folder: Path, token: str, cpus: int | None) -> tuple[list[str],
         "DASHBOARD_METRIC_PORT": str(metrics_port),
         **ON_ONE_MACHINE,
     }
-    for name in ("no_proxy", "NO_PROXY"):
-        environment[name] = ",".join(filter(None, [environment.get(name), LOOPBACK]))
     command = [
         *(sys.executable, "-m", "corpusmill.clusters.local.head", "start", "--head", "--block"),
         *("--disable-usage-stats", "--include-dashboard=true"),
