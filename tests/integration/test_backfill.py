@@ -119,8 +119,9 @@ def test_three_days_backfilled_publish_each_document_once(scheduler, store):
     assert Dataset(output).path == sets["2026-12-03"].path
 
     def published():
-        # Every publish notes again, for `clean`, which work files it used.
-        return {item for item in store.files("out").items() if not item[0].startswith(("events/", "work/published/"))}
+        # A stage that runs again notes again, for `clean`, which work files it used.
+        files = store.files("out").items()
+        return {item for item in files if not item[0].startswith("events/") and not item[0].endswith(".needs.json")}
 
     before = published()
     airflow.call("POST", f"{runs[1].path}/clear", json={"dry_run": False})

@@ -121,7 +121,7 @@ def test_tasks_have_names_links_and_progress(airflow, curated):
     links = airflow.call("GET", f"{run.path}/taskInstances/filter/links?map_index=0")["extra_links"]
     assert links["Report"] == f"{airflow.address}/dags/{run.dag_id}/runs/{quote(run.id, safe='')}/plugin/curation"
     assert links["Ray dashboard"].startswith("http://127.0.0.1:") and "/#/jobs/cm-filter-" in links["Ray dashboard"]
-    assert "3/3 language shards done, " in run.log("split")
+    assert "1/1 language shards done, " in run.log("split")
     assert "does not ask for classify" in (log := run.log("classify", 1, 0)) and "Submitted" not in log
 
 
