@@ -323,9 +323,8 @@ def test_a_scheduled_run_moves_reads_through_its_cache_and_leaves_nothing(pool, 
             run = airflow.trigger("corpusmill_web")
             until(lambda: pool.holders() == ["near"])
         assert run.ended() == "success"
-        assert "near: chosen" in run.log("create_cluster") and "cheap: lost, because its data" in run.log(
-            "create_cluster"
-        )
+        assert "near: chosen" in (log := run.log("create_cluster"))
+        assert "cheap: lost, because it is further from the data" in log
         assert "It has moved from near to cheap" in run.log("wait_for_cluster")
         assert "Created the pod" in run.log("container_size", 1, 0)
         assert "is 100.0% cached" in run.log("wait_for_cache")

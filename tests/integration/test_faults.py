@@ -48,3 +48,11 @@ def test_a_shard_that_keeps_killing_its_worker_fails_the_run_by_name(running_ray
     lines = [line for file in tmp_path.glob("out/events/*/language-*") for line in file.read_text().splitlines()]
     events = [event["event"] for event in map(json.loads, lines)]
     assert [events.count(kind) for kind in ("piece_done", "piece_retried", "piece_failed")] == [1, 3, 1]
+
+
+def test_the_tasks_behind_one_that_fails_do_no_work(running_ray, tmp_path):
+    jobs = JobsClient(**running_ray)
+    jobs.submit("abandoned", f"{sys.executable} {ROOT}/tests/support/abandoning_job.py {tmp_path}")
+    until(lambda: jobs.status("abandoned").ended)
+    assert jobs.status("abandoned").succeeded, jobs.log("abandoned")
+    assert len(list(tmp_path.iterdir())) < 50

@@ -18,14 +18,18 @@ from corpusmill.errors import ClusterError, CorpusmillError, UserError
 from corpusmill.runtime.workers import Call, SecondAttempt
 
 _NOTES = "corpusmill"
-"""The namespace in Ray's key-value store where each attempt notes its node, which Ray does not tell its caller."""
+"""The namespace in Ray's key-value store where each attempt notes its node, which Ray does not tell its caller.
+A round has a note too, for as long as its tasks are wanted."""
 
 
-def _run(pickled_call: bytes, pause: float, note: str) -> tuple[Any, float]:
+def _run(pickled_call: bytes, pause: float, round: str, note: str) -> tuple[Any, float] | None:
     import ray
 
-    ray.experimental.internal_kv._internal_kv_put(note, ray.get_runtime_context().get_node_id(), namespace=_NOTES)
+    store = ray.experimental.internal_kv
     time.sleep(pause)
+    if not store._internal_kv_exists(round, namespace=_NOTES):
+        return None
+    store._internal_kv_put(note, ray.get_runtime_context().get_node_id(), namespace=_NOTES)
     collect_garbage_seldom()
     started = time.monotonic()
     return pickle.loads(pickled_call)(), time.monotonic() - started
@@ -75,19 +79,21 @@ class _Round:
         self._submitted = 0
         self.running: dict[Any, _Attempt] = {}
         self.done = 0
+        _connect().experimental.internal_kv._internal_kv_put(self._id, "open", namespace=_NOTES)
 
     def submit(self, call: int, pause: float = 0, away_from: str | None = None) -> None:
         name, function = self._calls[call]
         self._submitted += 1
         attempt = _Attempt(call, f"{self._id}/{self._submitted}")
         where = {"label_selector": {"ray.io/node-id": f"!{away_from}"}} if away_from else {}
-        task = _remote_run(self._gpus).options(name=name, **where).remote(pickle.dumps(function), pause, attempt.note)
-        self.running[task] = attempt
+        remote = _remote_run(self._gpus).options(name=name, **where)
+        self.running[remote.remote(pickle.dumps(function), pause, self._id, attempt.note)] = attempt
 
     def _cancel(self, tasks: Sequence[Any]) -> None:
+        """Only those that have started: cancelling a task just as it starts makes Ray abort the whole job."""
         for task in tasks:
-            del self.running[task]
-            _connect().cancel(task, force=True)
+            if self.running.pop(task).node():
+                _connect().cancel(task, force=True)
 
     def finished(self, task: Any) -> Iterator[tuple[int, Any]]:
         if (attempt := self.running.pop(task, None)) is None:
@@ -129,9 +135,10 @@ class _Round:
                 yield attempt.call, SecondAttempt()
 
     def close(self) -> None:
-        """A stage that starts over, as after a damaged file, must not compete with its own earlier tasks."""
-        for task in self.running:
-            _connect().cancel(task)
+        """A stage that starts over, as after a damaged file, must not wait behind its own earlier tasks.
+
+        They are not cancelled, for the reason above. Without the round's note, each returns as soon as it starts.
+        """
         _connect().experimental.internal_kv._internal_kv_del(self._id, del_by_prefix=True, namespace=_NOTES)
 
 
