@@ -125,9 +125,10 @@ def test_a_run_waits_for_a_clean_that_has_begun(filled, monkeypatch):
 
 def test_an_interrupted_clean_leaves_nothing_that_misleads_a_run(filled, monkeypatch):
     content, delete = filled.curate(**ON).content(), Folder.delete
-    total = len(files(filled.output / "work"))
-    for stop in (total // 5, total // 2, total - 5):
-        budget = threading.Semaphore(stop)
+    for share in (0.2, 0.5, 0.95):
+        # Counted each time, because a rerun does not write again what none of its steps needs.
+        doomed = sum(freed.files for freed in clean(filled, everything=True, dry_run=True))
+        budget = threading.Semaphore(int(share * doomed))
 
         def delete_some(folder, name, budget=budget):
             if not name.startswith(".leases") and not budget.acquire(blocking=False):
