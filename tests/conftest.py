@@ -50,14 +50,17 @@ def mill(tmp_path):
 
 @pytest.fixture(scope="session")
 def train_fasttext(tmp_path_factory):
-    def train(examples):
+    def train(examples, quantize=None, **options):
         import fasttext
 
         folder = tmp_path_factory.mktemp("fasttext")
         lines = [f"__label__{label} {' '.join(text.split())}\n" for label, text in examples]
         (folder / "train.txt").write_text("".join(lines * 20), encoding="utf-8")
         # fastText initializes a tenth of its matrix for each thread, and leaves the rest as malloc gave it.
-        model = fasttext.train_supervised(str(folder / "train.txt"), dim=10, epoch=50, lr=1, thread=12, verbose=0)
+        options = {"dim": 10, "epoch": 50, "lr": 1, "thread": 12, "verbose": 0} | options
+        model = fasttext.train_supervised(str(folder / "train.txt"), **options)
+        if quantize is not None:
+            model.quantize(**quantize)
         model.save_model(str(folder / "model.bin"))
         return folder / "model.bin"
 

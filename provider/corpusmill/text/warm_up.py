@@ -5,6 +5,8 @@ import pyarrow as pa
 
 from corpusmill.text.boilerplate import Lines
 from corpusmill.text.cld2 import Cld2
+from corpusmill.text.fasttext_file import TreeModel
+from corpusmill.text.fasttext_tree import TreeDetector
 from corpusmill.text.language import identify_languages
 from corpusmill.text.lsh import bucket_components, components, find_twins
 from corpusmill.text.minhash import signatures
@@ -15,6 +17,11 @@ from corpusmill.text.toxicity import measure_toxicity
 from corpusmill.text.web.extraction import extract
 
 
+def _smallest_model() -> TreeModel:
+    zero = np.frombuffer(bytes(4), np.float32).reshape(1, 1)
+    return TreeModel([b"</s>"], {"en": 1, "de": 1}, (0, 0), np.zeros(1, np.int32), zero, zero)
+
+
 def warm_up() -> None:
     texts = pa.array(["Menu\nA line that is long enough to stay."])
     find_twins(signatures(texts), 0.8)
@@ -23,6 +30,7 @@ def warm_up() -> None:
     Lines(texts, 1)
     ItemIndex(texts, 3, 3).search(texts)
     identify_languages(texts, Cld2())
+    identify_languages(texts, TreeDetector(_smallest_model()))
     measure_toxicity(texts, ProfanityScorer())
     measure_quality(texts, c4_cuts=True, c4_terminal_punctuation=True)
     extract("<table><tr><td>A cell</table>")

@@ -46,9 +46,21 @@ def check(job: Job, model: str) -> None:
 
 @cache
 def detector(work_location: str, name: str) -> "Detector":
+    if not name.startswith(CLD2):
+        return fasttext_detector(models.on_disk(work_location, name))
     from corpusmill.text.cld2 import Cld2
+
+    return Cld2()
+
+
+def fasttext_detector(path: str) -> "Detector":
+    from corpusmill.text.fasttext_file import read_tree_model
+    from corpusmill.text.fasttext_tree import TreeDetector
     from corpusmill.text.language import FastTextDetector
 
-    if name.startswith(CLD2):
-        return Cld2()
-    return FastTextDetector(load_fasttext(models.on_disk(work_location, name), "language.model"))
+    model = load_fasttext(path, "language.model")
+    try:
+        tree = read_tree_model(path)
+    except ValueError:
+        raise UserError("language.model is a fastText model whose end is missing") from None
+    return TreeDetector(tree) if tree else FastTextDetector(model)
