@@ -1,14 +1,17 @@
-"""`ray start`, less two ways in which it gives up on a busy machine. No flag or variable reaches either."""
+"""`ray start`, with quicker workers, and less two ways to give up on a busy machine. No flag reaches any of these."""
 
 import sys
 from importlib import import_module
+from inspect import signature
 from typing import Any
 
 from ray._private import services
 
+from corpusmill.clusters.local import setup_worker
+
 _AGENT_PORT = "--dashboard-agent-listen-port="
 _OTHER_COMMANDS = ("ray.serve.scripts", "ray.util.state.state_cli", "ray.dashboard.modules.job.cli")
-_start_process = services.start_ray_process
+_start_process, _start_raylet = services.start_ray_process, services.start_raylet
 
 
 def _start_with_the_agents_port(command: list[str], process_type: str, *args: Any, **kwargs: Any) -> Any:
@@ -19,11 +22,18 @@ def _start_with_the_agents_port(command: list[str], process_type: str, *args: An
     return _start_process(command, process_type, *args, **kwargs)
 
 
+def _start_with_our_worker_script(*args: Any, **kwargs: Any) -> Any:
+    call = signature(_start_raylet).bind(*args, **kwargs)
+    call.arguments["setup_worker_path"] = setup_worker.__file__
+    return _start_raylet(*call.args, **call.kwargs)
+
+
 def main() -> None:
     # They are two thirds of the imports, and Ray does without a command that cannot be imported.
     sys.modules.update(dict.fromkeys(_OTHER_COMMANDS))  # type: ignore[arg-type]
     scripts: Any = import_module("ray.scripts.scripts")
     services.start_ray_process = _start_with_the_agents_port
+    services.start_raylet = _start_with_our_worker_script
     # Nothing uses the server for Ray Client. It waits 30 seconds for the node, and Ray then ends with it.
     scripts.get_ray_client_dependency_error = lambda: "not wanted"
     scripts.main()

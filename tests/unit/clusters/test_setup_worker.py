@@ -1,0 +1,33 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from corpusmill.clusters.local import setup_worker
+
+SUPERVISOR = {"RAY_worker_niceness": "0", "RAY_EXPERIMENTAL_NOSET_CUDA_VISIBLE_DEVICES": "1"}
+WORKER = """
+import json, os, sys
+facts = {"arguments": sys.argv[1:], "niceness": os.environ.get("RAY_worker_niceness"), "path": sys.path}
+print(json.dumps(facts | {"lacks_arrow": sys.modules.get("pyarrow", True) is None, "first": sys.orig_argv[1]}))
+"""
+
+
+@pytest.mark.parametrize(
+    ("variables", "is_restarted", "lacks_arrow"),
+    [
+        (SUPERVISOR, False, True),
+        ({"RAY_worker_niceness": "0"}, False, False),
+        (SUPERVISOR | {"PYTHONPATH": "/users/code"}, True, False),
+    ],
+)
+def test_only_a_users_environment_takes_a_second_python(tmp_path, variables, is_restarted, lacks_arrow):
+    (script := tmp_path / "worker.py").write_text(WORKER)
+    context = json.dumps({"env_vars": variables, "command_prefix": [], "py_executable": sys.executable})
+    options = ["--node-id=1", f"--serialized-runtime-env-context={context}", "--language=PYTHON"]
+    found = json.loads(subprocess.check_output([sys.executable, setup_worker.__file__, script, *options]))
+    assert (found["arguments"], found["niceness"]) == (["--node-id=1"], "0")
+    assert (found["first"] == str(script), found["lacks_arrow"]) == (is_restarted, lacks_arrow)
+    assert ("/users/code" in found["path"]) == is_restarted
+    assert not any(folder.endswith("clusters/local") for folder in found["path"])
