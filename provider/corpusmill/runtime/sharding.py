@@ -11,11 +11,15 @@ OVERSIZE = 1.25
 """How far above the shard size a file or a last shard may be before it is split."""
 # Up to this many files, each is ingested by itself, and one more disturbs none of them.
 _UNPACKED_FILES = 16
+_SHARD_SIZES = ((256 * MIB, 8 * MIB), (32 << 30, 32 * MIB), (256 << 30, 64 * MIB))
 
 
 def shard_size(input_bytes: int) -> int:
-    """In coarse steps, so that a growing input seldom changes it."""
-    return 8 * MIB if input_bytes < 256 * MIB else 32 * MIB if input_bytes < 8192 * MIB else 128 * MIB
+    """In coarse steps, so that a growing input seldom changes it.
+
+    A worker's memory follows the shard, so the largest are only for inputs that would otherwise have too many.
+    """
+    return next((size for below, size in _SHARD_SIZES if input_bytes < below), 128 * MIB)
 
 
 def pack(names: Sequence[str], sizes: Sequence[int], target: int) -> list[range]:

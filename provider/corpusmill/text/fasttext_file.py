@@ -66,7 +66,7 @@ def read_tree_model(path: Path | str) -> TreeModel | None:
 
     Raises ValueError if the file ends early, which the library does not notice.
     """
-    with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+    with Path(path).open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
         reader = _Reader(content)
         version, word_ngrams, loss, kind, buckets, shortest, longest = reader.numbers("4xi20x6i12x")
         if (version, word_ngrams, loss, kind) != (_VERSION, 1, _HIERARCHICAL_SOFTMAX, _SUPERVISED):

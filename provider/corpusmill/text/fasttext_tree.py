@@ -60,10 +60,10 @@ def _ngram_rows(line: Array, start: int, end: int, ngrams: _Ngrams, rows: Array,
 
 @kernel
 def _is_label(line: Array, start: int, end: int) -> bool:
-    for at in range(len(_LABEL_PREFIX)):
-        if start + at == end or line[start + at] != _LABEL_PREFIX[at]:
-            return False
-    return True
+    at = 0
+    while at < min(len(_LABEL_PREFIX), end - start) and line[start + at] == _LABEL_PREFIX[at]:
+        at += 1
+    return at == len(_LABEL_PREFIX)
 
 
 @kernel
