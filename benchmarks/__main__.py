@@ -13,6 +13,7 @@ from benchmarks.faults.report import faults
 from benchmarks.gopher import gopher
 from benchmarks.hard_inputs import hard_inputs
 from benchmarks.inputs import DATA
+from benchmarks.large.report import large
 from benchmarks.optional_steps import optional_steps
 from benchmarks.runtime import added_file, large_inputs, nodes, s3_requests
 from benchmarks.small_runs import small_runs
@@ -21,12 +22,14 @@ from benchmarks.web import report as web
 SECTIONS = {
     "stages": speed.stages,
     "fineweb": speed.fineweb,
+    "warc": speed.warc,
     "gopher": gopher,
     "small": small_runs,
     "optional": optional_steps,
     "hard": hard_inputs,
     "overhead": overhead.overhead,
     "scale": scale.scale,
+    "large": large,
     "copies": scale.copies,
     "shards": many_shards.many_shards,
     "added": added_file.added_file,

@@ -15,6 +15,8 @@ from benchmarks.installs import models, python_for
 from benchmarks.isolation import Usage, run_isolated
 
 ON_RAY = {"cluster": {"always_ray": True}}
+RUNS = 3
+"""Of which a figure is the median."""
 PROGRAM = Path(sys.executable).with_name("corpusmill")
 
 

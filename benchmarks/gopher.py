@@ -6,13 +6,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 
-from benchmarks.bench import Bench
+from benchmarks.bench import RUNS, Bench
 from benchmarks.inputs import ENGLISH, corpus, recombined
 from benchmarks.isolation import Usage, run_isolated
 from benchmarks.tables import table
 
 _VARIABLE = "DATAMAP_RS"
-_RUNS = 3
 _RECIPE = {
     "quality": {"rules": ["gopher_repetition", "gopher"]},
     **dict.fromkeys(["dedup", "language", "pii", "toxicity", "tokenize"], False),
@@ -59,7 +58,7 @@ def gopher(bench: Bench) -> Iterator[str]:
     rows = []
     for size in (27e6 * bench.share, 270e6 * bench.share):
         folder = _as_jsonl(bench.scratch("input"), size)
-        ours, theirs = zip(*((_ours(bench, folder), _theirs(bench, folder)) for _ in range(_RUNS)), strict=True)
+        ours, theirs = zip(*((_ours(bench, folder), _theirs(bench, folder)) for _ in range(RUNS)), strict=True)
         own, peers = (median(usage.cpu_seconds for usage, _ in runs) for runs in (ours, theirs))
         rows.append([size / 1e6, own, peers, peers / own, ours[0][1], theirs[0][1]])
     yield table("Gopher's rules", ("MB", "CPU-seconds", "datamap-rs", "ratio", "kept", "kept by datamap-rs"), rows)

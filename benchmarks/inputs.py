@@ -20,6 +20,8 @@ WEB = pc.field("source").isin(["c4", "common-crawl", "stackexchange"])
 MANUALS = ~(WEB | pc.field("source").isin(["wikipedia", "xquad"]))
 
 _SENTENCE = re.compile(r"[^\n]*?(?:[.!?] +|[。！？।]|\n+|\Z)")
+_LONG_SENTENCE_BYTES = 60
+_SYLLABLES = pa.array([consonant + vowel for consonant in "bcdfghjklmnprstvwxyz" for vowel in "aeiou"])
 
 
 @cache
@@ -49,10 +51,20 @@ def in_files(table: pa.Table, rows: int = 2200) -> Iterator[pa.Table]:
     return (table.slice(start, rows) for start in range(0, len(table), rows))
 
 
-def recombined(documents: pa.Table, size: float) -> Iterator[pa.Table]:
+def _made_up_words(random: np.random.Generator, count: int) -> pa.Array:
+    """By Zipf's law and with no end, so that n of them hold about 1.3 n^0.83 different ones. Each ends in a blank."""
+    ranks, syllables = random.zipf(1.2, count), []
+    while ranks.any():
+        syllables.append(_SYLLABLES.take(pa.array(ranks % len(_SYLLABLES), mask=ranks == 0)).fill_null(""))
+        ranks //= len(_SYLLABLES)
+    return pc.binary_join_element_wise(*syllables, " ", "")
+
+
+def recombined(documents: pa.Table, size: float, *, new_words: bool = False) -> Iterator[pa.Table]:
     """`size` bytes of distinct documents, in files of 25 MB.
 
     Each is a real one whose every sentence is replaced by a random one of the same source, language, length and ending.
+    With `new_words`, each long sentence starts with a made-up word, so that the vocabulary grows as real text's does.
     """
     sentences = [[found for found in _SENTENCE.findall(text) if found] for text in documents["text"].to_pylist()]
     origins = zip(documents["source"].to_pylist(), documents["lang"].to_pylist(), strict=True)
@@ -75,6 +87,9 @@ def recombined(documents: pa.Table, size: float) -> Iterator[pa.Table]:
         chosen = shapes.take(random.integers(len(shapes), size=per_file))
         kinds = chosen.flatten().to_numpy()
         drawn = stock.take(firsts[kinds] + random.integers(sizes[kinds]))
+        if new_words:
+            is_long = pc.greater(pc.binary_length(drawn), _LONG_SENTENCE_BYTES)
+            drawn = pc.binary_join_element_wise(pc.if_else(is_long, _made_up_words(random, len(drawn)), ""), drawn, "")
         texts = pc.binary_join(pa.ListArray.from_arrays(chosen.offsets, drawn), "")
         ends = np.cumsum(pc.binary_length(texts).to_numpy())
         yield pa.table({"text": texts[: np.searchsorted(ends, size) + 1]})

@@ -5,9 +5,10 @@ import re
 import resource
 import subprocess
 import time
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import psutil
@@ -22,12 +23,26 @@ _ISOLATE = (
 )
 
 
+@dataclass
+class Sampled:
+    command: str = ""
+    cpu_seconds: float = 0
+    peak_bytes: int = 0
+
+    def update(self, process: psutil.Process) -> None:
+        self.cpu_seconds = sum(process.cpu_times()[:2])
+        self.command = " ".join(process.cmdline()) or self.command
+        if found := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text()):
+            self.peak_bytes = max(self.peak_bytes, 1024 * int(found[1]))
+
+
 @dataclass(frozen=True)
 class Usage:
     seconds: float
     cpu_seconds: float
     peak_bytes: int
     """Of the largest process. A worker forgets its peak as it starts a piece, so see the report too."""
+    processes: Sequence[Sampled] = field(repr=False)
 
 
 def _cpu_seconds_of_children() -> float:
@@ -45,7 +60,7 @@ def run_isolated(
 
     Samples miss each process's last moment, so the system's sum counts where it is larger.
     """
-    cpu_seconds: dict[psutil.Process, float] = {}
+    sampled: dict[psutil.Process, Sampled] = defaultdict(Sampled)
     peak, started, earlier = 0, time.monotonic(), _cpu_seconds_of_children()
     with (
         log.open("w") as file,
@@ -58,9 +73,8 @@ def run_isolated(
                 with suppress(psutil.NoSuchProcess):
                     for process in child.children(recursive=True):
                         with suppress(psutil.NoSuchProcess, OSError):
-                            cpu_seconds[process] = sum(process.cpu_times()[:2])
-                            found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
-                            peak = max(peak, 1024 * int(found[1]) if found else 0)
+                            sampled[process].update(process)
+                            peak = max(peak, sampled[process].peak_bytes)
                 time.sleep(seconds_between_samples)
         finally:
             with suppress(psutil.NoSuchProcess):
@@ -69,5 +83,5 @@ def run_isolated(
         raise RuntimeError(f"A process took {peak:,} bytes, and the cap is {memory_cap:,.0f}. See {log}")
     if child.returncode:
         raise RuntimeError(f"{command[0]} ended with code {child.returncode}. See {log}")
-    total = max(sum(cpu_seconds.values()), _cpu_seconds_of_children() - earlier)
-    return Usage(time.monotonic() - started, total, peak)
+    total = max(sum(one.cpu_seconds for one in sampled.values()), _cpu_seconds_of_children() - earlier)
+    return Usage(time.monotonic() - started, total, peak, list(sampled.values()))

@@ -12,7 +12,6 @@ import pyarrow.compute as pc
 from benchmarks import two_nodes
 from benchmarks.bench import ON_RAY, Bench, Run
 from benchmarks.inputs import WEB, corpus, megabytes, recombined
-from benchmarks.sizing import sizing
 from benchmarks.tables import table
 
 _COLUMNS = ("seconds", "CPU-seconds", "largest process, MB")
@@ -59,7 +58,6 @@ def scale(bench: Bench) -> Iterator[str]:
         f"{one.usage.seconds / two.usage.seconds:.2f}x as fast as one. The nodes ran {tasks[0]} and {tasks[1]} tasks. "
         "The three large runs wrote the same bytes.\n"
     )
-    yield from sizing([(sizes[0] * 1e6, first), (sizes[1] * 1e6, two)])
 
 
 def _near_copies(count: int) -> Iterator[pa.Table]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from statistics import median
 
-from benchmarks.bench import PROGRAM, Bench
+from benchmarks.bench import PROGRAM, RUNS, Bench
 from benchmarks.inputs import corpus, recombined
 from benchmarks.installs import released_command
 from benchmarks.isolation import Usage
@@ -12,12 +12,10 @@ from benchmarks.tables import table
 from corpusmill.recipe.bundled import demo_recipe
 from corpusmill.recipe.loading import load_recipe
 
-_RUNS = 3
-
 
 def _row(work: str, run: Callable[[Path, int], Usage]) -> list[object]:
     """The two take turns, so that a change in the machine's load meets both."""
-    turns = [(run(PROGRAM, number), run(released_command(), number)) for number in range(_RUNS)]
+    turns = [(run(PROGRAM, number), run(released_command(), number)) for number in range(RUNS)]
     ours, released = (
         (median(one.seconds for one in own), median(one.cpu_seconds for one in own)) for own in zip(*turns, strict=True)
     )

@@ -1,16 +1,18 @@
 """Megabytes of text per CPU-second, beside the peers, on the same input."""
 
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
-from statistics import mean
+from statistics import mean, median
 
 import pyarrow as pa
 
-from benchmarks.bench import Bench, Trial
+from benchmarks.bench import RUNS, Bench, Run, Trial
 from benchmarks.contenders.protocol import column
 from benchmarks.inputs import ENGLISH, WEB, corpus, megabytes, recombined
 from benchmarks.installs import models
 from benchmarks.tables import table
+from benchmarks.web.pages import WARC
 
 _HEADER = ("work", "MB", "corpusmill", "peer", "peer's rate", "ratio")
 _ENOUGH_SECONDS = 4
@@ -48,21 +50,48 @@ def stages(bench: Bench) -> Iterator[str]:
     yield table("Stage by stage", _HEADER, rows)
 
 
-def fineweb(bench: Bench) -> Iterator[str]:
-    folder = bench.input("english", recombined(corpus().filter(ENGLISH), 300e6 * bench.share))
-    size = megabytes(folder)
-    ours = bench.run(
-        {"input": folder, "preset": "fineweb", "language": {"model": models() / "lid.176.ftz"}}, "--direct"
+def _end_to_end(bench: Bench, folder: Path) -> tuple[float, Run]:
+    recipe = {"input": folder, "preset": "fineweb", "language": {"model": models() / "lid.176.ftz"}}
+    runs = [bench.run(recipe, "--direct") for _ in range(RUNS)]
+    return median(run.usage.cpu_seconds for run in runs), runs[0]
+
+
+def _datatrove(bench: Bench, task: str, folder: Path) -> tuple[float, set[str]]:
+    trials = [bench.trial("datatrove", task, folder) for _ in range(RUNS)]
+    return median(trial.usage.cpu_seconds for trial in trials), set(trials[0].answer)
+
+
+def _agreement(ours: Run, theirs: set[str]) -> str:
+    kept, read = set(column(ours.dataset / "documents/language=en", "id").to_pylist()), ours.report["documents"]["read"]
+    return (
+        f"Of {read:,} documents, we keep {len(kept):,} and datatrove {len(theirs):,}. "
+        f"The two agree on {1 - len(kept ^ theirs) / read:.1%}.\n"
     )
-    theirs = bench.trial("datatrove", "fineweb", folder)
+
+
+def fineweb(bench: Bench) -> Iterator[str]:
+    """datatrove gets only the first file, because it takes over an hour for each run on the whole."""
+    folder, first = (
+        bench.input("english", recombined(corpus().filter(ENGLISH), 300e6 * bench.share)),
+        bench.scratch("first"),
+    )
+    shutil.copy(min(folder.iterdir()), first)
+    theirs, kept = _datatrove(bench, "fineweb", first)
+    (whole, _), (part, run) = _end_to_end(bench, folder), _end_to_end(bench, first)
     rows = [
-        [name, size, usage.cpu_seconds, size / usage.cpu_seconds, theirs.usage.cpu_seconds / usage.cpu_seconds, kept]
-        for name, usage, kept in (
-            ("corpusmill", ours.usage, ours.report["documents"]["kept"]),
-            ("datatrove", theirs.usage, len(theirs.answer)),
+        [name, size, seconds, size / seconds, size / seconds / (megabytes(first) / theirs)]
+        for name, size, seconds in (
+            ("corpusmill", megabytes(folder), whole),
+            ("corpusmill", megabytes(first), part),
+            ("datatrove", megabytes(first), theirs),
         )
     ]
-    yield table("End to end", ("tool", "MB", "CPU-seconds", "rate", "ratio", "documents kept"), rows)
-    kept = set(column(ours.dataset / "documents" / "language=en", "id").to_pylist())
-    read = ours.report["documents"]["read"]
-    yield f"The two agree on {1 - len(kept ^ set(theirs.answer)) / read:.1%} of the {read:,} documents.\n"
+    yield table("End to end", ("tool", "MB", "CPU-seconds", "rate", "ratio"), rows)
+    yield _agreement(run, kept)
+
+
+def warc(bench: Bench) -> Iterator[str]:
+    (folder := bench.scratch("pages")).joinpath(WARC.name).symlink_to(WARC)
+    (ours, run), (theirs, kept) = _end_to_end(bench, folder), _datatrove(bench, "fineweb_from_warc", folder)
+    yield table("WARC to tokens", ("CPU-seconds", "datatrove", "ratio"), [[ours, theirs, theirs / ours]])
+    yield _agreement(run, kept)

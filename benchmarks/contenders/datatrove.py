@@ -65,12 +65,20 @@ def _language_filter() -> Any:
     return lambda documents, rank, world_size: english.run(documents, rank, world_size)
 
 
-def fineweb(folder: Path, output: Path) -> Work:
+def _main_texts(folder: Path) -> list[Any]:
+    """The time limit is long, so that a busy machine loses no page."""
+    from datatrove.pipeline.extractors import Trafilatura
+    from datatrove.pipeline.readers import WarcReader
+
+    return [WarcReader(str(folder)), Trafilatura(favour_precision=True, timeout=600)]
+
+
+def _fineweb(reading: list[Any], output: Path) -> Work:
     """The example's order, in which only what passes the rules is signed."""
 
     def work() -> Any:
         passed, kept = output / "passed", output / "kept"
-        _run(output, "rules", [ParquetReader(str(folder)), _language_filter(), *_rules(), ParquetWriter(str(passed))])
+        _run(output, "rules", [*reading, _language_filter(), *_rules(), ParquetWriter(str(passed))])
         rest = [PIIFormatter(), ParquetWriter(str(kept)), _tokenizer(output)]
         _run(output, "tokens", [*_without_duplicates(passed, output), *rest])
         return lambda: column(kept, "id").to_pylist()
@@ -78,17 +86,21 @@ def fineweb(folder: Path, output: Path) -> Work:
     return work
 
 
+def fineweb(folder: Path, output: Path) -> Work:
+    return _fineweb([ParquetReader(str(folder))], output)
+
+
+def fineweb_from_warc(folder: Path, output: Path) -> Work:
+    return _fineweb(_main_texts(folder), output)
+
+
 def rules(folder: Path, output: Path) -> Work:
     return lambda: _ids([ParquetReader(str(folder)), *_rules()], output)
 
 
 def pages(folder: Path, output: Path) -> Work:
-    """FineWeb's steps up to dedup, on WARC files. The time limit is long, so that a busy machine loses no page."""
-    from datatrove.pipeline.extractors import Trafilatura
-    from datatrove.pipeline.readers import WarcReader
-
-    extractor = Trafilatura(favour_precision=True, timeout=600)
-    return lambda: _ids([WarcReader(str(folder)), extractor, _language_filter(), *_rules()], output)
+    """FineWeb's steps up to dedup, on WARC files."""
+    return lambda: _ids([*_main_texts(folder), _language_filter(), *_rules()], output)
 
 
 def fuzzy(folder: Path, output: Path) -> Work:
@@ -108,4 +120,4 @@ def tokenize(folder: Path, output: Path) -> Work:
 
 
 if __name__ == "__main__":
-    serve(fineweb, rules, pages, fuzzy, tokenize)
+    serve(fineweb, fineweb_from_warc, rules, pages, fuzzy, tokenize)

@@ -1,18 +1,18 @@
 """Starts the trials, and tabulates them."""
 
 import json
-import subprocess
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from benchmarks import s3_server
 from benchmarks.bench import Bench
 from benchmarks.faults import trials
 from benchmarks.faults.injection import KINDS
 from benchmarks.faults.trials import Outcome
 from benchmarks.inputs import corpus, in_files
 from benchmarks.installs import models
-from benchmarks.isolation import ROOT, run_isolated
+from benchmarks.isolation import run_isolated
 from benchmarks.tables import table
 
 _TRIALS = 200
@@ -34,7 +34,7 @@ def run_trials(
 
 
 def faults(bench: Bench) -> Iterator[str]:
-    subprocess.run(["make", "--silent", "s3-server"], cwd=ROOT, check=True, stdout=sys.stderr)
+    s3_server.install()
     settings: dict[str, object] = {
         "input": bench.input("corpus", in_files(corpus().slice(0, 1200), 200)),
         "language": {"keep": ["en", "de", "fr", "ru", "ja"]},

@@ -1,9 +1,9 @@
 """Estimates for inputs that no benchmark runs, from measured runs and the rules by which the stages divide work."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from math import ceil
 
-from benchmarks.bench import Run
+from benchmarks.large.through_s3 import LargeRun
 from benchmarks.tables import table
 from corpusmill.runtime.parts import shard_parts
 from corpusmill.runtime.sharding import MIB, shard_size
@@ -11,9 +11,6 @@ from corpusmill.stages.partition.run import SHARDS_PER_BLOCK
 from corpusmill.stages.shared.groups import ShardGroups
 from corpusmill.text.lsh import rows_per_band
 from corpusmill.text.minhash import PERMUTATIONS
-
-Measured = Sequence[tuple[float, Run]]
-"""A small and a large run, each with its bytes of text."""
 
 _CLUSTERS = ((1e12, 256), (23e12, 7500))
 _LANGUAGES = 100
@@ -23,46 +20,49 @@ _SHUFFLES = 16
 _STEPS_PER_INGESTED_SHARD, _STEPS_PER_LANGUAGE_SHARD = 4, 6
 # A band's key and document number, held twice, and its place in the sort.
 _BYTES_PER_BAND = 48
+# Assumed of a cloud's object store, for each core. The measured run's server is on the same machine.
+_BYTES_PER_SECOND, _SECONDS_PER_REQUEST, _RANGE_READS_AT_ONCE = 50e6, 0.03, 16
+# The other cores wait for the last tasks of each round.
+_BUSY = 0.75
 
 
-def _worker_bytes(runs: Measured, shard_bytes: int) -> float:
-    """On the line through the measured runs, whose shards were smaller."""
-    (small, first), (large, second) = ((shard_size(int(size)), run.usage.peak_bytes) for size, run in runs)
-    return second + (second - first) * (shard_bytes - large) / max(large - small, small)
-
-
-def _estimate(runs: Measured, size: float, cores: int) -> dict[str, object]:
-    measured_bytes, run = runs[-1]
-    factor = size / measured_bytes
-    cpu_seconds = factor * sum(stage["cpu_seconds"] for stage in run.report["stages"])
-    documents = factor * run.report["documents"]["read"]
-    shards = ceil(size / shard_size(int(size)))
+def _tasks(shards: int, documents: float) -> tuple[int, int]:
+    """Ray's tasks, and the partitions of a shuffle."""
     language_shards = shards + ceil(shards / SHARDS_PER_BLOCK) * _LANGUAGES
     groups = ShardGroups.of([int(documents / shards)] * shards).count
-    written = sum(file.stat().st_size for file in (run.output / "work").rglob("*"))
+    return _STEPS_PER_INGESTED_SHARD * shards + _STEPS_PER_LANGUAGE_SHARD * language_shards + _SHUFFLES * groups, groups
+
+
+def _estimate(run: LargeRun, size: float, cores: int) -> dict[str, object]:
+    factor, shard = size / run.text_bytes, shard_size(int(size))
+    documents, shards = factor * run.report["documents"]["read"], ceil(size / shard)
+    tasks, groups = _tasks(shards, documents)
+    more_tasks = tasks / sum(stage["pieces_computed"] for stage in run.report["stages"])
+    range_reads = _SHUFFLES * groups**2 + shards * _LANGUAGES
+    computing = factor * run.roles["workers"].cpu_seconds
+    transfers = factor * (run.traffic["read"] + run.traffic["written"]) / _BYTES_PER_SECOND
+    requests = (more_tasks * run.traffic["requests"] + range_reads / _RANGE_READS_AT_ONCE) * _SECONDS_PER_REQUEST
+    workers, drivers = (computing + transfers + requests) / cores / _BUSY, more_tasks * run.roles["driver"].cpu_seconds
+    bands = documents / groups * (PERMUTATIONS // rows_per_band(0.8))
     return {
         "documents, millions": round(documents / 1e6),
-        "core-hours": round(cpu_seconds / 3600),
-        "minutes, if the cores are busy half the time": round(2 * cpu_seconds / cores / 60),
-        f"shards of {shard_size(int(size)) // MIB} MiB": shards,
-        "a worker's memory, GB": _worker_bytes(runs, shard_size(int(size))) / 1e9,
-        "Airflow tasks in a mapped stage": len(shard_parts([shard_size(int(size))] * shards, cores)),
-        "Ray tasks": _STEPS_PER_INGESTED_SHARD * shards
-        + _STEPS_PER_LANGUAGE_SHARD * language_shards
-        + _SHUFFLES * groups,
+        "core-hours of computing": round(computing / 3600),
+        "core-hours of waiting for object storage": round((transfers + requests) / 3600),
+        "minutes of the workers": round(workers / 60),
+        "minutes of the drivers": round(drivers / 60),
+        "hours in all": (workers + drivers) / 3600,
+        f"shards of {shard // MIB} MiB": shards,
+        "Airflow tasks in a mapped stage": len(shard_parts([shard] * shards, cores)),
+        "Ray tasks": tasks,
         "files, and partitions, in each shuffle": groups,
         "shuffle files in all": _SHUFFLES * groups + shards,
-        "range reads, millions": (_SHUFFLES * groups**2 + shards * _LANGUAGES) / 1e6,
-        "a shuffle task's arrays, GB": documents
-        / groups
-        * (PERMUTATIONS // rows_per_band(0.8))
-        * _BYTES_PER_BAND
-        / 1e9,
-        "work folder, TB": factor * written / 1e12,
+        "range reads, millions": range_reads / 1e6,
+        "a shuffle task's arrays, GB": bands * _BYTES_PER_BAND / 1e9,
+        "work folder, TB": factor * run.work_bytes / 1e12,
     }
 
 
-def sizing(runs: Measured) -> Iterator[str]:
-    estimates = [_estimate(runs, size, cores) for size, cores in _CLUSTERS]
+def sizing(run: LargeRun) -> Iterator[str]:
+    estimates = [_estimate(run, size, cores) for size, cores in _CLUSTERS]
     header = ["estimate", *(f"{size / 1e12:g} TB on {cores:,} cores" for size, cores in _CLUSTERS)]
     yield table("Sizing", header, [[name, *(estimate[name] for estimate in estimates)] for name in estimates[0]])

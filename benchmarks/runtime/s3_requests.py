@@ -1,8 +1,6 @@
 """Requests to a real S3 server, counted by a proxy in front of it. The stages run in this process."""
 
 import os
-import subprocess
-import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -17,9 +15,8 @@ from benchmarks.bench import Bench
 from benchmarks.contenders.corpusmill import OFF, stages
 from benchmarks.inputs import ENGLISH, corpus, in_files, recombined
 from benchmarks.installs import models
-from benchmarks.isolation import ROOT
 from benchmarks.request_log import Request, request_log
-from benchmarks.s3_server import BUCKET, s3_server
+from benchmarks.s3_server import BUCKET, install, s3_server
 from benchmarks.tables import table
 from corpusmill.store.work import WorkFolder
 
@@ -29,7 +26,7 @@ _DAYS, _DOCUMENTS_A_DAY, _ON_A_QUIET_DAY = (1, 10, 100), 5000, 10
 
 @contextmanager
 def _counted(bench: Bench) -> Iterator[list[Request]]:
-    subprocess.run(["make", "--silent", "s3-server"], cwd=ROOT, check=True, stdout=sys.stderr)
+    install()
     with (
         s3_server(bench.scratch("s3")) as server,
         request_log(server.port) as (port, requests),

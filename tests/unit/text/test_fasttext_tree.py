@@ -12,7 +12,15 @@ from tests.support.data import ARTICLES
 
 EXAMPLES = [(id[:2], text[:300]) for id, text in ARTICLES.items()]
 TREE = {"loss": "hs", "epoch": 3, "minn": 2, "maxn": 4, "bucket": 3000}
-ODD = ["", "a", "a b c " * 500, "x" * 900, "__label__de Tag __label_ __label__", "one </s> two</s>", "\0tab\tand\r\n😀é"]
+ODD = [
+    "",
+    "a",
+    "a b c " * 500,
+    "x" * 900,
+    "__label__de Tag __label_ __label__",
+    "one </s> two</s>",
+    "\0tab\tand\r\n😀é",
+]
 
 
 def mixtures():

@@ -1,0 +1,1 @@
+"""The largest run that is measured, and the estimates that follow from it."""
