@@ -104,7 +104,10 @@ print(json.dumps([{one["label"]: one["score"] for one in found} for found in cla
         ("cross-encoder/ms-marco-MiniLM-L6-v2", "LABEL_0", True),
     ],
 )
-def test_a_model_exported_as_the_message_says_scores_as_in_transformers(mill, tmp_path, model, label, is_regression):
+def test_a_model_exported_as_the_message_says_scores_as_in_transformers(
+    mill, tmp_path, monkeypatch, model, label, is_regression
+):
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)  # Or each command compiles PyTorch again.
     with pytest.raises(UserError, match="Export it once") as got:
         mill.stages(["plan"], classifiers={"x": {"model": model}})
     export = re.search("uvx (.*) FOLDER", str(got.value))[1]
