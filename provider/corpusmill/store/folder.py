@@ -62,12 +62,14 @@ def parquet_bytes(table: pa.Table, **options: Any) -> pa.Buffer:
     # Dictionaries and statistics of whole documents would cost time and help no reader.
     indexed = [column for column in table.column_names if column not in _UNINDEXED]
     usual = {
+        "compression": "zstd",
+        "compression_level": 1,
         "row_group_size": max(1, table.num_rows * (16 << 20) // max(table.nbytes, 1)),
         "use_dictionary": indexed,
         "write_statistics": indexed,
     }
     sink = pa.BufferOutputStream()
-    pq.write_table(table, sink, compression="zstd", compression_level=1, write_page_checksum=True, **usual | options)
+    pq.write_table(table, sink, write_page_checksum=True, **usual | options)
     return sink.getvalue()
 
 

@@ -54,6 +54,11 @@ class WorkFolder(Folder):
     def store_table(self, name: str, table: pa.Table, **options: Any) -> File:
         return self.store(name, parquet_bytes(table, **options))
 
+    def store_shard(self, name: str, table: pa.Table) -> File:
+        """Of text that is never published. LZ4 takes half the time and half as much room again, which suits a disk."""
+        options = {"compression": "lz4", "compression_level": None} if self.local_path(name) else {}
+        return self.store_table(name, table, **options)
+
     def load(self, file: File) -> pa.Buffer:
         if (content := self.read_if_intact(file)) is None:
             raise DamagedFileError(self.location, file.name)

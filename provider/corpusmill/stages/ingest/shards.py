@@ -22,7 +22,7 @@ def write_shard(work: WorkFolder, name: str, table: pa.Table) -> IngestedShard:
     keys = pa.table({"id": table["id"], "digest": pa.array(hashes, pa.binary(16), size=len(table))})
     fields = table.select([column for column in table.column_names if column.startswith(FIELD)])
     return IngestedShard(
-        work.store_table(f"{name}.parquet", table.select(_COLUMNS)),
+        work.store_shard(f"{name}.parquet", table.select(_COLUMNS)),
         len(table),
         *ends_of(table),
         keys=work.store_table(f"{name}.keys.parquet", keys),
