@@ -52,6 +52,7 @@ def stages(bench: Bench) -> Iterator[str]:
 
 def _end_to_end(bench: Bench, folder: Path) -> tuple[float, Run]:
     recipe = {"input": folder, "preset": "fineweb", "language": {"model": models() / "lid.176.ftz"}}
+    recipe["html"] = {"extractor": "corpusmill"}  # The default, where the preset asks for trafilatura.
     runs = [bench.run(recipe, "--direct") for _ in range(RUNS)]
     return median(run.usage.cpu_seconds for run in runs), runs[0]
 

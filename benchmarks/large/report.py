@@ -25,6 +25,6 @@ def _figures(run: LargeRun) -> dict[str, float]:
 def large(bench: Bench) -> Iterator[str]:
     runs = [run_through_s3(bench, size * bench.share) for size in (1e9, 1e10)]
     first, second = map(_figures, runs)
-    rows = [[name, first[name], second[name], second[name] / first[name]] for name in first]
+    rows = [[name, first[name], second[name], second[name] / first[name] if first[name] else ""] for name in first]
     yield table("Two nodes and S3", ("", *(f"{run.text_bytes / 1e9:.3g} GB" for run in runs), "growth"), rows)
-    yield from sizing(runs[-1])
+    yield from sizing(*runs)

@@ -22,6 +22,8 @@ _STEPS_PER_INGESTED_SHARD, _STEPS_PER_LANGUAGE_SHARD = 4, 6
 _BYTES_PER_BAND = 48
 # Assumed of a cloud's object store, for each core. The measured run's server is on the same machine.
 _BYTES_PER_SECOND, _SECONDS_PER_REQUEST, _RANGE_READS_AT_ONCE = 50e6, 0.03, 16
+# Besides its range reads: sizes, whole files and its marker.
+_REQUESTS_PER_TASK = 10
 # The other cores wait for the last tasks of each round.
 _BUSY = 0.75
 
@@ -33,16 +35,23 @@ def _tasks(shards: int, documents: float) -> tuple[int, int]:
     return _STEPS_PER_INGESTED_SHARD * shards + _STEPS_PER_LANGUAGE_SHARD * language_shards + _SHUFFLES * groups, groups
 
 
-def _estimate(run: LargeRun, size: float, cores: int) -> dict[str, object]:
+def _pieces(run: LargeRun) -> int:
+    return sum(stage["pieces_computed"] for stage in run.report["stages"])
+
+
+def _estimate(small: LargeRun, run: LargeRun, size: float, cores: int) -> dict[str, object]:
     factor, shard = size / run.text_bytes, shard_size(int(size))
+    more_text = run.text_bytes - small.text_bytes
     documents, shards = factor * run.report["documents"]["read"], ceil(size / shard)
     tasks, groups = _tasks(shards, documents)
-    more_tasks = tasks / sum(stage["pieces_computed"] for stage in run.report["stages"])
+    # From the difference between the two runs, which leaves out what a job costs to start.
+    more_tasks = tasks / max(_pieces(run) - _pieces(small), 1)
+    drivers = more_tasks * (run.roles["driver"].cpu_seconds - small.roles["driver"].cpu_seconds)
     range_reads = _SHUFFLES * groups**2 + shards * _LANGUAGES
-    computing = factor * run.roles["workers"].cpu_seconds
+    computing = size * (run.roles["workers"].cpu_seconds - small.roles["workers"].cpu_seconds) / more_text
     transfers = factor * (run.traffic["read"] + run.traffic["written"]) / _BYTES_PER_SECOND
-    requests = (more_tasks * run.traffic["requests"] + range_reads / _RANGE_READS_AT_ONCE) * _SECONDS_PER_REQUEST
-    workers, drivers = (computing + transfers + requests) / cores / _BUSY, more_tasks * run.roles["driver"].cpu_seconds
+    requests = (tasks * _REQUESTS_PER_TASK + range_reads / _RANGE_READS_AT_ONCE) * _SECONDS_PER_REQUEST
+    workers = (computing + transfers + requests) / cores / _BUSY
     bands = documents / groups * (PERMUTATIONS // rows_per_band(0.8))
     return {
         "documents, millions": round(documents / 1e6),
@@ -62,7 +71,7 @@ def _estimate(run: LargeRun, size: float, cores: int) -> dict[str, object]:
     }
 
 
-def sizing(run: LargeRun) -> Iterator[str]:
-    estimates = [_estimate(run, size, cores) for size, cores in _CLUSTERS]
+def sizing(small: LargeRun, large: LargeRun) -> Iterator[str]:
+    estimates = [_estimate(small, large, size, cores) for size, cores in _CLUSTERS]
     header = ["estimate", *(f"{size / 1e12:g} TB on {cores:,} cores" for size, cores in _CLUSTERS)]
     yield table("Sizing", header, [[name, *(estimate[name] for estimate in estimates)] for name in estimates[0]])

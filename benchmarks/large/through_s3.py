@@ -23,6 +23,8 @@ from corpusmill.store.folder import Folder
 # By a part of the command line. The first that fits counts.
 _ROLES = {
     "JobSupervisor": "Ray's services",
+    "ray::DashboardAgent": "Ray's services",
+    "ray::RuntimeEnvAgent": "Ray's services",
     "ray::": "workers",
     "corpusmill.engine.job": "driver",
     "weed": "S3 server",
@@ -40,7 +42,7 @@ class LargeRun:
     work_bytes: int
     report: dict[str, Any]
     roles: dict[str, Sampled]
-    """The CPU time of all processes of a kind, and the memory of the largest."""
+    """The CPU time of all processes of a kind, and the memory of the largest. The S3 server's include the upload."""
 
 
 def _upload(server: S3Server, size: float) -> int:

@@ -13,6 +13,9 @@ from numpy.typing import NDArray
 _VERSION, _HIERARCHICAL_SOFTMAX, _SUPERVISED = 12, 1, 3
 _CENTROIDS = 256
 _LINE_END = b"</s>"
+_LABEL_PREFIX = "__label__"
+# Each worker unpacks the vectors for itself. Those of lid.176.bin take half of this.
+_MOST_VECTOR_BYTES = 256 << 20
 
 
 @dataclass(frozen=True)
@@ -68,12 +71,15 @@ def read_tree_model(path: Path | str) -> TreeModel | None:
     """
     with Path(path).open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
         reader = _Reader(content)
-        version, word_ngrams, loss, kind, buckets, shortest, longest = reader.numbers("4xi20x6i12x")
+        version, axes, word_ngrams, loss, kind, buckets, shortest, longest = reader.numbers("4x2i16x6i12x")
         if (version, word_ngrams, loss, kind) != (_VERSION, 1, _HIERARCHICAL_SOFTMAX, _SUPERVISED):
             return None
         word_count, label_count, kept_buckets = reader.numbers("4x2i8xq")
         words = [reader.entry()[0] for _ in range(word_count)]
         labels = {label.decode(): count for label, count in (reader.entry() for _ in range(label_count))}
+        is_large = 4 * axes * (word_count + (buckets if kept_buckets < 0 else kept_buckets)) > _MOST_VECTOR_BYTES
+        if is_large or _LINE_END not in words or not all(label.startswith(_LABEL_PREFIX) for label in labels):
+            return None
         row_of_bucket = np.full(max(buckets, 1), -1, np.int32)
         if kept_buckets < 0:
             row_of_bucket[:buckets] = word_count + np.arange(buckets)
@@ -82,7 +88,8 @@ def read_tree_model(path: Path | str) -> TreeModel | None:
             row_of_bucket[pairs[:, 0]] = word_count + pairs[:, 1]
         [is_quantized] = reader.numbers("?")
         vectors = reader.quantized() if is_quantized else reader.dense()
-        if (reader.numbers("?")[0] and is_quantized) or _LINE_END not in words:
+        [are_forks_quantized] = reader.numbers("?")
+        if is_quantized and are_forks_quantized:
             return None
         forks = reader.dense()
     # numba compiles anew for arrays that can be written to, so all are made alike.

@@ -3,10 +3,15 @@ import subprocess
 import sys
 
 import pytest
+from ray._private.accelerators import mlu, npu
 
 from corpusmill.clusters.local import setup_worker
 
-SUPERVISOR = {"RAY_worker_niceness": "0", "RAY_EXPERIMENTAL_NOSET_CUDA_VISIBLE_DEVICES": "1"}
+USERS_GPU_WORKER = {"RAY_worker_niceness": "0", "RAY_EXPERIMENTAL_NOSET_CUDA_VISIBLE_DEVICES": "1"}
+SUPERVISOR = USERS_GPU_WORKER | {
+    mlu.NOSET_CN_VISIBLE_DEVICES_ENV_VAR: "1",
+    npu.NOSET_ASCEND_RT_VISIBLE_DEVICES_ENV_VAR: "1",
+}
 WORKER = """
 import json, os, sys
 facts = {"arguments": sys.argv[1:], "niceness": os.environ.get("RAY_worker_niceness"), "path": sys.path}
@@ -18,7 +23,7 @@ print(json.dumps(facts | {"lacks_arrow": sys.modules.get("pyarrow", True) is Non
     ("variables", "is_restarted", "lacks_arrow"),
     [
         (SUPERVISOR, False, True),
-        ({"RAY_worker_niceness": "0"}, False, False),
+        (USERS_GPU_WORKER, False, False),
         (SUPERVISOR | {"PYTHONPATH": "/users/code"}, True, False),
     ],
 )

@@ -53,6 +53,11 @@ def test_languages_and_scores_are_the_librarys(train_fasttext, options, is_ours)
     assert identify_languages(texts, detector).to_pydict() == found  # Now from the words that it remembers.
 
 
+def test_a_model_with_a_label_prefix_of_its_own_is_left_to_the_library(train_fasttext):
+    path = train_fasttext([("en", "#en cat"), ("de", "#de Katze")], label="#", **TREE)
+    assert isinstance(fasttext_detector(str(path)), FastTextDetector)
+
+
 def test_a_model_that_was_not_downloaded_to_its_end_is_refused(train_fasttext):
     path = train_fasttext(EXAMPLES, **TREE)
     path.write_bytes(path.read_bytes()[:-20])

@@ -11,8 +11,11 @@ import sys
 from pathlib import Path
 from typing import Any
 
-# Ray sets both for the process that supervises a job, and for no other.
-_OF_A_SUPERVISOR = {"RAY_worker_niceness", "RAY_EXPERIMENTAL_NOSET_CUDA_VISIBLE_DEVICES"}
+# Ray sets these for the process that supervises a job. A user's worker can have the first two, but not three vendors'.
+_OF_A_SUPERVISOR = {
+    "RAY_worker_niceness",
+    *(f"RAY_EXPERIMENTAL_NOSET_{devices}_VISIBLE_DEVICES" for devices in ("CUDA", "CN", "ASCEND_RT")),
+}
 # Ray imports these if it can. They are half of a supervisor's start, and it runs no code but Ray's.
 _UNUSED_BY_A_SUPERVISOR = ("aiohttp", "pyarrow", "starlette")
 
