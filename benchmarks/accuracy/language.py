@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 from statistics import fmean
 
+import fasttext
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -15,9 +16,8 @@ from benchmarks.inputs import DATA, corpus
 from benchmarks.installs import models
 from benchmarks.tables import table
 from corpusmill.recipe.languages import language_code
-from corpusmill.stages.language.detector import fasttext_detector
 from corpusmill.text.cld2 import Cld2, first_guess
-from corpusmill.text.language import Detector, identify_languages
+from corpusmill.text.language import Detector, FastTextDetector, identify_languages
 
 _OFTEN_ROMANIZED = ("ar", "bn", "el", "fa", "hi", "ja", "ko", "ru", "ta", "te", "th", "uk", "ur", "zh")
 _CONFIDENT = 0.65
@@ -58,7 +58,7 @@ def language(bench: Bench) -> Iterator[str]:
     detectors: dict[str, Detector] = {
         "the default": Cld2(),
         "CLD2 alone": Cld2Alone(),
-        "lid.176.ftz": fasttext_detector(str(models() / "lid.176.ftz")),
+        "lid.176.ftz": FastTextDetector(fasttext.load_model(str(models() / "lid.176.ftz"))),
     }
     inputs = held_out()["text"].combine_chunks(), corpus()["text"].combine_chunks()[:5000]
     rows = [

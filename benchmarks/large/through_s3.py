@@ -65,7 +65,7 @@ def _run_inside(folder: Path, size: float) -> None:
         two_nodes.TwoNodes(folder)
         before, started = server.traffic(), time.monotonic()
         subprocess.run([PROGRAM, "run", folder / "recipe.yaml", "--direct"], check=True)
-        result = {"text_bytes": text_bytes, "seconds": time.monotonic() - started}
+        result: dict[str, Any] = {"text_bytes": text_bytes, "seconds": time.monotonic() - started}
         result["traffic"] = {name: total - before[name] for name, total in server.traffic().items()}
         subprocess.run([PROGRAM, "verify", output], check=True)
         stored = Folder(output)
