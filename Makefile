@@ -9,16 +9,15 @@ BIN := .venv/bin
 demo: setup
 	$(BIN)/corpusmill run demo --output out/demo
 
-# Side by side, so that one has the cores while another waits.
-LANES := $(MAKE) --keep-going --output-sync test-commands test-cluster test-scheduler
+# Two at a time, so that one has the cores while another waits. With three, idle Airflows and Rays would take half.
+LANES := $(MAKE) --jobs 2 --keep-going --output-sync test-commands test-cluster test-scheduler
 SCHEDULED := $(foreach name,backfill browser outcomes scheduler,tests/integration/test_$(name).py)
 
 test: test-unit
-	+$(LANES) --jobs 3
+	+$(LANES)
 
-# These keep whole Airflows and Rays up, and three lanes' idle services would take more than half of two cores.
 test-thorough: test-tools
-	+$(LANES) --jobs 2 TESTS=thorough
+	+$(LANES) TESTS=thorough
 
 test-unit: test-tools
 	$(BIN)/pytest --numprocesses 2 tests/unit tests/compat
