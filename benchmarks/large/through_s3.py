@@ -18,6 +18,7 @@ from benchmarks.inputs import corpus, recombined
 from benchmarks.installs import models
 from benchmarks.isolation import Sampled, run_isolated
 from benchmarks.s3_server import BUCKET, S3Server, install, s3_server
+from corpusmill.store import catalogue
 from corpusmill.store.folder import Folder
 
 # By a part of the command line. The first that fits counts.
@@ -70,7 +71,7 @@ def _run_inside(folder: Path, size: float) -> None:
         subprocess.run([PROGRAM, "verify", output], check=True)
         stored = Folder(output)
         result["work_bytes"] = sum(stored.sizes("work").values())
-        result["report"] = json.loads(stored.read(f"{json.loads(stored.read('latest.json'))['dataset']}/report.json"))
+        result["report"] = json.loads(stored.read(f"{catalogue.latest(stored)}/report.json"))
         (folder / "result.json").write_text(json.dumps(result))
 
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 _VERSION, _HIERARCHICAL_SOFTMAX, _SUPERVISED = 12, 1, 3
 _CENTROIDS = 256
 _LINE_END = b"</s>"
-_LABEL_PREFIX = "__label__"
+LABEL_PREFIX = "__label__"
 # Each worker unpacks the vectors for itself. Those of lid.176.bin take half of this.
 _MOST_VECTOR_BYTES = 256 << 20
 
@@ -78,7 +78,7 @@ def read_tree_model(path: Path | str) -> TreeModel | None:
         words = [reader.entry()[0] for _ in range(word_count)]
         labels = {label.decode(): count for label, count in (reader.entry() for _ in range(label_count))}
         is_large = 4 * axes * (word_count + (buckets if kept_buckets < 0 else kept_buckets)) > _MOST_VECTOR_BYTES
-        if is_large or _LINE_END not in words or not all(label.startswith(_LABEL_PREFIX) for label in labels):
+        if is_large or _LINE_END not in words or not all(label.startswith(LABEL_PREFIX) for label in labels):
             return None
         row_of_bucket = np.full(max(buckets, 1), -1, np.int32)
         if kept_buckets < 0:

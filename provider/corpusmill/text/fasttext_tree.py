@@ -9,12 +9,12 @@ import pyarrow as pa
 
 from corpusmill.recipe.languages import UNDETERMINED, language_code
 from corpusmill.text.arrays import Array, buffers
-from corpusmill.text.characters import phrases
-from corpusmill.text.fasttext_file import TreeModel
+from corpusmill.text.characters import has_at, phrases
+from corpusmill.text.fasttext_file import LABEL_PREFIX, TreeModel
 from corpusmill.text.kernels import HASH_SEED, extend_hash, find_slot, hash_range, kernel, table_size
 
 _BLANK, _WORD_START, _WORD_END = map(ord, " <>")
-_LABEL_PREFIX = phrases("__label__")[0]
+_LABEL_PREFIX = phrases(LABEL_PREFIX)[0]
 _REMEMBERED_WORDS = 1 << 16
 # fastText adds this to a probability before it takes the logarithm.
 _FLOOR = 1e-5
@@ -59,14 +59,6 @@ def _ngram_rows(line: Array, start: int, end: int, ngrams: _Ngrams, rows: Array,
 
 
 @kernel
-def _is_label(line: Array, start: int, end: int) -> bool:
-    at = 0
-    while at < min(len(_LABEL_PREFIX), end - start) and line[start + at] == _LABEL_PREFIX[at]:
-        at += 1
-    return at == len(_LABEL_PREFIX)
-
-
-@kernel
 def _find_rows(line: Array, vocabulary: tuple[Array, Array], ngrams: _Ngrams, seen: Array, rows: Array) -> int:
     """A row of `seen` holds the two halves of a recent word's hash, its number of rows, and those."""
     table, keys = vocabulary
@@ -81,7 +73,7 @@ def _find_rows(line: Array, vocabulary: tuple[Array, Array], ngrams: _Ngrams, se
             for index in range(seen[slot, 2]):
                 rows[count + index] = seen[slot, 3 + index]
             count += seen[slot, 2]
-        elif at > start and not _is_label(line, start, at):
+        elif at > start and not has_at(line, start, at, _LABEL_PREFIX):
             first, rows[count] = count, table[find_slot(table, keys, key)] - 1
             count += rows[count] >= 0
             if ngrams[1]:
