@@ -111,7 +111,7 @@ def test_one_that_never_starts_is_tried_three_times_and_its_log_outlives_it(stat
     cluster.delete()
     log = Path(str(raised.value).partition("Its log is ")[2])
     assert reasons[-1] == f"starting. Ray died, and is started again. Its log is {log}"
-    assert log.read_text().count("Ray died, because") == 3
+    assert log.read_text().count("Ray died, because its raylet ended") == 3
 
 
 @pytest.mark.thorough

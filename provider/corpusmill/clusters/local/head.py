@@ -8,18 +8,21 @@ from typing import Any
 from ray._private import services
 
 from corpusmill.clusters.local import setup_worker
+from corpusmill.clusters.local.services import end_with
 
 _AGENT_PORT = "--dashboard-agent-listen-port="
 _OTHER_COMMANDS = ("ray.serve.scripts", "ray.util.state.state_cli", "ray.dashboard.modules.job.cli")
 _start_process, _start_raylet = services.start_ray_process, services.start_raylet
 
 
-def _start_with_the_agents_port(command: list[str], process_type: str, *args: Any, **kwargs: Any) -> Any:
-    """Ray tells the raylet all ports of its agents but this one. The raylet waits 15 seconds for it, and aborts."""
+def _start_service(command: list[str], process_type: str, *args: Any, **kwargs: Any) -> Any:
     if process_type == "raylet":
+        # Ray tells the raylet all ports of its agents but this one. The raylet waits 15 seconds for it, and aborts.
         [port] = [word.removeprefix(_AGENT_PORT) for word in sys.argv if word.startswith(_AGENT_PORT)]
         command = [*command, f"--dashboard_agent_listen_port={port}"]
-    return _start_process(command, process_type, *args, **kwargs)
+    started = _start_process(command, process_type, *args, **kwargs)
+    end_with(started.process, process_type)
+    return started
 
 
 def _start_with_our_worker_script(*args: Any, **kwargs: Any) -> Any:
@@ -32,7 +35,7 @@ def main() -> None:
     # They are two thirds of the imports, and Ray does without a command that cannot be imported.
     sys.modules.update(dict.fromkeys(_OTHER_COMMANDS))  # type: ignore[arg-type]
     scripts: Any = import_module("ray.scripts.scripts")
-    services.start_ray_process = _start_with_the_agents_port
+    services.start_ray_process = _start_service
     services.start_raylet = _start_with_our_worker_script
     # Nothing uses the server for Ray Client. It waits 30 seconds for the node, and Ray then ends with it.
     scripts.get_ray_client_dependency_error = lambda: "not wanted"

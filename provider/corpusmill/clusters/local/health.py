@@ -4,37 +4,25 @@ import os
 import subprocess
 from contextlib import suppress
 from datetime import UTC, datetime
-from pathlib import Path
-
-import psutil
 
 from corpusmill.clusters.jobs_api import JobsClient
+from corpusmill.clusters.local.services import cause_of
 from corpusmill.clusters.local.state import State
-from corpusmill.clusters.processes import is_alive
 from corpusmill.errors import CorpusmillError
 
 _PROBE = "corpusmill-probe"
-_VITAL = {"gcs_server": "control service", "raylet": "raylet", "dashboard.py": "dashboard"}
 _LOGS = ("raylet.*", "gcs_server.*", "dashboard.*", "dashboard_agent.*", "runtime_env_agent.*")
 _BYTES_PER_LOG = 10_000
 
 
 class Health:
-    """Of one launch. `ray start --block` outlives a raylet that ends with code 0, so its children are watched too."""
+    """Of one launch."""
 
     def __init__(self, state: State, head: "subprocess.Popen[bytes]", client: JobsClient) -> None:
         self._state, self._head, self._client = state, head, client
-        self._vital: dict[psutil.Process, str] = {}
         self._has_submitted = False
         self.is_ready = False
         self.fault: str | None = None
-
-    def _find_vital_processes(self) -> None:
-        with suppress(psutil.Error):
-            for child in psutil.Process(self._head.pid).children():
-                for word in child.cmdline()[:3]:
-                    if name := _VITAL.get(Path(word).name):
-                        self._vital[child] = name
 
     def _probe(self) -> None:
         """The dashboard answers long before a job can run, and only a job shows that one can."""
@@ -52,13 +40,10 @@ class Health:
 
     def check(self) -> None:
         if not self.is_ready:
-            self._find_vital_processes()
             with suppress(CorpusmillError):
                 self._probe()
-        if ended := [name for process, name in self._vital.items() if not is_alive(process)]:
-            self.fault = f"its {ended[0]} ended"
-        elif self._head.poll() is not None:
-            self.fault = f"`ray start` ended with code {self._head.returncode}"
+        if (code := self._head.poll()) is not None:
+            self.fault = cause_of(code)
 
 
 def save_logs(state: State, fault: str) -> None:
