@@ -22,7 +22,7 @@ _STRONG, _WEAK, _FAINT = 850, 600, 400
 _SHORT_TEXT = 400
 _CHARACTERS_TO_READ = 400
 _FEWEST_NGRAMS = 12
-_NOT_LATIN = re.compile("[\u0370-\u1dff\u1f00-\u1fff\u2e80-\ud7ff\uf900-\ufdff\ufe70-\ufeff]")
+_NOT_LATIN = re.compile("[\u0370-\u1dff\u1f00-\u1fff\u2e80-\ud7ff\uf900-\ufdff\ufe70-\ufeff]+")
 _LATIN = re.compile("[A-Za-z]+")
 _ENGLISH = re.compile(r"\b(?:the|a|and|of|to|in|is|for|with|all|on|at|by)\b")
 # Common words of Hindi and Urdu, Bengali, Tamil, Arabic, Persian, Russian, Greek and Japanese, as they are typed.

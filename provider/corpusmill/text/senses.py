@@ -43,16 +43,26 @@ _ADDRESSES_SOMEONE = re.compile(
 )
 
 
-def in_plain_senses(text: str) -> list[re.Pattern[str]]:
-    """The words of each subject that the text shows two different signs of."""
-    return [words for words, signs in _SENSES if len(set(map(str.lower, signs.findall(text)))) >= _FEWEST_SIGNS]
+class PlainSenses:
+    """Of one text. Searching it for a subject is slow, so that waits for a sentence with one of the subject's words."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._subjects: dict[re.Pattern[str], bool] = {}
+
+    def _is_about(self, signs: re.Pattern[str]) -> bool:
+        if signs not in self._subjects:
+            self._subjects[signs] = len(set(map(str.lower, signs.findall(self._text)))) >= _FEWEST_SIGNS
+        return self._subjects[signs]
+
+    def removed_from(self, sentence: str) -> str:
+        """A word that someone is called stays."""
+        sentence = _NAME.sub("", sentence)
+        for words, signs in _SENSES:
+            if words.search(sentence) and self._is_about(signs):
+                sentence = words.sub(_if_said_of_someone, sentence)
+        return sentence
 
 
-def without(senses: list[re.Pattern[str]], sentence: str) -> str:
-    """A word that someone is called stays."""
-    sentence = _NAME.sub("", sentence)
-    for words in senses:
-        sentence = words.sub(
-            lambda found: found[0] if _ADDRESSES_SOMEONE.search(found.string[: found.start()][-40:]) else "", sentence
-        )
-    return sentence
+def _if_said_of_someone(word: re.Match[str]) -> str:
+    return word[0] if _ADDRESSES_SOMEONE.search(word.string[: word.start()][-40:]) else ""

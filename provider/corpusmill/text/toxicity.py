@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 import pyarrow as pa
 
-from corpusmill.text import senses
 from corpusmill.text.arrays import Array, as_texts, buffers
 from corpusmill.text.characters import NEWLINE, SPACE, TERMINAL, next_point, tables
 from corpusmill.text.kernels import kernel
+from corpusmill.text.senses import PlainSenses
 
 Scorer = Callable[[pa.Array], Array]
 """Gives each sentence a probability of being toxic."""
@@ -53,9 +53,9 @@ def _rescore_plain_senses(texts: pa.Array, sentences: pa.Array, firsts: Array, s
     """Only the few sentences that score high are looked at."""
     suspects = np.flatnonzero(scores > _SUSPECT_SENTENCE)
     rows = np.searchsorted(firsts, suspects, "right") - 1
-    known = {row: senses.in_plain_senses(texts[row].as_py()) for row in set(rows.tolist())}
+    known = {row: PlainSenses(texts[row].as_py()) for row in set(rows.tolist())}
     kept = [
-        senses.without(known[row], one)
+        known[row].removed_from(one)
         for row, one in zip(rows.tolist(), sentences.take(suspects).to_pylist(), strict=True)
     ]
     scores[suspects] = np.minimum(scores[suspects], scorer(pa.array(kept, pa.large_string())))
