@@ -51,7 +51,7 @@ def parse(line: bytes | str) -> Record | str:
     if _is_too_deep(line):
         return "too_deep"
     try:
-        record = _DECODER.decode(line.decode("utf-8-sig"))
+        record = _DECODER.decode(line.decode().removeprefix("\ufeff"))
         if b"\\ud" in line or b"\\uD" in line:
             json.dumps(record, ensure_ascii=False).encode()
     except UnicodeDecodeError:

@@ -7,7 +7,7 @@ import numpy as np
 
 from corpusmill.text.arrays import Array
 from corpusmill.text.derived import derived
-from corpusmill.text.kernels import kernel
+from corpusmill.text.kernels import item, kernel
 
 SPACE = 1
 LETTER = 2
@@ -97,7 +97,7 @@ def tables() -> tuple[Array, Array]:
 @kernel
 def next_point(data: Array, at: int) -> tuple[int, int]:
     """The code point at byte `at` of valid UTF-8, as an index into the tables, and where the next one starts."""
-    lead = int(np.int64(data[at]))
+    lead = int(np.int64(item(data, at)))
     if lead < 0x80:
         return lead, at + 1
     if lead < 0xE0:
@@ -116,8 +116,8 @@ def decode(data: Array, start: int, end: int, classes: Array) -> tuple[Array, Ar
     count = 0
     while start < end:
         point, start = next_point(data, start)
-        points[count] = point
-        kinds[count] = classes[point]
+        points[np.uint64(count)] = point
+        kinds[np.uint64(count)] = item(classes, point)
         count += 1
     return points[:count], kinds[:count]
 

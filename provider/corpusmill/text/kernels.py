@@ -1,6 +1,8 @@
 """What all numba kernels share: compilation and hashing."""
 
+import sys
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any, TypeVar, cast
 
 import numba
@@ -12,6 +14,15 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 HASH_SEED = np.uint64(0xCBF29CE484222325)
 HASH_PRIME = np.uint64(0x9E3779B97F4A7C15)
+_BLAS = "scipy.linalg.cython_blas"
+
+# This module of numba's would import SciPy's linear algebra, a third of a worker's start, for `np.convolve` alone.
+if _BLAS not in sys.modules:
+    sys.modules[_BLAS] = None  # type: ignore[assignment]
+    try:
+        import_module("numba.np.arraymath")
+    finally:
+        del sys.modules[_BLAS]
 
 
 def kernel(function: F) -> F:
@@ -26,6 +37,12 @@ def kernel(function: F) -> F:
 
 
 @kernel
+def item(values: Array, index: int) -> Any:
+    """`values[index]` for the innermost loops. numba tests every signed index for counting from the end."""
+    return values[np.uint64(index)]
+
+
+@kernel
 def extend_hash(state: np.uint64, value: Any) -> np.uint64:
     state = (state ^ np.uint64(value)) * HASH_PRIME
     return state ^ (state >> np.uint64(32))
@@ -35,7 +52,7 @@ def extend_hash(state: np.uint64, value: Any) -> np.uint64:
 def hash_range(values: Array, start: int, end: int) -> np.uint64:
     state = HASH_SEED
     for at in range(start, end):
-        state = extend_hash(state, values[at])
+        state = extend_hash(state, item(values, at))
     return state
 
 
@@ -53,6 +70,6 @@ def find_slot(table: Array, keys: Array, key: np.uint64) -> int:
     """Where `key` is or belongs, in a table whose entries are 1 + an index into `keys`, or 0 for free."""
     mask = len(table) - 1
     slot = int(np.int64(key >> np.uint64(33))) & mask
-    while table[slot] != 0 and keys[table[slot] - 1] != key:
+    while item(table, slot) != 0 and item(keys, item(table, slot) - 1) != key:
         slot = (slot + 1) & mask
     return slot

@@ -7,7 +7,7 @@ from corpusmill.text.arrays import Array, buffers
 from corpusmill.text.characters import UNSPACED, WORDLIKE, next_point
 from corpusmill.text.derived import derived
 from corpusmill.text.folding import ACCENT, FOLDS, SIGN, carries_meaning, folding_tables
-from corpusmill.text.kernels import HASH_SEED, extend_hash, hash_range, kernel
+from corpusmill.text.kernels import HASH_SEED, extend_hash, hash_range, item, kernel
 
 SCHEME = "affine32"
 SEED = 1
@@ -39,7 +39,7 @@ def shingle_hashes(
             point, spelt = spellings[spelt], spelt + 1
         else:
             point, at = next_point(data, at)
-        before, kind = kind, classes[point]
+        before, kind = kind, item(classes, point)
         if kind & (UNSPACED | FOLDS | SIGN | ACCENT):
             if kind & FOLDS:
                 spelt, spelling_end, kind = starts[point], starts[point + 1], before
@@ -58,8 +58,8 @@ def shingle_hashes(
         # Written without a branch, since the processor would mispredict it at every word's end.
         goes_on = kind & WORDLIKE != 0
         count += inside & (not goes_on)
-        longer = extend_hash(word, lower[point])
-        words[count] = longer
+        longer = extend_hash(word, item(lower, point))
+        words[np.uint64(count)] = longer
         word, inside = longer if goes_on else HASH_SEED, goes_on
     count += inside
     width = min(count, SHINGLE_WORDS)
@@ -71,7 +71,7 @@ def shingle_hashes(
     for first in range(len(shingles)):
         state = HASH_SEED
         for offset in range(SHINGLE_WORDS):
-            state = extend_hash(state, words[first + offset])
+            state = extend_hash(state, item(words, first + offset))
         shingles[first] = np.uint32(state)
     return shingles
 

@@ -5,7 +5,7 @@ from corpusmill.text.warm_up import warm_up
 
 
 def heavy_imports(code):
-    heavy = {"airflow", "ray", "numba", "datasketch", "sklearn", "spacy"}
+    heavy = {"airflow", "ray", "numba", "datasketch", "sklearn", "spacy", "scipy.linalg"}
     report = f"import sys; print(*sorted({heavy} & set(sys.modules)))"
     return subprocess.check_output([sys.executable, "-c", f"{code}\n{report}"], text=True).split()
 
