@@ -16,6 +16,11 @@ from corpusmill.errors import ClusterError, UserError
 from corpusmill.recipe.models import Recipe
 
 _DAG_FILE = "from corpusmill.cli.embedded_airflow import build_dag\n\ndag = build_dag()\n"
+# Airflow's start makes millions of lasting objects, so the collector is held back before anything is imported.
+_CHILD = (
+    "from corpusmill.engine.garbage import collect_garbage_seldom; collect_garbage_seldom(); "
+    "import runpy; runpy.run_module('corpusmill.cli.embedded_airflow', run_name='__main__')"
+)
 
 
 def run_through_airflow(recipe: Recipe, on_line: Callable[[str], None], date: datetime) -> dict[str, Any]:
@@ -28,7 +33,7 @@ def run_through_airflow(recipe: Recipe, on_line: Callable[[str], None], date: da
     with (
         log_path.open("w", encoding="utf-8", buffering=1) as log,
         subprocess.Popen(
-            [sys.executable, "-P", "-m", "corpusmill.cli.embedded_airflow", date.isoformat()],
+            [sys.executable, "-P", "-c", _CHILD, date.isoformat()],
             env=airflow_environment(home),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,

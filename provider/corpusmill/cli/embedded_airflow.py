@@ -1,5 +1,6 @@
 """The child process of `corpusmill run`: sets up Airflow's database, and runs the DAG as `airflow dags test` does."""
 
+import gc
 import json
 import os
 import sys
@@ -46,4 +47,6 @@ def main(date: str) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1]))
+    code = main(sys.argv[1])
+    gc.freeze()  # Or Python would walk every object before it ends.
+    sys.exit(code)
