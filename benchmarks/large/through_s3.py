@@ -26,6 +26,7 @@ _ROLES = {
     "JobSupervisor": "Ray's services",
     "ray::DashboardAgent": "Ray's services",
     "ray::RuntimeEnvAgent": "Ray's services",
+    "fork server": "Ray's services",
     "ray::": "workers",
     "corpusmill.engine.job": "driver",
     "weed": "S3 server",

@@ -51,6 +51,19 @@ def test_two_at_once_each_with_its_own_token_and_users(state):
 
 
 @pytest.mark.thorough
+def test_workers_are_forks_unless_a_job_has_an_environment_of_its_own(state):
+    wait_until_ready(cluster := start("forks", os.getpid()))
+    look = "lambda: ('numba' in sys.modules, os.getenv('OWN'), any('clusters/local' in one for one in sys.path))"
+    command = f'python -c "import os, ray, sys; print(ray.get(ray.remote({look}).remote()))"'
+    cluster.jobs().submit("plain", command)
+    cluster.jobs().submit("own", command, runtime_env={"env_vars": {"OWN": "yes"}})
+    for job, seen in {"plain": "(True, None, False)", "own": "(False, 'yes', False)"}.items():
+        assert follow(cluster, job, print).succeeded
+        assert seen in cluster.jobs().log(job)
+    cluster.delete()
+
+
+@pytest.mark.thorough
 def test_it_ends_when_its_lease_lapses(state):
     wait_until_ready(start("forgotten", lease=8))
     assert processes_in(state)

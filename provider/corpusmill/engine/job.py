@@ -6,6 +6,7 @@ import traceback
 from collections.abc import Callable
 from typing import Any
 
+from corpusmill.clusters.local.forks import continue_in_a_fork
 from corpusmill.engine.garbage import collect_garbage_seldom
 from corpusmill.engine.protocol import Progress, Request, failure_line, result_line, tab_line
 from corpusmill.engine.workers import RayWorkers
@@ -47,6 +48,7 @@ def main(
 
 
 if __name__ == "__main__":
+    continue_in_a_fork()
     code = main(sys.argv[1])
     gc.freeze()  # Or Python would walk every imported object before it ends.
     sys.exit(code)

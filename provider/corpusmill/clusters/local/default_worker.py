@@ -1,0 +1,22 @@
+"""Runs Ray's script of the same name, which is a worker's whole life, in a fork if there is a fork server."""
+
+import runpy
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+from corpusmill.clusters.local.forks import continue_in_a_fork
+
+
+def main() -> None:
+    ray = find_spec("ray")
+    assert ray and ray.origin
+    sys.argv[0] = str(Path(ray.origin).parent / "_private" / "workers" / "default_worker.py")
+    # Our modules' names must not hide a user's.
+    sys.path[:] = [folder for folder in sys.path if Path(folder) != Path(__file__).resolve().parent]
+    continue_in_a_fork()
+    runpy.run_path(sys.argv[0], run_name="__main__")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,19 @@
+"""What nearly every process of a job needs. A local Ray's fork server imports this, so that they need not."""
+
+from importlib import import_module
+
+from numba.core.registry import cpu_target
+
+_MODULES = (
+    "ray._private.workers.default_worker",
+    "ray.dashboard.modules.job.job_supervisor",
+    "corpusmill.engine.stages",
+    "corpusmill.engine.workers",
+)
+
+for module in _MODULES:
+    import_module(module)
+# The first kernel that a process loads takes a second for this.
+cpu_target.target_context.refresh()
+# The first call finds the room for a title by the environment's address, which a fork then changes.
+import_module("ray._raylet").setproctitle("corpusmill fork server")
