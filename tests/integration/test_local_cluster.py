@@ -1,6 +1,7 @@
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -20,6 +21,16 @@ from corpusmill.recipe.cluster import LocalSettings
 from tests.support.commands import BIN
 from tests.support.data import need, write_jsonl
 from tests.support.waiting import processes_in, until
+
+LOOK_AT_A_WORKER = """
+import os, ray, sys
+@ray.remote
+def look():
+    import numpy, threadpoolctl
+    threads = {pool["num_threads"] for pool in threadpoolctl.threadpool_info()}
+    return "numba" in sys.modules, os.getenv("OWN"), any("clusters/local" in one for one in sys.path), threads
+print(ray.get(look.remote()))
+"""
 
 
 def start(name, owner_pid=None, **settings):
@@ -53,11 +64,10 @@ def test_two_at_once_each_with_its_own_token_and_users(state):
 @pytest.mark.thorough
 def test_workers_are_forks_unless_a_job_has_an_environment_of_its_own(state):
     wait_until_ready(cluster := start("forks", os.getpid()))
-    look = "lambda: ('numba' in sys.modules, os.getenv('OWN'), any('clusters/local' in one for one in sys.path))"
-    command = f'python -c "import os, ray, sys; print(ray.get(ray.remote({look}).remote()))"'
+    command = shlex.join(["python", "-c", LOOK_AT_A_WORKER])
     cluster.jobs().submit("plain", command)
     cluster.jobs().submit("own", command, runtime_env={"env_vars": {"OWN": "yes"}})
-    for job, seen in {"plain": "(True, None, False)", "own": "(False, 'yes', False)"}.items():
+    for job, seen in {"plain": "(True, None, False, {1})", "own": "(False, 'yes', False, {1})"}.items():
         assert follow(cluster, job, print).succeeded
         assert seen in cluster.jobs().log(job)
     cluster.delete()

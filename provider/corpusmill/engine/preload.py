@@ -9,6 +9,7 @@ _MODULES = (
     "ray.dashboard.modules.job.job_supervisor",
     "corpusmill.engine.stages",
     "corpusmill.engine.workers",
+    "corpusmill.text.kernels",
 )
 
 for module in _MODULES:

@@ -20,10 +20,11 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has 
 SCRIPT = """
 from corpusmill.clusters.local.forks import continue_in_a_fork
 continue_in_a_fork()
-import json, numpy.random, os, random, signal, sys
+import json, numpy.random, os, random, signal, subprocess, sys
 signal.signal(signal.SIGTERM, lambda *_: sys.exit(7))
 facts = {"pid": os.getpid(), "parent": os.getppid(), "arguments": sys.argv[1:], "folder": os.getcwd()}
 facts |= {"variables": [os.getenv("OURS"), os.getenv("THE_SERVERS")], "drawn": [random.random(), numpy.random.rand()]}
+facts["child"] = subprocess.Popen(["sleep", "300"], stdout=subprocess.DEVNULL).pid if "parent" in sys.argv else None
 print(json.dumps(facts | {"open": len(os.listdir("/proc/self/fd"))}), flush=True)
 sys.exit(int(input()))
 """
@@ -93,9 +94,21 @@ def test_a_client_and_its_fork_end_together(start):
     client.kill()
     until(lambda: has_ended(facts["pid"]), 60)
 
-    client, facts = start()
+    client, facts = start("parent")
     os.kill(facts["pid"], signal.SIGKILL)
     assert client.wait() == -signal.SIGKILL
+    until(lambda: has_ended(facts["child"]), 60)
+
+
+def test_a_server_without_room_for_a_client_lets_it_run_and_keeps_its_forks(server, start):
+    earlier, _ = start()
+    process = psutil.Process(server.pid)
+    process.rlimit(psutil.RLIMIT_NOFILE, (process.num_fds() + 1,) * 2)
+    later, facts = start()
+    assert facts["pid"] == later.pid
+    for client in (earlier, later):
+        client.communicate("0\n")
+        assert client.returncode == 0
 
 
 def test_forks_end_with_their_server_and_later_clients_do_without_it(server, start):

@@ -11,7 +11,7 @@ import runpy
 import signal
 import socket
 import sys
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from importlib import import_module
 from multiprocessing.connection import wait
 from pathlib import Path
@@ -19,19 +19,6 @@ from typing import Any
 
 from corpusmill.clusters.local import forks
 from corpusmill.clusters.processes import die_with_parent
-
-
-def _request(client: socket.socket) -> tuple[dict[str, Any], list[int]] | None:
-    """The client's process and its streams, unless it was killed while it waited."""
-    streams: list[int] = []
-    with suppress(OSError, ValueError), client.makefile("rb") as file:
-        streams = socket.recv_fds(client, 1, len(forks.STREAMS))[1]
-        process = json.loads(file.readline())
-        client.send(b" ")
-        return process, streams
-    for stream in streams:
-        os.close(stream)
-    return None
 
 
 class _Server:
@@ -53,6 +40,9 @@ class _Server:
 
     def _report_endings(self) -> None:
         while self._clients and (ended := os.waitpid(-1, os.WNOHANG))[0]:
+            # What a driver started is in this group, and not in the client's, which Ray ends with the job.
+            with suppress(OSError):
+                os.killpg(ended[0], signal.SIGKILL)
             with suppress(OSError), self._clients.pop(ended[0]) as client:
                 client.send(b"%d" % os.waitstatus_to_exitcode(ended[1]))
 
@@ -63,20 +53,26 @@ class _Server:
             own.close()
 
     def _fork(self) -> dict[str, Any] | None:
-        client = self._listener.accept()[0]
-        if not (request := _request(client)):
-            client.close()
-            return None
-        process, streams = request
-        self._clients[fork := os.fork()] = client
-        # Ray ends a worker's whole group. Both sides make it, so that it is there whichever runs first.
-        with suppress(OSError):
-            os.setpgid(fork, fork)
-        for stream, number in zip(streams, forks.STREAMS, strict=True):
-            if not fork:
+        """A client that gets no answer, as when the system has no room for a fork, runs its script itself."""
+        with ExitStack() as afterwards, suppress(OSError, ValueError):
+            client = afterwards.enter_context(self._listener.accept()[0])
+            streams = socket.recv_fds(client, 1, len(forks.STREAMS))[1]
+            for stream in streams:
+                afterwards.callback(os.close, stream)
+            process: dict[str, Any] = json.loads(afterwards.enter_context(client.makefile("rb")).readline())
+            kept, places = client.dup(), list(zip(streams, forks.STREAMS, strict=True))
+            fork = os.fork()
+            self._clients[fork] = kept
+            # Ray ends a worker's whole group. Both sides make it, so that it is there whichever runs first.
+            with suppress(OSError):
+                os.setpgid(fork, fork)
+            if fork:
+                client.send(b" ")
+                return None
+            for stream, number in places:
                 os.dup2(stream, number)
-            os.close(stream)
-        return None if fork else process
+            return process
+        return None
 
     def serve(self) -> dict[str, Any]:
         """Returns only in a fork, with the process that it is to become."""

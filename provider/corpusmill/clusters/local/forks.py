@@ -28,9 +28,9 @@ def _this_process() -> bytes:
 
 
 def continue_in_a_fork() -> None:
-    """Has a fork run `sys.argv`, passes signals on to it, and ends as it ends. Returns only if there is no server.
+    """Has a fork run `sys.argv`, passes signals on to it, and ends as it ends. Returns only if no fork can be had.
 
-    Ray knows and kills this process. The server then sees the connection close, and kills the fork.
+    If this process is killed, the server sees the connection close, and kills the fork.
     """
     if is_a_fork or SOCKET_VARIABLE not in os.environ:
         return

@@ -33,7 +33,9 @@ def _start_fork_server(path: str) -> None:
     # A fork's title takes the place of the arguments, and so needs their room.
     modules = "corpusmill.engine.preload".ljust(_TITLE_BYTES)
     command = [sys.executable, "-P", "-u", "-m", "corpusmill.clusters.local.fork_server", modules]
-    _start_process(command, "fork_server", fate_share=True, env_updates={"SPT_NOENV": "1"})
+    # Ray limits a worker's threads when its task starts, which is too late for a BLAS that the server has loaded.
+    variables = {"SPT_NOENV": "1", "OMP_NUM_THREADS": os.environ.get("OMP_NUM_THREADS", "1")}
+    _start_process(command, "fork_server", fate_share=True, env_updates=variables)
 
 
 def _start_with_our_worker_scripts(*args: Any, **kwargs: Any) -> Any:
