@@ -14,6 +14,7 @@ from benchmarks.gopher import gopher
 from benchmarks.hard_inputs import hard_inputs
 from benchmarks.inputs import DATA
 from benchmarks.large.report import large
+from benchmarks.mixing import mixing
 from benchmarks.optional_steps import optional_steps
 from benchmarks.runtime import added_file, large_inputs, nodes, s3_requests
 from benchmarks.small_runs import small_runs
@@ -26,6 +27,7 @@ SECTIONS = {
     "gopher": gopher,
     "small": small_runs,
     "optional": optional_steps,
+    "mix": mixing,
     "hard": hard_inputs,
     "overhead": overhead.overhead,
     "scale": scale.scale,

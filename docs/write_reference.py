@@ -18,7 +18,9 @@ from corpusmill.recipe.models import Recipe
 from corpusmill.recipe.pool import Member, PoolSettings
 from corpusmill.recipe.schema import AsWritten
 from corpusmill.recipe.section import Section
+from corpusmill.recipe.sources import DocumentSections, Source
 from corpusmill.recipe.spellings import YES_OR_NO
+from corpusmill.recipe.where import Condition
 
 PAGE = Path(__file__).with_name("reference.md")
 _LEAD = """<!-- Generated from the models by `make reference`. Edit their descriptions, not this page. -->
@@ -30,6 +32,9 @@ Every key of a [recipe](recipes.md), with the defaults of the `default` preset. 
 # The sections that have a table. Any other is spelt out in the table of the key that holds it.
 _TABLES: dict[type[Section], tuple[str, str]] = {
     Recipe: ("The recipe", ""),
+    DocumentSections: ("Document sections", "In the recipe itself, or in an entry of `sources`."),
+    Source: ("Source", "An entry of `sources`."),
+    Condition: ("Condition", "An entry of `where`."),
     OwnStage: ("Stage", "An entry of `stages`."),
     Container: ("Container", "An entry of `containers`."),
     Classifier: ("Classifier", "An entry of `classifiers`."),
@@ -127,6 +132,7 @@ def _rows(model: type[Section], path: str = "") -> Iterator[str]:
     for name, field in model.model_fields.items():
         if name not in model.__annotations__ or (model is ClusterSettings and name == "kind"):
             continue
+        name = field.alias or name
         words = _words(keys[name])
         takes = ", ".join([*words[:-2], " or ".join(words[-2:])])
         default = "" if "const" in keys[name] else _default(field, words)

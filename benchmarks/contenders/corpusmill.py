@@ -93,7 +93,10 @@ def tokenize(folder: Path, output: Path) -> Work:
     shards = [File.of(f"{output.name}/input/{file.name}", file.read_bytes()) for file in files]
 
     def work() -> Any:
-        pieces = [tokens(shard, [], gpt2, RowCache(f"{shard.name}.known".replace("/", "-"), [])) for shard in shards]
+        pieces = [
+            tokens(shard, [], gpt2, None, False, RowCache(f"{shard.name}.known".replace("/", "-"), []))
+            for shard in shards
+        ]
         written = [files.ids for piece in pieces if (files := piece(work_folder).entry.files)]
         return lambda: hashlib.sha256(b"".join(map(work_folder.load, written))).hexdigest()
 

@@ -17,7 +17,7 @@ from corpusmill.runtime.parts import shard_parts
 from corpusmill.runtime.pieces import parser_of
 from corpusmill.runtime.sharding import MIB
 from corpusmill.runtime.workers import Call, InThisProcess
-from corpusmill.stages.shared.entries import InputRange, Source
+from corpusmill.stages.shared.entries import InputGroup, InputRange
 from corpusmill.store.files import ListedFile
 from corpusmill.store.work import WorkFolder
 
@@ -29,14 +29,16 @@ def large_plan(bench: Bench) -> Iterator[str]:
     """The plan's entries are made up, and are stored and read as a run's are."""
     work, count = WorkFolder(str(bench.scratch("work"))), round(_SHARDS * bench.share)
     files = (ListedFile(f"s3://corpus/{n:06}.parquet", f"{n:06}.parquet", 128 * MIB, 0) for n in range(count))
-    sources = [Source([InputRange(file, Layout("text", None), Extent())], [0], file.size) for file in files]
-    Manifest(work, "plan", "manifests/plan").write(Source.kind, 0, sources)
+    sources = [InputGroup([InputRange(file, Layout("text", None), Extent())], [0], file.size) for file in files]
+    Manifest(work, "plan", "manifests/plan").write(InputGroup.kind, 0, sources)
     parts = shard_parts([source.size for source in sources], _CORES)
     own, sizes, rows = parts[len(parts) // 2], work.sizes(), []
     for name, share in {f"one of {len(parts)} tasks": range(own["start"], own["stop"]), "all": range(count)}.items():
         with patch.object(work, "read", side_effect=work.read) as read:
             started = time.process_time()
-            entries = list(map(parser_of(Source), Manifest(work, "plan", "manifests/plan").read(Source.kind, share)))
+            entries = list(
+                map(parser_of(InputGroup), Manifest(work, "plan", "manifests/plan").read(InputGroup.kind, share))
+            )
             seconds = time.process_time() - started
         fetched = sum(sizes[call.args[0]] for call in read.call_args_list)
         rows.append([name, len(entries), read.call_count, fetched / 1e6, seconds])

@@ -89,6 +89,50 @@ class Dataset:
             texts = pq.ParquetFile(file).read(["text"])["text"].to_pylist()
             yield from zip(texts, read_megatron(self.path / "tokens" / language / file.stem), strict=True)
 
+    def mix(self, split="train"):
+        """Each row of the split, with its `ids` and its `mask`, and the lengths of all sequences."""
+        rows, lengths = [], []
+        for file in sorted(self.path.glob(f"mix/{split}/*.parquet")):
+            sequences, own = read_megatron(file), pq.read_table(file).to_pylist()
+            ids, ends = np.concatenate(sequences), np.cumsum([row["tokens"] for row in own])
+            mask = (
+                np.fromfile(file.with_suffix(".mask"), np.uint8) if file.with_suffix(".mask").exists() else ids * 0 + 1
+            )
+            assert ends[-1] == len(ids) == len(mask)
+            for row, end in zip(own, ends, strict=True):
+                rows.append(
+                    row
+                    | {"ids": ids[end - row["tokens"] : end].tolist(), "mask": mask[end - row["tokens"] : end].tolist()}
+                )
+            lengths += map(len, sequences)
+        return rows, lengths
+
     def content(self):
         files = (file for file in sorted(self.path.rglob("*")) if file.is_file() and file.stem != "report")
         return {str(file.relative_to(self.path)): file.read_bytes() for file in files}
+
+
+def chat(*contents, **fields):
+    """The user and the assistant take turns."""
+    return {
+        "messages": [{"role": ("user", "assistant")[n % 2], "content": one} for n, one in enumerate(contents)],
+        **fields,
+    }
+
+
+def byte_tokenizer(folder, **config):
+    """Each byte is a token, so that a test can read tokens as text. It has ChatML's special tokens."""
+    from tokenizers import Tokenizer
+
+    model = {
+        "type": "BPE",
+        "vocab": {f"<0x{byte:02X}>": byte for byte in range(256)},
+        "merges": [],
+        "byte_fallback": True,
+    }
+    tokenizer = Tokenizer.from_str(json.dumps({"version": "1.0", "model": model}))
+    tokenizer.add_special_tokens(specials := ["<|endoftext|>", "<|im_start|>", "<|im_end|>"])
+    folder.mkdir(exist_ok=True)
+    tokenizer.save(str(folder / "tokenizer.json"))
+    (folder / "tokenizer_config.json").write_text(json.dumps(config))
+    return lambda ids: b"".join(bytes([id]) if id < 256 else specials[id - 256].encode() for id in ids).decode()

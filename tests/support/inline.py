@@ -31,7 +31,8 @@ class Mill:
 
     def recipe(self, **settings):
         off = dict.fromkeys(["dedup", "language", "quality", "pii", "toxicity", "tokenize"], False)
-        return load_recipe({"input": self.input, "output": self.output, **off, **settings})
+        given = {} if "sources" in settings else {"input": self.input}
+        return load_recipe({**given, "output": self.output, **off, **settings})
 
     def stages(self, stages, /, part=None, date=None, plan=None, run=None, **settings):
         self.calls = []

@@ -21,6 +21,8 @@ import pyarrow.parquet as pq
 import xxhash
 
 from corpusmill.runtime import pieces, row_cache
+from corpusmill.stages.shared.forgotten import Takedowns, record
+from corpusmill.store.folder import Folder
 from tests.support.data import ROOT, SAMPLE, write_jsonl
 from tests.support.inline import Mill
 
@@ -65,6 +67,26 @@ def _content(file, folder):
     return _portable(json.dumps(tables, default=repr), folder)
 
 
+def _mix(mill, folder):
+    """The steps of sources, chats, a ranking, a takedown and a mix of several rounds."""
+    chats = [{"instruction": f"Where is gate {n}?", "output": f"Write to gate{n}@town.org."} for n in range(9)]
+    record(Folder(str(mill.output)), Takedowns.of_names(["chats.jsonl:2"]))
+    sources = {
+        "prose": {"input": SAMPLE / "1-articles.jsonl", "filter": {"word_count": {"top": 0.8}}},
+        "chats": {"input": write_jsonl(folder / "chats.jsonl", chats), "preset": "chat"},
+    }
+    with (
+        mock.patch.multiple("corpusmill.stages.mix.dealing", FILE_BYTES=1000, FAN_OUT=2),
+        mock.patch("corpusmill.runtime.selection.MOST_FETCHED_KEYS", 12),
+    ):
+        mill.curate(
+            **dict.fromkeys(["dedup", "quality", "pii"], True),
+            sources=sources,
+            tokenize={"tokenizer": folder / "tokenizer.json"},
+            mix={"validation": 0.1, "sequence_length": 256},
+        )
+
+
 def _curate(folder):
     mill = Mill(folder)
     shutil.copytree(SAMPLE, mill.input, dirs_exist_ok=True)
@@ -95,6 +117,7 @@ def _curate(folder):
             max_error_rate=0.2,
             dedup={"against": folder / "earlier"},
         )
+    _mix(mill, folder)
     return mill.output / "work"
 
 

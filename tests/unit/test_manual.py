@@ -38,8 +38,9 @@ def test_a_recipe_passes_the_models_and_the_schema(page, item, tmp_path):
     if page.name == "pools.md" and "teams:" in item:
         assert read_pools(file)
         return
-    recipe = parse_recipe(PATHS | read_settings(file), tmp_path)
-    validator().validate(PATHS | as_an_editor_reads(item))
+    paths = {"output": PATHS["output"]} if "sources" in read_settings(file) else PATHS
+    recipe = parse_recipe(paths | read_settings(file), tmp_path)
+    validator().validate(paths | as_an_editor_reads(item))
     validator().validate(recipe.to_dict())
 
 

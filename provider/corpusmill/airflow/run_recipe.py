@@ -27,4 +27,4 @@ class RecipeTask(BaseOperator):
         self.recipe = recipe
 
     def _inputs(self, context: Context) -> Sequence[str]:
-        return on_date(parse_recipe(recipe_of(self.recipe, context)), date_of(context))[0].input
+        return on_date(parse_recipe(recipe_of(self.recipe, context)), date_of(context))[0].inputs

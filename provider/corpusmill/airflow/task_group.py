@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import timedelta
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -93,23 +94,26 @@ def add_curation_tasks(
     ready = RecipeClusterSensor(
         task_id="wait_for_cluster", recipe=given_recipe, deferrable=deferrable, poke_interval=2, **common
     )
-    per_language = [stage for stage in stages if stage.mapped_over == "split"]
     tasks: dict[str, Any] = {}
 
-    # In a mapped group, one language's `filter` waits only for its own `annotate`. The group adds no prefix.
-    @task_group(group_id="per_language", prefix_group_id=False)
-    def for_each_language(part: Any) -> None:
-        for stage in per_language:
+    def add_language_tasks(first: str, part: Any) -> None:
+        for stage in per_language[first]:
             tasks[stage.name] = _operator_for(stage)(task_id=group.child_id(stage.name), part=part, **arguments(stage))
 
+    # A stage that needs all languages, as `rank` does, ends one mapped group, and the stages after it form another.
+    in_a_row = [list(own) for over, own in groupby(stages, lambda stage: stage.mapped_over) if over == "split"]
+    per_language = {own[0].name: own for own in in_a_row}
     for stage in stages:
         if stage.mapped_over is None:
             tasks[stage.name] = StageOperator(task_id=stage.name, **arguments(stage))
-        elif stage not in per_language:
+        elif stage.mapped_over != "split":
             mapped = StageOperator.partial(task_id=stage.name, **arguments(stage))
             tasks[stage.name] = mapped.expand(part=_Parts(tasks[stage.mapped_over]))
-        elif stage is per_language[0]:
-            for_each_language.expand(part=_Parts(tasks[stage.mapped_over]))
+        elif stage.name in per_language:
+            # In a mapped group, one language's `filter` waits only for its own `annotate`. The group adds no prefix.
+            name = "per_language" if stage is in_a_row[0][0] else f"per_language_from_{stage.name}"
+            mapped_group = task_group(group_id=name, prefix_group_id=False)(add_language_tasks)
+            mapped_group.partial(first=stage.name).expand(part=_Parts(tasks[stage.mapped_over]))
         for upstream in stage.after:
             if tasks[upstream].task_id not in tasks[stage.name].upstream_task_ids:
                 tasks[upstream] >> tasks[stage.name]

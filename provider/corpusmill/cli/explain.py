@@ -12,9 +12,9 @@ from corpusmill.recipe.loading import parse_recipe
 from corpusmill.recipe.models import Recipe
 from corpusmill.recipe.rules import Rule
 from corpusmill.recipe.signals import SECTION_OF_SIGNAL
-from corpusmill.report.fates import MOST_ROWS, Fate, Row, added_columns, datasets_in, find
+from corpusmill.report.fates import MOST_ROWS, Fate, Row, added_columns, datasets_in, find, places_in_the_mix
 from corpusmill.report.files import REPORT
-from corpusmill.report.wording import beyond, number
+from corpusmill.report.wording import beyond, general_meaning, number
 from corpusmill.stages.graph import REASONS
 from corpusmill.store.folder import Folder
 
@@ -37,7 +37,7 @@ def _verdict(fate: Fate, rules: Sequence[Rule]) -> str:
     row = fate.row
     if fate.verdict != "dropped":
         return "kept" if fate.verdict == "kept" else f"unreadable: {row['reason']}"
-    why = REASONS.get(row["reason"], "")
+    why = general_meaning(row["reason"], REASONS)
     own = [rule for rule in rules if rule.reason == row["reason"]]
     for rule in [*(rule for rule in own if _is_broken(rule, row.get(rule.signal))), *own][:1]:
         value = f" is {number(row[rule.signal])}," if rule.signal in row else " is"
@@ -68,8 +68,18 @@ def _signal_lines(row: Row, rules: Sequence[Rule], added: Sequence[str]) -> Iter
         yield line.rstrip(), "red" if broken else None if own else "dim"
 
 
-def _print(console: Console, dataset: Folder, recipe: Recipe, fate: Fate) -> None:
+def _in_the_mix(dataset: Folder, row: Row) -> str:
+    places = places_in_the_mix(dataset, row)
+    if places["validation"]:
+        return "held out for validation"
+    times = {0: "not drawn", 1: "once in the training set"}
+    return times.get(places["train"], f"{places['train']:,} times in the training set")
+
+
+def _print(console: Console, dataset: Folder, whole: Recipe, fate: Fate) -> None:
     row = fate.row
+    source = row.get("source_name") if whole.sources else None
+    recipe = whole.by_source()[source] if source else whole
     rules = _rules(recipe, row) if row.get("language") else []
     facts: dict[str, Any] = {
         "Document": row.get("id"),
@@ -77,6 +87,8 @@ def _print(console: Console, dataset: Folder, recipe: Recipe, fate: Fate) -> Non
         "Twin": row.get("duplicate_of") is not None and _twin(dataset, row),
         "Quotes": row.get("contaminated_by") and f"item {row['contaminated_item']} of {row['contaminated_by']}",
         "Source": f"{row['source_file']}, line or row {row['source_position']:,}",
+        "In": source and f"the source {source}",
+        "Mix": whole.mix and fate.verdict == "kept" and _in_the_mix(dataset, row),
         "Language": row.get("language"),
         "Data set": dataset.location,
     }

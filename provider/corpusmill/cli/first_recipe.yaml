@@ -5,6 +5,7 @@ input: $input
 output: $output
 
 # Defaults for everything below. `default` is gentle, for any language. `fineweb` and `fineweb2` are strict, for web text.
+# `code` is for source code, and `chat` for chats.
 preset: $preset
 
 # The rest are examples: remove the "# " before one to use it. `false` switches a section off, as in `pii: false`.

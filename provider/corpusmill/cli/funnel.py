@@ -51,6 +51,16 @@ def print_funnel(console: Console, summary: dict[str, Any]) -> None:
         console.print(f"Languages  {languages}" + (f" and {more} more" if more else ""))
     else:
         console.print("No document was kept. The reasons above name the rules to loosen.", style="yellow")
+    for index, row in enumerate(summary.get("sources", ())):
+        tokens = "" if row["tokens"] is None else f", {row['tokens']:,} tokens"
+        kept = f"{row['documents']['kept']:,} of {row['documents']['read']:,} kept"
+        console.print(f"{'' if index else 'Sources':<11}{row['name']}: {kept}{tokens}")
+    if mix := summary.get("mix"):
+        console.print(
+            f"Mix        {mix['train']['tokens']:,} tokens for training, {mix['validation']['tokens']:,} for validation"
+        )
+    for sentence in summary.get("notices", ()):
+        console.print(f"Note       {sentence}", style="yellow")
     if summary["pii"]:
         console.print("PII        " + ", ".join(f"{count:,} {entity}" for entity, count in summary["pii"].items()))
     for check, count in summary.get("in_other_languages", {}).items():

@@ -23,7 +23,7 @@ from corpusmill.clusters.kubernetes.manifests import manifests as kubernetes_obj
 from corpusmill.clusters.names import stable_name
 from corpusmill.engine.direct import run_direct, with_workers
 from corpusmill.errors import CorpusmillError, NoInputError, StorageError, UserError
-from corpusmill.recipe.bundled import demo_recipe
+from corpusmill.recipe.bundled import DEMOS, demo_recipe
 from corpusmill.recipe.cluster import Storage
 from corpusmill.recipe.cluster_kinds import with_data
 from corpusmill.recipe.dates import is_dated, on_date, parse_date
@@ -61,8 +61,8 @@ def _from_here(location: str) -> str:
 
 
 def _load(recipe: Path | None, overrides: dict[str, Any]) -> Recipe:
-    if recipe == Path("demo") and not recipe.is_file():
-        recipe = demo_recipe()
+    if recipe and str(recipe) in DEMOS and not recipe.is_file():
+        recipe = demo_recipe(str(recipe))
     return load_recipe(recipe or {}, overrides)
 
 
@@ -76,7 +76,7 @@ def _check_paths(recipe: Recipe) -> None:
 
 def _check_stages(recipe: Recipe) -> str | None:
     """Returns why they could not be checked, if their code may be installed on the cluster alone."""
-    if not recipe.stages:
+    if not any(own.stages for own in recipe.by_source().values()):
         return None
     from corpusmill.extensions.user_code import NotInstalledError
     from corpusmill.extensions.user_stages import check_stages
@@ -110,7 +110,9 @@ def init(
 @app.command(context_settings={"allow_extra_args": True})
 def run(
     context: typer.Context,
-    recipe: Annotated[Path | None, typer.Argument(help="A YAML recipe, or 'demo' for the bundled sample.")] = None,
+    recipe: Annotated[
+        Path | None, typer.Argument(help="A YAML recipe, or 'demo' or 'mix_demo' for a bundled one.")
+    ] = None,
     input: Annotated[
         list[str] | None, typer.Option(help="A file, folder or quoted glob, in place of the recipe's. Repeatable.")
     ] = None,
@@ -175,6 +177,25 @@ def clean(
 
 
 @app.command()
+def forget(
+    output: Annotated[str, typer.Argument(help="The folder that runs publish in.")],
+    ids: Annotated[Path | None, typer.Option(help="A file with a document's id on each line.")] = None,
+    urls: Annotated[Path | None, typer.Option(help="A file with a document's URL on each line.")] = None,
+    purge: Annotated[
+        bool, typer.Option("--purge", help="Also delete the older sets and work files that hold them.")
+    ] = False,
+    force: Annotated[bool, typer.Option("--force", help="Purge even if a run may still be active.")] = False,
+) -> None:
+    """Publish a data set without some documents, and keep them and their copies out of every later run."""
+    from corpusmill.cli.forget import forget_listed
+
+    try:
+        forget_listed(out, load_recipe({"input": output, "output": output}).output, ids, urls, purge=purge, force=force)
+    except OSError as error:
+        raise StorageError(str(error)) from None
+
+
+@app.command()
 def explain(
     output: Annotated[str, typer.Argument(help="The folder that runs publish in, or one data set in it.")],
     id: Annotated[str, typer.Argument(help="A document's id, or any record's FILE:POSITION.")],
@@ -208,7 +229,8 @@ def validate(recipe: Annotated[Path, typer.Argument(help="A YAML recipe.")]) -> 
     loaded = _load(recipe, {})
     unchecked = _check_stages(loaded)
     out.print(f"{recipe} is valid.")
-    out.print(f"  input    {', '.join(loaded.input)}")
+    for name, own in loaded.by_source().items():
+        out.print(f"  input    {name and name + ': '}{', '.join(own.input)}")
     out.print(f"  output   {loaded.output}")
     out.print(f"  stages   {', '.join(stage.name for stage in stages_of(loaded))}")
     out.print(f"  cluster  {loaded.cluster.kind}")
@@ -226,7 +248,7 @@ def schema() -> None:
 def manifests(recipe: Annotated[Path, typer.Argument(help="A YAML recipe with a kuberay cluster.")]) -> None:
     """Print a recipe's Kubernetes objects as YAML. This needs no cluster."""
     loaded = _load(recipe, {})
-    settings = with_data(loaded.cluster, on_date(loaded, None)[0].input)
+    settings = with_data(loaded.cluster, on_date(loaded, None)[0].inputs)
     if settings.kind == "pool":
         raise UserError(f"{recipe} is for a pool, so its objects depend on the cluster that a run is placed on.")
     if not isinstance(settings, KubeRaySettings):

@@ -12,7 +12,7 @@ from pkgutil import walk_packages
 
 from corpusmill import stages
 from corpusmill.errors import CorpusmillError, UserError
-from corpusmill.runtime import manifests, needs, row_cache
+from corpusmill.runtime import manifests, needs, row_cache, selection
 from corpusmill.runtime.pieces import Step, key_of
 from corpusmill.store import leases, models
 from corpusmill.store.files import stat
@@ -64,6 +64,11 @@ def _published(files: Iterable[str]) -> set[str]:
     return {name.removesuffix("/report.json") for name in files if re.fullmatch(r"[^/]+/[^/]+/report\.json", name)}
 
 
+def published_in(output: Folder) -> set[str]:
+    """The names of all its finished data sets, current or not."""
+    return _published(output.sizes("datasets"))
+
+
 def _work_folders(output: Folder, published: Iterable[str]) -> set[str]:
     reports = concurrently(lambda dataset: output.read_json(f"{dataset}/report.json", "recipe"), published)
     return {report["recipe"]["work"] for report in reports if report and report["recipe"]["work"]}
@@ -71,7 +76,9 @@ def _work_folders(output: Folder, published: Iterable[str]) -> set[str]:
 
 def step_names() -> set[str]:
     modules = (import_module(found.name) for found in walk_packages(stages.__path__, f"{stages.__name__}."))
-    return {value.name for module in modules for value in vars(module).values() if isinstance(value, Step)}
+    return {
+        value.name for module in (*modules, selection) for value in vars(module).values() if isinstance(value, Step)
+    }
 
 
 def _work_file() -> re.Pattern[str]:
@@ -114,7 +121,7 @@ def clean(location: str, work: str | None, *, everything: bool, dry_run: bool, f
     output, usual = Folder(location), f"{location}/work"
     if not (output.names("events") or stat(f"{location}/latest.json")):
         raise UserError(f"{location} is not the output of a run: it holds neither latest.json nor events")
-    named = {work} if work else _work_folders(output, _published(output.sizes("datasets")))
+    named = {work} if work else _work_folders(output, published_in(output))
     works = [Folder(folder) for folder in sorted({usual, *named})]
     with _alone([output, *works], force):
         files = output.sizes("datasets")

@@ -89,7 +89,7 @@ def run_direct(recipe: Recipe, on_line: Callable[[str], None], date: datetime | 
 
 
 def _run_on_ray(recipe: Recipe, request: Request, on_line: Callable[[str], None]) -> dict[str, Any]:
-    settings = with_data(recipe.cluster, on_date(recipe, request.date)[0].input)
+    settings = with_data(recipe.cluster, on_date(recipe, request.date)[0].inputs)
     cluster = cluster_for(settings, request.run, owner_pid=os.getpid())
     try:
         return _run_on(cluster, request, on_line, _TRIES)

@@ -64,9 +64,14 @@ class Request:
 
     def _with_one_input(self) -> "Request":
         """The first with a date, if there is one, since that makes the recipe a dated one."""
-        given = self.recipe["input"]
-        inputs = [given] if isinstance(given, str) else given
-        return replace(self, recipe={**self.recipe, "input": [next(filter(has_date, inputs), inputs[0])]})
+
+        def shortened(section: dict[str, Any]) -> dict[str, Any]:
+            if "sources" in section:
+                return section | {"sources": {name: shortened(own) for name, own in section["sources"].items()}}
+            inputs = [section["input"]] if isinstance(section["input"], str) else section["input"]
+            return section | {"input": [next(filter(has_date, inputs), inputs[0])]}
+
+        return replace(self, recipe=shortened(self.recipe))
 
     def ending(self) -> "Request":
         """With no stage: it only releases the run's leases."""

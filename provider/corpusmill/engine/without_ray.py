@@ -25,9 +25,8 @@ _SECONDS_TO_RELEASE_LEASES = 60
 
 
 def may_do_without_ray(recipe: Recipe) -> bool:
-    wants_gpus = any(one.gpus for one in recipe.containers.values()) or any(
-        one.gpus for one in recipe.classifiers.values()
-    )
+    classifiers = [one for own in recipe.by_source().values() for one in own.classifiers.values()]
+    wants_gpus = any(one.gpus for one in recipe.containers.values()) or any(one.gpus for one in classifiers)
     return isinstance(recipe.cluster, LocalSettings) and not recipe.cluster.always_ray and not wants_gpus
 
 

@@ -7,7 +7,9 @@ import pyarrow.compute as pc
 
 from corpusmill.formats.mixed import as_published
 from corpusmill.formats.records import FIELD
+from corpusmill.recipe.added_signals import MESSAGES
 from corpusmill.recipe.signals import SECTION_OF_SIGNAL, is_count
+from corpusmill.text.turns import TURNS, Parts
 
 IDENTITY = ("id", "text", "language", "source_file", "source_position")
 EDITS = "edits"
@@ -34,14 +36,21 @@ def input_fields(table: pa.Table, added: Collection[str] = ()) -> dict[str, pa.C
 def stored_names(names: Sequence[str]) -> list[str]:
     """The columns of a shard that may hold these."""
     fields = (FIELD + field for name in names if name not in IDENTITY for field in (name, name.removeprefix("input_")))
-    return list(dict.fromkeys(["text", *names, *fields]))
+    return list(dict.fromkeys(["text", *names, *fields, *([TURNS] if MESSAGES in names else [])]))
+
+
+def messages_of(shard: pa.Table) -> dict[str, pa.Array]:
+    """The column, if the run has any chats."""
+    return {MESSAGES: Parts.of(shard["text"], shard[TURNS]).messages()} if TURNS in shard.column_names else {}
 
 
 def as_documents(shard: pa.Table, language: str | None) -> pa.Table:
     """What a stage or a container is given."""
     if language is not None:
         shard = shard.append_column("language", pa.repeat(language, len(shard)))
-    return pa.table({name: shard[name] for name in IDENTITY if name in shard.column_names} | input_fields(shard))
+    messages = messages_of(shard)
+    ours = {name: shard[name] for name in IDENTITY if name in shard.column_names} | messages
+    return pa.table(ours | input_fields(shard, messages))
 
 
 def signal_type(name: str) -> pa.DataType:

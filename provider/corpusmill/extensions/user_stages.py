@@ -92,4 +92,5 @@ def check_pinned_stages(job: Job, stored: list[dict[str, Any]]) -> None:
 
 def check_stages(recipe: Recipe) -> None:
     """Before a run, without fetching anything."""
-    _check_columns(recipe, [_pinned(entry, None) for entry in recipe.stages])
+    for own in recipe.by_source().values():
+        _check_columns(own, [_pinned(entry, None) for entry in own.stages])

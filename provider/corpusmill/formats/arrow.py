@@ -105,7 +105,7 @@ def _read(file: BinaryIO, name: str, layout: Layout, extent: Extent) -> Iterator
                 _validate(batch, layout)
                 for records in records_of(batch, layout, position):
                     yield records
-                    position += records.read
+                    position += records.read + len(records.dropped)
                 sound = window.tell()
             damage = _damage_at_the_end(reader, window) if extent.stop is None else None
     except CORRUPT:

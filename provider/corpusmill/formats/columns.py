@@ -12,12 +12,14 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from corpusmill.errors import UserError
+from corpusmill.formats.chats import UnfitChatError, fields_of_chat, read_chat
 from corpusmill.formats.exact_casts import fits
 from corpusmill.formats.fields import convert
 from corpusmill.formats.leaves import leaves, nullable
 from corpusmill.formats.mixed import mixed_from_arrow
 from corpusmill.formats.nested import lift_from_batch
-from corpusmill.formats.records import BATCH_BYTES, FIELD, MAX_TEXT_BYTES, Layout, Records, find_layout
+from corpusmill.formats.records import BATCH_BYTES, FIELD, MAX_TEXT_BYTES, Layout, NoDocument, Records, find_layout
+from corpusmill.text.turns import TURNS, TURNS_TYPE
 
 CORRUPT = (pa.ArrowInvalid, pa.ArrowKeyError, pa.ArrowNotImplementedError, OSError, UnicodeDecodeError)
 """What Arrow raises for bad data."""
@@ -44,7 +46,7 @@ def layout_of(name: str, schema: pa.Schema, text: str | None, id: str | None) ->
         raise UserError(f"{name} has more than one column named {repeated[0]!r}")
     layout = find_layout(name, schema.names, text, id)
     kind = schema.field(layout.text).type
-    if _plain(kind) not in (*_BYTES_TYPES, pa.null()):
+    if _plain(kind) not in (*_BYTES_TYPES, pa.null()) and not layout.chat:
         raise UserError(f"The column {layout.text!r} of {name} holds {kind}, not text")
     return layout
 
@@ -105,8 +107,23 @@ def _invalid_utf8(raw: pa.ChunkedArray) -> list[int]:
     return []
 
 
+def _with_chats_read(table: pa.Table, column: str) -> tuple[pa.Table, pa.Array, dict[int, str]]:
+    """The table with each chat's text in place of its fields, the turns, and the reason for each row to drop."""
+    fields, chats, unfit = fields_of_chat(column, table.column_names), [], {}
+    for row, record in enumerate(table.select(fields).to_pylist()):
+        try:
+            chats.append((None, None) if record[column] is None else read_chat(record, column))
+        except UnfitChatError as error:
+            chats.append(("", []))
+            unfit[row] = error.args[0]
+    texts, turns = zip(*chats, strict=True)
+    table = table.drop_columns(fields).append_column(column, pa.array(texts, pa.large_string()))
+    return table, pa.array(turns, TURNS_TYPE), unfit
+
+
 def _records(batch: pa.RecordBatch, layout: Layout, position: int) -> Records:
     table = pa.table([_plain_column(column) for column in batch.columns], batch.schema.names)
+    table, turns, unfit = _with_chats_read(table, layout.text) if layout.chat else (table, None, {})
     raw = table[layout.text].cast(pa.large_binary())
     sizes = pc.binary_length(raw).fill_null(-1).to_numpy()
     faults = {
@@ -119,14 +136,17 @@ def _records(batch: pa.RecordBatch, layout: Layout, position: int) -> Records:
             "id": convert(table[layout.id], pa.string()) if layout.id else pa.nulls(len(table), pa.string()),
             "text": raw,
             "position": np.arange(position, position + len(table)),
+            **({TURNS: turns} if layout.chat else {}),
             **{FIELD + name: table[name] for name in table.column_names if name not in (layout.text, layout.id)},
         }
     )
-    if faults:
-        found = found.take(np.delete(np.arange(len(table)), list(faults)))
+    dropped = [(position + row, NoDocument(found["id"][row].as_py(), reason)) for row, reason in unfit.items()]
+    if faults or unfit:
+        found = found.take(np.delete(np.arange(len(table)), [*faults, *unfit]))
     found = found.set_column(1, "text", found["text"].cast(pa.large_string()))
     errors, weights = [(position + row, reason) for row, reason in sorted(faults.items())], np.maximum(sizes, 1)
-    return Records(len(table), found, errors, size=int(weights.sum()), lost_bytes=int(weights[list(faults)].sum()))
+    lost = int(weights[list(faults)].sum())
+    return Records(len(table) - len(dropped), found, errors, dropped, size=int(weights.sum()), lost_bytes=lost)
 
 
 def records_of(batch: pa.RecordBatch, layout: Layout, position: int) -> Iterator[Records]:

@@ -20,7 +20,7 @@ _CONTAINERS = {
     rb"BZh[1-9]1AY&SY": "is compressed with bzip2. Unpack it.",
     rb"\xfd7zXZ\x00": "is compressed with xz. Unpack it.",
     rb"(?s).{257}ustar(\x0000|  \x00)": "is a tar archive. Unpack it.",
-    rb"%PDF-\d": "is a PDF file. Extract its text first.",
+    rb"%PDF-\d": "is a PDF file. Give it a name that ends in .pdf.",
 }
 _TEXT = rb"(\xef\xbb\xbf)?[^\x00-\x08\x0e-\x1f]{16,}\Z"
 

@@ -1,4 +1,4 @@
-"""Plain text and HTML files. Each is one document, at position 1."""
+"""Plain text, Markdown and HTML files. Each is one document, at position 1."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -45,11 +45,11 @@ def _page(content: bytes, layout: Layout) -> Record | str:
     return html.main_text(text, layout)
 
 
-def _survey(file: BinaryIO, name: str, size: int, text: str | None, id: str | None) -> Survey:
+def survey_whole(file: BinaryIO, name: str, size: int, text: str | None, id: str | None) -> Survey:
     return Survey(Layout("text", None), unpacked_size(name, size))
 
 
-def _divide(file: BinaryIO, name: str, size: int, layout: Layout, parts: int) -> list[Extent]:
+def undivided(file: BinaryIO, name: str, size: int, layout: Layout, parts: int) -> list[Extent]:
     return [Extent()]
 
 
@@ -65,5 +65,5 @@ def _read(
     return batched(name, [(1, record, max(file.tell(), 1))], layout)
 
 
-TEXT_READER = Reader(_survey, _divide, partial(_read, _text))
-HTML_READER = Reader(_survey, _divide, partial(_read, _page))
+TEXT_READER = Reader(survey_whole, undivided, partial(_read, _text))
+HTML_READER = Reader(survey_whole, undivided, partial(_read, _page))

@@ -26,6 +26,7 @@ from corpusmill.formats.records import (
     Survey,
     ends_in_zeros,
     find_layout,
+    holds_chats,
     text_column,
 )
 from corpusmill.formats.rows import Record, Row, batched
@@ -126,7 +127,7 @@ def _form(file: BinaryIO, name: str) -> Form:
 def _is_a_whole_table(record: Record, text: str | None) -> bool:
     """As pandas writes it: by column, which is its default, by index, or as a list of rows under some key."""
     if column := text_column(list(record), text):
-        return isinstance(record[column], dict | list)
+        return isinstance(record[column], dict if holds_chats(column, record, text) else dict | list)
     has_rows = any(isinstance(held, list) and held and isinstance(held[0], dict | list) for held in record.values())
     return has_rows or (bool(record) and all(isinstance(held, dict) for held in record.values()))
 

@@ -94,7 +94,7 @@ def _read(file: BinaryIO, name: str, layout: Layout, extent: Extent) -> Iterator
             for batch in _batches(_exact(parquet, coarse, index, name), index):
                 for records in records_of(batch, layout, position):
                     yield records
-                    position += records.read
+                    position += records.read + len(records.dropped)
         if position < end:
             errors = [(lost, "corrupt_row_group") for lost in range(position, end)]
             yield Records(len(errors), errors=errors)

@@ -2,20 +2,25 @@
 
 import re
 
-from corpusmill.formats import arrow, delimited, documents, jsonl, parquet, warc
+from corpusmill.formats import arrow, delimited, documents, jsonl, parquet, pdf, warc, word
 from corpusmill.formats.records import Reader
 from corpusmill.formats.streams import PACKED
 
-SUPPORTED = ".parquet or .arrow, or .jsonl, .json, .csv, .tsv, .txt, .html, .warc or .wet (plain, .gz or .zst)"
+SUPPORTED = (
+    ".parquet, .arrow, .pdf or .docx, or .jsonl, .json, .csv, .tsv, .txt, .md, .html, .warc or .wet "
+    "(plain, .gz or .zst)"
+)
 
 _READERS = {
     r"\.(parquet|pq)$": parquet.READER,
     r"\.(arrow|arrows|feather|ipc)$": arrow.READER,
     rf"\.(jsonl|ndjson|json)({PACKED})?$": jsonl.READER,
     rf"\.(csv|tsv)({PACKED})?$": delimited.READER,
-    rf"\.(txt|text)({PACKED})?$": documents.TEXT_READER,
+    rf"\.(txt|text|md|markdown)({PACKED})?$": documents.TEXT_READER,
     rf"\.(html|htm|xhtml)({PACKED})?$": documents.HTML_READER,
     rf"\.(warc|wet)({PACKED})?$": warc.READER,
+    r"\.pdf$": pdf.READER,
+    r"\.docx$": word.READER,
 }
 
 ALWAYS_DATA = (parquet.READER, jsonl.READER)
@@ -24,7 +29,7 @@ TABLES = (*ALWAYS_DATA, arrow.READER, delimited.READER)
 IN_ROWS = (jsonl.READER, delimited.READER)
 """Those whose records take just the bytes that the unpacked file has for them."""
 WITH_PAGES = (documents.HTML_READER, warc.READER)
-DOCUMENTS = (documents.TEXT_READER, documents.HTML_READER)
+DOCUMENTS = (documents.TEXT_READER, documents.HTML_READER, pdf.READER, word.READER)
 
 
 def reader_for(name: str) -> Reader | None:
@@ -33,4 +38,4 @@ def reader_for(name: str) -> Reader | None:
 
 def suffix_of(name: str) -> str:
     """Without that of its compression."""
-    return re.sub(rf"{PACKED}$", "", name.lower()).rpartition(".")[2]
+    return re.sub(rf"{PACKED}$", "", name.lower().rpartition("/")[2]).rpartition(".")[2]

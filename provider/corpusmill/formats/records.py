@@ -1,7 +1,7 @@
 """What every reader yields, and the rules that all readers share."""
 
 import io
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any, BinaryIO, Literal
@@ -18,6 +18,7 @@ FIELD = "field."
 COLUMNS_ARE = " Its columns are: "
 _ZEROS = bytes(128)
 _TEXT_NAMES = ("text", "contents", "content", "raw_content", "body", "document")
+_CHAT_NAMES = ("messages", "conversations", "conversation")
 _ID_NAMES = ("id", "doc_id", "document_id", "_id", "uuid")
 
 Form = Literal["lines", "cr", "array", "objects"]
@@ -32,6 +33,11 @@ class Layout:
     extractor: str = "corpusmill"
     markdown: bool = False
     """These two are the recipe's, and are set only for the files that can hold web pages."""
+    chat: bool = False
+    """Whether `text` names a field that holds a chat, or Alpaca's instruction."""
+    tree_path: str = ""
+    programming_language: str = ""
+    """These two are set for a code file."""
 
 
 @dataclass(frozen=True)
@@ -80,6 +86,8 @@ class Reader:
     divide: Callable[[BinaryIO, str, int, Layout, int], list[Extent]]
     """Takes the file, its name, size and layout, and the number of parts wanted."""
     parse: Callable[[BinaryIO, str, Layout, Extent], Iterator[Records]]
+    may_end_in_zeros: bool = False
+    """For a reader that tells by itself whether its one document is whole."""
 
     def read(self, file: BinaryIO, name: str, layout: Layout, extent: Extent) -> Iterator[Records]:
         """A download that stopped can leave a full-size file that ends in zeros, which gzip takes for padding."""
@@ -89,7 +97,9 @@ class Reader:
             of_documents = records.table["position"][-1:].to_pylist() if records.table else []
             last = max([last, *of_documents, *(at for at, _ in (*records.errors[-1:], *records.dropped[-1:]))])
             is_corrupt = any(reason == "corrupt_file" for _, reason in records.errors[-1:])
-        if extent.stop in (None, file.seek(0, io.SEEK_END)) and not is_corrupt and ends_in_zeros(file):
+        if self.may_end_in_zeros or is_corrupt:
+            return
+        if extent.stop in (None, file.seek(0, io.SEEK_END)) and ends_in_zeros(file):
             yield Records(1, errors=[(last + 1, "corrupt_file")])
 
 
@@ -122,8 +132,25 @@ def _column(present: list[str], named: str | None, usual: tuple[str, ...]) -> st
     return next((name if name in present else by_lower_case[name] for name in usual if name in by_lower_case), None)
 
 
+class ChatField(str):
+    """In place of a text column's name: the field that holds the chats, or if it is empty, any of the usual ones."""
+
+
+def chat_column(columns: Collection[str]) -> str | None:
+    is_alpaca = "instruction" in columns and ("output" in columns or "response" in columns)
+    return next((name for name in _CHAT_NAMES if name in columns), "instruction" if is_alpaca else None)
+
+
 def text_column(columns: list[str], named: str | None) -> str | None:
-    return _column(columns, named, _TEXT_NAMES)
+    """Chats come first if they are asked for, and otherwise count only where there is no text."""
+    text = _column(columns, named, _TEXT_NAMES)
+    if named:
+        return text
+    return (chat_column(columns) or text) if isinstance(named, ChatField) else (text or chat_column(columns))
+
+
+def holds_chats(column: str | None, columns: Collection[str], named: str | None) -> bool:
+    return isinstance(named, ChatField) if named else column is not None and column == chat_column(columns)
 
 
 def id_column(columns: list[str]) -> str | None:
@@ -133,8 +160,7 @@ def id_column(columns: list[str]) -> str | None:
 def find_layout(name: str, columns: Iterable[str], text: str | None, id: str | None) -> Layout:
     present = list(columns)
 
-    def find(role: str, named: str | None, usual: tuple[str, ...]) -> str | None:
-        found = _column(present, named, usual)
+    def check(role: str, named: str | None, found: str | None) -> str | None:
         if found is None and (named or role == "text"):
             listed = ", ".join(column[:40] for column in present[:40])
             raise NoSuchColumnError(
@@ -144,7 +170,8 @@ def find_layout(name: str, columns: Iterable[str], text: str | None, id: str | N
             )
         return found
 
-    return Layout(str(find("text", text, _TEXT_NAMES)), find("id", id, _ID_NAMES))
+    column = str(check("text", text, text_column(present, text)))
+    return Layout(column, check("id", id, _column(present, id, _ID_NAMES)), chat=holds_chats(column, present, text))
 
 
 class Source(io.RawIOBase):

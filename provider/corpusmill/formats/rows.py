@@ -7,8 +7,20 @@ from typing import Any
 import pyarrow as pa
 
 from corpusmill.errors import UserError
+from corpusmill.formats.chats import UnfitChatError, fields_of_chat, read_chat
 from corpusmill.formats.fields import as_text, column_of
-from corpusmill.formats.records import BATCH_BYTES, FIELD, MAX_TEXT_BYTES, Layout, NoDocument, Records, id_column
+from corpusmill.formats.records import (
+    BATCH_BYTES,
+    FIELD,
+    MAX_TEXT_BYTES,
+    Layout,
+    NoDocument,
+    Records,
+    chat_column,
+    id_column,
+    text_column,
+)
+from corpusmill.text.turns import TURNS, TURNS_TYPE
 
 Record = dict[str, Any]
 Row = tuple[int, Record | NoDocument | str, int]
@@ -41,6 +53,7 @@ def _ids(rows: Iterable[Record], layout: Layout) -> Iterator[Any]:
 def _table(file: str, records: dict[int, Record], layout: Layout, max_fields: int | None) -> pa.Table:
     rows = records.values()
     ids = as_text(list(_ids(rows, layout)))
+    turns = {TURNS: pa.array([record.pop(TURNS, None) for record in rows], TURNS_TYPE)} if layout.chat else {}
     names = dict.fromkeys(name for record in rows for name in record if name not in (layout.text, layout.id))
     if max_fields and len(names) > max_fields:
         raise UserError(
@@ -51,9 +64,27 @@ def _table(file: str, records: dict[int, Record], layout: Layout, max_fields: in
             "id": ids,
             "text": pa.array([record[layout.text] for record in rows], pa.large_string()),
             "position": pa.array(list(records), pa.int64()),
+            **turns,
             **{FIELD + name: column_of([record.get(name) for record in rows]) for name in names},
         }
     )
+
+
+def _as_chat(record: Record, layout: Layout) -> Record | NoDocument:
+    """Files that were joined may mix the forms of chats, and hold plain texts too."""
+    given = [name for name, value in record.items() if value is not None or name in ("output", "response")]
+    column = layout.text if layout.text in given else chat_column(given)
+    if column is None:
+        plain = text_column(given, None)
+        record[layout.text] = record.pop(plain) if plain else None
+        return record
+    try:
+        text, turns = read_chat(record, column)
+    except UnfitChatError as error:
+        return NoDocument(as_text(_ids([record], layout))[0].as_py(), error.args[0])
+    for name in fields_of_chat(column, record):
+        del record[name]
+    return record | {layout.text: text, TURNS: turns}
 
 
 def batched(file: str, rows: Iterable[Row], layout: Layout, max_fields: int | None = None) -> Iterator[Records]:
@@ -61,6 +92,8 @@ def batched(file: str, rows: Iterable[Row], layout: Layout, max_fields: int | No
     while True:
         batch, records, size = Records(0), {}, 0
         for position, record, length in rows:
+            if layout.chat and isinstance(record, dict):
+                record = _as_chat(record, layout)
             if isinstance(record, NoDocument):
                 batch.dropped.append((position, record))
             elif isinstance(record, dict) and not _text_fault(record.get(layout.text)):

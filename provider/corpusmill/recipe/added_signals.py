@@ -7,12 +7,14 @@ from typing import Any, Protocol
 
 from corpusmill.recipe.extensions import Classifier, Container
 from corpusmill.recipe.section import unknown
-from corpusmill.recipe.signals import PII_ON_REQUEST, SECTION_OF_SIGNAL, pii_signal
-from corpusmill.recipe.stage_settings import Boilerplate, Decontaminate, Dedup, Pii
+from corpusmill.recipe.signals import PII_ON_REQUEST, SECTION_OF_SIGNAL, SIGNALS_OF_RULE_SET, pii_signal
+from corpusmill.recipe.stage_settings import Boilerplate, Decontaminate, Dedup, Pii, Quality
 
 BOILERPLATE_LINES = "boilerplate_line_count"
 CONTAMINATION = "contamination_count"
 CONTAMINATION_LABELS = ("contaminated_by", "contaminated_item")
+SOURCE_NAME = "source_name"
+MESSAGES = "messages"
 _SECTIONS = {**SECTION_OF_SIGNAL, BOILERPLATE_LINES: "boilerplate", CONTAMINATION: "decontaminate"}
 _RESERVED = (
     *("id", "text", "language", "source_file", "source_position", "input", "document", "edits", "twin"),
@@ -37,6 +39,8 @@ class Sections(Protocol):
     def filter(self) -> Mapping[str, Any] | None: ...
     @property
     def pii(self) -> Pii | None: ...
+    @property
+    def quality(self) -> Quality | None: ...
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,8 @@ def requested_pii_signals(recipe: Sections) -> list[str]:
 def added_by_recipe(recipe: Sections) -> list[Added]:
     """All but the Python stages' columns."""
     added = columns_of("boilerplate", [BOILERPLATE_LINES]) if recipe.boilerplate else []
+    for rules in dict.fromkeys(recipe.quality.rules if recipe.quality else ()):
+        added += columns_of("quality", SIGNALS_OF_RULE_SET.get(rules, ()))
     added += columns_of("pii", requested_pii_signals(recipe))
     added += columns_of("decontaminate", [CONTAMINATION], CONTAMINATION_LABELS) if recipe.decontaminate else []
     for name, container in recipe.containers.items():
@@ -85,5 +91,8 @@ def check_signals(recipe: Sections, of_stages: Sequence[Added] | None) -> None:
         for kind in PII_ON_REQUEST if of_stages is not None else ():
             if signal == pii_signal(kind):
                 raise ValueError(f"filter: {signal} needs {kind} in pii.entities")
+        for name, signals in SIGNALS_OF_RULE_SET.items() if of_stages is not None else ():
+            if signal in signals:
+                raise ValueError(f"filter: {signal} needs {name} in quality.rules")
         if signal not in _SECTIONS and of_stages is not None:
             raise ValueError("filter: " + unknown("signal", signal, [*numbers, *SECTION_OF_SIGNAL]))

@@ -41,9 +41,21 @@ class Range(Section):
 
 
 class Bound(Range):
+    top: Annotated[float, Field(gt=0, le=1)] | None = Field(
+        default=None, description="Keep only this [share](recipes.md#top-and-bottom), with the highest values."
+    )
+    bottom: Annotated[float, Field(gt=0, le=1)] | None = Field(
+        default=None, description="Keep only this share, with the lowest values."
+    )
     languages: dict[LanguageCode, Range] = Field(
         default={}, description="Different bounds for some languages, by language code."
     )
+
+    @model_validator(mode="after")
+    def _has_one_end(self) -> Self:
+        if self.top and self.bottom:
+            raise ValueError("give top or bottom, and not both")
+        return self
 
     def limit(self, side: Side, language: str) -> float | Literal[False] | None:
         """The limit for one language: None where the recipe is silent, False where it lifts the bound."""

@@ -9,5 +9,8 @@ def dags_folder() -> Path:
     return package / "_dags" if (package / "_dags").is_dir() else package.parent.parent / "dags"
 
 
-def demo_recipe() -> Path:
-    return dags_folder() / "recipes" / "demo.yaml"
+DEMOS = ("demo", "mix_demo")
+
+
+def demo_recipe(name: str = "demo") -> Path:
+    return dags_folder() / "recipes" / f"{name}.yaml"

@@ -18,7 +18,7 @@ class RunDate:
 
 
 def _paths(recipe: Recipe) -> list[str]:
-    return [*recipe.input, recipe.output, recipe.work_location, *(recipe.dedup.against if recipe.dedup else ())]
+    return [*recipe.inputs, recipe.output, recipe.work_location, *(recipe.dedup.against if recipe.dedup else ())]
 
 
 def is_dated(recipe: Recipe) -> bool:
@@ -46,12 +46,16 @@ def on_date(recipe: Recipe, moment: str | None) -> tuple[Recipe, RunDate | None]
     date = pendulum.instance(parse_date(recipe, moment)).in_timezone(recipe.timezone)
     filled: dict[str, object] = {
         "input": tuple(fill_in(path, date) for path in recipe.input),
+        "sources": {
+            name: source.model_copy(update={"input": tuple(fill_in(path, date) for path in source.input)})
+            for name, source in recipe.sources.items()
+        },
         "output": fill_in(recipe.output, date),
         "work": recipe.work and fill_in(recipe.work, date),
     }
     if recipe.dedup:
         against = tuple(fill_in(path, date) for path in recipe.dedup.against)
         filled["dedup"] = recipe.dedup.model_copy(update={"against": against})
-    start = date.start_of(finest_unit(recipe.input if recipe.incremental else _paths(recipe)) or "second")
+    start = date.start_of(finest_unit(recipe.inputs if recipe.incremental else _paths(recipe)) or "second")
     name = start.to_date_string() if start == start.start_of("day") else start.format("YYYY-MM-DD[T]HHmmssZZ")
-    return recipe.model_copy(update=filled), RunDate(name, start.isoformat(), recipe.input)
+    return recipe.model_copy(update=filled), RunDate(name, start.isoformat(), recipe.inputs)

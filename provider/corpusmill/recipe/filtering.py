@@ -1,6 +1,7 @@
 """Which rules `filter` applies to a language, in order. The first that a document breaks is its reason."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Literal
 
 from corpusmill.recipe.added_signals import CONTAMINATION
 from corpusmill.recipe.fineweb2 import fineweb2_rules, limits_for
@@ -50,3 +51,24 @@ def rules_for(recipe: Recipe, language: str) -> list[Rule]:
             else:
                 rules.append(Rule(f"{signal}_{wording}", signal, side, limit))
     return rules
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """Keeps a share of the documents that the rules keep."""
+
+    signal: str
+    end: Literal["top", "bottom"]
+    share: float
+
+    @property
+    def reason(self) -> str:
+        return f"{self.signal}_not_in_{self.end}"
+
+
+def rankings_of(recipe: Recipe) -> list[Ranking]:
+    return [
+        Ranking(signal, "top" if bound.top else "bottom", share)
+        for signal, bound in (recipe.filter or {}).items()
+        if (share := bound.top or bound.bottom)
+    ]

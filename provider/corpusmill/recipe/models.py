@@ -6,17 +6,17 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from corpusmill.recipe.added_signals import check_signals
-from corpusmill.recipe.bounds import Bound
 from corpusmill.recipe.cluster import LocalSettings, Seconds
 from corpusmill.recipe.cluster_kinds import AnyCluster
 from corpusmill.recipe.date_fields import has_date
-from corpusmill.recipe.extensions import Classifier, Container, Entries, Named, StageOrName
+from corpusmill.recipe.extensions import Container, Named
 from corpusmill.recipe.kuberay import RaySettings
 from corpusmill.recipe.locations import Located
-from corpusmill.recipe.presets import PRESETS, merge
+from corpusmill.recipe.mix import Mix
+from corpusmill.recipe.presets import with_preset, written
 from corpusmill.recipe.schedule import AnySchedule, Schedule
-from corpusmill.recipe.section import Section, Several, Switched, unknown
-from corpusmill.recipe.spellings import among
+from corpusmill.recipe.section import Switched
+from corpusmill.recipe.sources import SOURCE_KEYS, DocumentSections, Inputs, Source, SourceName, handed_down
 from corpusmill.recipe.stage_settings import (
     CLD2,
     NAMED_FASTTEXT_MODELS,
@@ -33,7 +33,6 @@ from corpusmill.recipe.stage_settings import (
     Pii,
     Quality,
     ReportSettings,
-    Share,
     Tokenize,
     Toxicity,
 )
@@ -60,75 +59,44 @@ __all__ = [
 ]
 
 
-class Recipe(Section):
-    input: Annotated[Several[Located], Field(min_length=1)] = Field(
-        description="[Files](input.md), folders or globs. Of two duplicates, the one from the earlier input survives."
+class Recipe(DocumentSections):
+    input: Inputs = Field(
+        default=(),
+        description="[Files](input.md), folders or globs. Of two duplicates, the one from the earlier input survives. "
+        "Required, unless the recipe has `sources`.",
+    )
+    sources: Annotated[dict[SourceName, Source], Field(max_length=100)] = Field(
+        default={},
+        description="[Inputs with rules of their own](sources.md), by name. Of two duplicates, the one from the "
+        "earlier source survives.",
     )
     output: Located = Field(description="The folder to [publish in](output.md).")
     output_format: Literal["parquet", "jsonl", "jsonl.gz", "jsonl.zst"] = Field(
         default="parquet", description="The file format of the published documents."
     )
-    preset: Annotated[str, among(*PRESETS)] = Field(
-        default="default", description="[Defaults](recipes.md#presets) for the sections."
-    )
     work: Located | None = Field(
         default=None,
         description="The folder for intermediate files, which hold unredacted text. By default `OUTPUT/work`.",
     )
-    columns: Columns = Field(default=Columns(), description="Which of the input's fields are the text and the id.")
-    html: Html = Field(default=Html(), description="How [web pages](web-pages.md) in HTML and WARC files become text.")
     limit: Annotated[int, Field(ge=1, strict=True)] | None = Field(
         default=None,
         description="Read only this many documents, as a trial. `max_error_rate` does not apply to a trial. "
         "It publishes like any run, so give it an output of its own, and an input without a date field.",
     )
-    max_error_rate: Share = Field(
-        default=0.01,
-        description="The run fails if a larger share of the records or the bytes is [unreadable](input.md#errors).",
-    )
     storage_timeout: Seconds = Field(
         default=600, description="How long a run [waits](storage.md#outages) for an object store that does not answer."
-    )
-    block: Switched[Block] = Field(default=None, description="Drop documents [by their URL](cleaning.md).")
-    repair: bool = Field(
-        default=False, description="[Fix mojibake](cleaning.md) and remove control characters, with ftfy."
     )
     dedup: Switched[Dedup] = Field(
         default=Dedup(), description="Drop exact and near [duplicates](signals.md#duplicates)."
     )
-    language: Switched[Language] = Field(
-        default=Language(), description="Identify each document's language. With `false`, every document is `und`."
-    )
-    boilerplate: Switched[Boilerplate] = Field(
-        default=None, description="Cut the [lines that recur](cleaning.md) across many documents."
-    )
-    quality: Switched[Quality] = Field(
-        default=Quality(),
-        description="Measure [signals](signals.md#signals) of quality, and drop the documents that break a rule.",
-    )
-    pii: Switched[Pii] = Field(
-        default=Pii(),
-        description="Find [personal data](personal-data.md) in `text`. The other fields are not searched.",
-    )
-    toxicity: Switched[Toxicity] = Field(
-        default=Toxicity(), description="Score each sentence, and drop the documents that are abusive."
-    )
     decontaminate: Switched[Decontaminate] = Field(
         default=None, description="Drop documents that [quote a benchmark](decontamination.md)."
     )
-    stages: Entries[StageOrName] = Field(default=(), description="[Your own stages](stages.md) in Python, in order.")
     containers: Named[Container] = Field(
         default={}, description="[Your own stages](stages.md) in any language, by name."
     )
-    classifiers: Named[Classifier] = Field(
-        default={}, description="[Models](classifiers.md) that score what the rules keep, by name."
-    )
-    filter: Switched[dict[str, Bound]] = Field(
-        default_factory=dict,
-        description="[Bounds](recipes.md#bounds), by the name of a signal. `false` drops nothing by signal, and "
-        "still redacts.",
-    )
     tokenize: Switched[Tokenize] = Field(default=Tokenize(), description="Write token files for training.")
+    mix: Switched[Mix] = Field(default=None, description="Shuffle the tokens into one [training mix](mix.md).")
     gates: Switched[Gates] = Field(
         default=Gates(),
         description="Conditions for publishing. If one is not met, nothing is published and the run fails.",
@@ -147,6 +115,16 @@ class Recipe(Section):
         return self.work or f"{self.output}/work"
 
     @property
+    def inputs(self) -> tuple[str, ...]:
+        """Of all sources, in order."""
+        return tuple(location for source in self.sources.values() for location in source.input) or self.input
+
+    def by_source(self) -> dict[str, "Recipe"]:
+        """For each source, the recipe as it holds there. A recipe with `input` is one source, whose name is empty."""
+        own = {name: self.model_copy(update={**vars(source), "sources": {}}) for name, source in self.sources.items()}
+        return own or {"": self}
+
+    @property
     def incremental(self) -> bool:
         return bool(self.dedup and self.dedup.incremental)
 
@@ -156,23 +134,38 @@ class Recipe(Section):
 
     def shaping_settings(self) -> dict[str, Any]:
         """Those that decide what a data set holds."""
-        return self.model_dump(
-            mode="json", exclude={"cluster", "schedule", "gates", "output", "work", "storage_timeout"}
-        )
+        others = "cluster", "schedule", "gates", "output", "work", "storage_timeout"
+        return {key: value for key, value in self.to_dict().items() if key not in others}
 
     def to_dict(self) -> dict[str, Any]:
-        return self.model_dump(mode="json")
+        settings = self.model_dump(mode="json", exclude=set(SOURCE_KEYS) if self.sources else {"sources"})
+        return dict.fromkeys(["sources" if self.sources else "input", "output"]) | settings
 
     @model_validator(mode="before")
     @classmethod
     def _merge_preset(cls, given: Any) -> Any:
         if not isinstance(given, Mapping):
             return given
-        preset = str(given.get("preset") or "default")
-        if preset not in PRESETS:
-            raise ValueError(unknown("preset", preset, PRESETS))
-        # A key with nothing after it, as when its lines are commented out, keeps its default.
-        return merge(PRESETS[preset], {key: value for key, value in given.items() if value is not None})
+        given = written(given)
+        if "sources" not in given:
+            return with_preset(given)
+        if "input" in given:
+            raise ValueError("give input or sources, and not both")
+        return handed_down(given) if isinstance(given["sources"], Mapping) else given
+
+    @model_validator(mode="after")
+    def _has_input(self) -> Self:
+        if not self.inputs:
+            raise ValueError("input: is required, or else sources")
+        return self
+
+    @model_validator(mode="after")
+    def _can_mix(self) -> Self:
+        if self.mix:
+            if not self.tokenize:
+                raise ValueError("mix needs the tokenize section, which is off")
+            self.mix.check_weights(self.sources)
+        return self
 
     @model_validator(mode="after")
     def _has_no_dedup_against_itself(self) -> Self:
@@ -180,7 +173,7 @@ class Recipe(Section):
             raise ValueError("dedup.against names the recipe's own output. For its other dates, set incremental: true")
         if self.incremental and has_date(self.output):
             raise ValueError("dedup.incremental keeps all dates in one output, so the output's path cannot hold {date}")
-        if self.limit and (self.incremental or (any(map(has_date, self.input)) and not has_date(self.output))):
+        if self.limit and (self.incremental or (any(map(has_date, self.inputs)) and not has_date(self.output))):
             raise ValueError(
                 "limit is for trials, and a trial must not be published as a date's data set. "
                 "Give an input without a date field, and leave dedup.incremental off"
@@ -190,12 +183,16 @@ class Recipe(Section):
     @model_validator(mode="after")
     def _reads_its_cache(self) -> Self:
         cache = self.cluster.cache if isinstance(self.cluster, RaySettings) else None
-        if cache and cache.fluid.mount and not cache.fluid.holds_any(self.input):
+        if cache and cache.fluid.mount and not cache.fluid.holds_any(self.inputs):
             raise ValueError("no input lies in a mount of cluster.cache.fluid, so nothing would be read through it")
         return self
 
     @model_validator(mode="after")
     def _bounds_have_signals(self) -> Self:
-        # Only its code knows a Python stage's signals, and that may be installed on the cluster alone.
-        check_signals(self, None if self.stages else [])
+        for name, own in self.by_source().items():
+            try:
+                # Only its code knows a Python stage's signals, and that may be installed on the cluster alone.
+                check_signals(own, None if own.stages else [])
+            except ValueError as error:
+                raise ValueError(f"sources.{name}: {error}" if name else error) from None
         return self

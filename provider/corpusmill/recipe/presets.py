@@ -3,6 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
+from corpusmill.recipe.section import unknown
+from corpusmill.recipe.signals import PII_ENTITIES
+
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
     "fineweb": {
@@ -19,6 +22,19 @@ PRESETS: dict[str, dict[str, Any]] = {
         "pii": {"entities": ["EMAIL_ADDRESS", "IP_ADDRESS"]},
         "toxicity": False,
     },
+    "code": {
+        "code_files": True,
+        "language": False,
+        "quality": {"rules": ["code"]},
+        "pii": {"entities": ["EMAIL_ADDRESS", "IP_ADDRESS", "SECRET"]},
+        "toxicity": False,
+    },
+    "chat": {
+        "columns": {"chat": True},
+        "quality": {"rules": ["chat"]},
+        "pii": {"entities": [*PII_ENTITIES, "SECRET"]},
+        "toxicity": False,
+    },
 }
 
 
@@ -33,3 +49,16 @@ def merge(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
         elif value is not True and value is not None:
             merged[key] = value
     return merged
+
+
+def with_preset(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Raises ValueError."""
+    preset = str(given.get("preset") or "default")
+    if preset not in PRESETS:
+        raise ValueError(unknown("preset", preset, PRESETS))
+    return merge(PRESETS[preset], written(given))
+
+
+def written(given: Mapping[str, Any]) -> dict[str, Any]:
+    """A key with nothing after it, as when its lines are commented out, keeps its default."""
+    return {key: value for key, value in given.items() if value is not None}

@@ -1,7 +1,8 @@
 """The quality rule sets: bounds on signals, each with the reason that a dropped document is given.
 
 Gopher: Rae et al. 2021, appendix A. C4: Raffel et al. 2020, section 2.2. FineWeb: Penedo et al. 2024.
-The published sets keep datatrove's order and reason codes, so that its users can compare counts.
+Code: The Stack v2 (Lozhkov et al. 2024) and OpenCoder (Huang et al. 2024).
+The published sets for prose keep datatrove's order and reason codes, so that its users can compare counts.
 """
 
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from corpusmill.recipe.languages import UNDETERMINED
 from corpusmill.recipe.signals import REPEATED_GRAMS, TOP_GRAMS
 
 Side = Literal["min", "max"]
-RuleSet = Literal["junk", "gopher_repetition", "gopher", "c4", "fineweb", "fineweb2"]
+RuleSet = Literal["junk", "gopher_repetition", "gopher", "c4", "fineweb", "fineweb2", "code", "chat"]
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,7 @@ _JUNK = (
     Rule("too_few_letters", "letter_fraction", "min", 0.4),
     Rule("repeated_lines", "repeated_line_char_fraction", "max", 0.6),
     Rule("repeated_phrases", "repeated_10_gram_fraction", "max", 0.6),
+    Rule("keyword_stuffing", "keyword_fraction", "max", 0.38),
 )
 
 _GOPHER_REPETITION = (
@@ -84,10 +86,30 @@ _FINEWEB = (
     Rule("list_ratio", "newline_ratio", "max", 0.3),
 )
 
+_CODE = (
+    Rule("garbled", "garbled_fraction", "max", 0.01),
+    Rule("code_generated", "code_generated_mark_count", "max", 0),
+    Rule("code_encoded", "code_encoded_fraction", "max", 0.5),
+    Rule("code_encoded", "code_longest_encoded_length", "max", 1024),
+    Rule("code_encoded", "code_hex_fraction", "max", 0.4),
+    Rule("code_minified", "code_max_line_length", "max", 1000),
+    Rule("code_minified", "code_mean_line_length", "max", 100),
+    Rule("code_too_long", "code_line_count", "max", 100_000),
+    Rule("code_data_file", "code_data_line_count", "max", 512),
+    Rule("too_few_letters", "letter_fraction", "min", 0.25),
+)
+_CHAT = (
+    Rule("chat_empty_turn", "chat_empty_turn_count", "max", 0),
+    Rule("chat_no_answer", "chat_answer_count", "min", 1),
+    Rule("chat_misplaced_turn", "chat_misplaced_turn_count", "max", 0),
+    Rule("garbled", "garbled_fraction", "max", 0.05),
+)
 RULE_SETS: dict[str, tuple[Rule, ...]] = {
     "junk": _JUNK,
     "gopher_repetition": _GOPHER_REPETITION,
     "gopher": _GOPHER,
     "c4": _C4,
     "fineweb": _FINEWEB,
+    "code": _CODE,
+    "chat": _CHAT,
 }

@@ -14,7 +14,7 @@ from corpusmill.recipe.added_signals import BOILERPLATE_LINES, CONTAMINATION
 from corpusmill.recipe.cluster import ClusterSettings, LocalSettings
 from corpusmill.recipe.cluster_kinds import KINDS
 from corpusmill.recipe.models import Recipe
-from corpusmill.recipe.signals import PII_ON_REQUEST, SECTION_OF_SIGNAL, pii_signal
+from corpusmill.recipe.signals import CHAT_SIGNALS, CODE_SIGNALS, PII_ON_REQUEST, SECTION_OF_SIGNAL, pii_signal
 from corpusmill.recipe.spellings import YES_OR_NO, either
 
 _LINK = re.compile(r"\[([^\]]+)\]\(\S+?\)")
@@ -56,13 +56,17 @@ class AsWritten(GenerateJsonSchema):
 
 def recipe_schema() -> JsonSchemaValue:
     schema = Recipe.model_json_schema(ref_template="#/definitions/{model}", schema_generator=AsWritten)
-    keys, definitions = schema["properties"], schema.pop("$defs")
-    bounds = keys["filter"]["anyOf"][0]
+    definitions = schema.pop("$defs")
     signals = [*SECTION_OF_SIGNAL, *map(pii_signal, PII_ON_REQUEST), BOILERPLATE_LINES, CONTAMINATION]
-    bounds["properties"] = dict.fromkeys(signals, bounds["additionalProperties"])
-    for name in keys.keys() - set(schema["required"]):
-        notes = {note: keys[name].pop(note) for note in ("description", "default") if note in keys[name]}
-        keys[name] = notes | either(keys[name], {"type": "null"})
+    signals += [*CODE_SIGNALS, *CHAT_SIGNALS]
+    for section in (schema, definitions["Source"]):
+        keys = section["properties"]
+        bounds = keys["filter"]["anyOf"][0]
+        bounds["properties"] = dict.fromkeys(signals, bounds["additionalProperties"])
+        for name in keys.keys() - {"input", "sources", "output"}:
+            notes = {note: keys[name].pop(note) for note in ("description", "default") if note in keys[name]}
+            keys[name] = notes | either(keys[name], {"type": "null"})
+    schema |= {"if": {"required": ["sources"]}, "else": {"required": ["input"]}}
     for section in (schema, *definitions.values()):
         for key in section.get("properties", {}).values():
             # They lead to pages of the manual, which an editor does not have.

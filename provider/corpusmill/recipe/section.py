@@ -26,11 +26,12 @@ class Section(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _suggest_keys(cls, given: Any) -> Any:
+        keys = [field.alias or name for name, field in cls.model_fields.items()]
         if isinstance(given, Mapping):
-            if strangers := [key for key in given if key not in cls.model_fields]:
-                raise ValueError(" ".join(unknown("key", key, cls.model_fields) for key in strangers))
+            if strangers := [key for key in given if key not in keys]:
+                raise ValueError(" ".join(unknown("key", key, keys) for key in strangers))
         elif not isinstance(given, cls):
-            raise ValueError(f"expected a section with keys such as {', '.join(cls.model_fields)}, not {given!r}")
+            raise ValueError(f"expected a section with keys such as {', '.join(keys)}, not {given!r}")
         return given
 
 

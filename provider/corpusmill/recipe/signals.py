@@ -29,6 +29,20 @@ REPETITION_SIGNALS = (
 )
 C4_SIGNALS = ("lorem_ipsum_line_count", "curly_bracket_line_count", "sentence_count")
 LINE_SIGNALS = ("punctuated_line_fraction", "short_line_fraction", "duplicate_line_char_fraction", "newline_ratio")
+KEYWORD_SIGNAL = "keyword_fraction"
+CODE_SIGNALS = (
+    "code_line_count",
+    "code_mean_line_length",
+    "code_max_line_length",
+    "code_generated_mark_count",
+    "code_encoded_fraction",
+    "code_longest_encoded_length",
+    "code_hex_fraction",
+    "code_data_line_count",
+)
+CHAT_SIGNALS = ("chat_turn_count", "chat_answer_count", "chat_empty_turn_count", "chat_misplaced_turn_count")
+SIGNALS_OF_RULE_SET = {"code": CODE_SIGNALS, "chat": CHAT_SIGNALS}
+"""These are measured only where `quality.rules` names the set."""
 QUALITY_SIGNALS = (*WORD_SIGNALS, *REPETITION_SIGNALS, *C4_SIGNALS, *LINE_SIGNALS)
 
 PII_ENTITIES = ("EMAIL_ADDRESS", "PHONE_NUMBER", "CREDIT_CARD", "IBAN_CODE", "US_SSN", "IP_ADDRESS")
@@ -56,7 +70,7 @@ def pii_signal(entity: str) -> str:
 SIGNALS_BY_SECTION = {
     "dedup": ("duplicate_count",),
     "language": ("language_score",),
-    "quality": (*QUALITY_SIGNALS, "function_word_count"),
+    "quality": (*QUALITY_SIGNALS, "function_word_count", KEYWORD_SIGNAL),
     "pii": ("pii_count", *map(pii_signal, pii_kinds(()))),
     "toxicity": ("toxicity_score", "toxic_fraction"),
 }

@@ -67,6 +67,11 @@ class Columns(Section):
         default=None,
         description="The field that holds the id. By default it is found by name, or else the id is `FILE:POSITION`.",
     )
+    chat: bool | str = Field(
+        default=False,
+        description="Read records as [chats](chats.md) even if they also have a text field. A text here names the "
+        "field that holds the messages.",
+    )
 
 
 class Html(Section):
@@ -89,6 +94,9 @@ class Block(Section):
         (), description="Domains, which cover their subdomains, and URLs, which cover the paths below them."
     )
     lists: Several[Located] = Field((), description="Files, folders, globs or URLs of lists, one site per line.")
+    categories: Several[str] = Field(
+        (), description="Of lists in [UT1's layout](cleaning.md#public-lists), the categories to use. By default all."
+    )
     field: str | None = Field(None, description="The input's field that holds the URL, such as `metadata.url`.")
 
     @model_validator(mode="after")
@@ -231,6 +239,10 @@ class Tokenize(Section):
     )
     eos_token: str | None = Field(default=None, description="Ends each document. By default, the tokenizer's own.")
     bos_token: str | None = Field(default=None, description="Precedes each document.")
+    chat_template: Located | None = Field(
+        default=None,
+        description="A Jinja file that [lays out chats](chats.md#tokens). By default, the tokenizer's own.",
+    )
     shuffle_seed: Annotated[int, Field(ge=0, strict=True)] | None = Field(
         default=None, description="[Shuffle](output.md#shuffling) documents and tokens, by this seed."
     )

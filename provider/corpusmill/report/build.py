@@ -69,6 +69,7 @@ def _languages(shards: Sequence[ShardTally]) -> list[Report]:
     for shard in (shard for shard in shards if shard.kept):
         judged = {"toxicity_scored": shard.toxicity_scored, "names_searched": shard.names_searched}
         row = rows.setdefault(shard.language, {"language": shard.language, "documents": 0, "tokens": None, **judged})
+        row |= {check: row[check] and done for check, done in judged.items()}
         row["documents"] += shard.kept
         row["tokens"] = None if shard.tokens is None else (row["tokens"] or 0) + shard.tokens
     return sorted(rows.values(), key=lambda row: (-row["documents"], row["language"]))
@@ -94,26 +95,19 @@ def _without_secrets(recipe: Recipe) -> Report:
     return settings
 
 
-def build_report(
+def funnel_of(
     recipe: Recipe,
     stages: Sequence[str],
-    read_by_input: Sequence[int],
+    read: int,
     errors: Counter[str],
     drops: Sequence[Report],
     shards: Sequence[ShardTally],
 ) -> Report:
+    """The counts of the whole run, or of one source."""
     removed = _removed(stages, drops)
-    kept_by_input, tokens_by_input, inputs = Counter[int](), Counter[int](), []
-    for shard in shards:
-        kept_by_input.update(dict(shard.kept_by_input))
-        tokens_by_input.update(dict(zip(dict(shard.kept_by_input), shard.tokens_by_input, strict=False)))
-    for index, (location, read) in enumerate(zip(recipe.input, read_by_input, strict=True)):
-        kept, tokens = kept_by_input[index], tokens_by_input[index] if recipe.tokenize else None
-        rate = 1 - kept / read if read else 0
-        inputs.append({"input": location, "read": read, "kept": kept, "tokens": tokens, "removal_rate": rate})
     return {
         "documents": {
-            "read": sum(read_by_input),
+            "read": read,
             "kept": sum(shard.kept for shard in shards),
             "dropped": sum(row["documents"] for row in removed),
             "errors": errors.total(),
@@ -124,6 +118,24 @@ def build_report(
         **{key: sum(row[key] for row in drops) for key in ("duplicates_of_dropped", "duplicates_of_earlier")},
         "pii": dict(sum((Counter(shard.pii) for shard in shards), Counter())),
         "languages": _languages(shards),
-        "inputs": inputs,
-        "recipe": _without_secrets(recipe),
     }
+
+
+def build_report(
+    recipe: Recipe,
+    stages: Sequence[str],
+    read_by_input: Sequence[int],
+    errors: Counter[str],
+    drops: Sequence[Report],
+    shards: Sequence[ShardTally],
+) -> Report:
+    kept_by_input, tokens_by_input, inputs = Counter[int](), Counter[int](), []
+    for shard in shards:
+        kept_by_input.update(dict(shard.kept_by_input))
+        tokens_by_input.update(dict(zip(dict(shard.kept_by_input), shard.tokens_by_input, strict=False)))
+    for index, (location, read) in enumerate(zip(recipe.inputs, read_by_input, strict=True)):
+        kept, tokens = kept_by_input[index], tokens_by_input[index] if recipe.tokenize else None
+        rate = 1 - kept / read if read else 0
+        inputs.append({"input": location, "read": read, "kept": kept, "tokens": tokens, "removal_rate": rate})
+    funnel = funnel_of(recipe, stages, sum(read_by_input), errors, drops, shards)
+    return funnel | {"inputs": inputs, "recipe": _without_secrets(recipe)}

@@ -16,8 +16,8 @@ LEFT, RIGHT, TOP, BOTTOM = 30, 322, 18, 112
 SERIES = {"kept": "kept", "removed_by_this_alone": "removed by this signal alone", "removed_by_others": "by others"}
 _FEWEST_BINS = 8
 _STAGE_LABELS = {"ingest": "Not documents", "exact_dedup": "Exact duplicates", "fuzzy_dedup": "Near duplicates"}
-_STAGE_LABELS |= {"language": "Other languages", "filter": "Filtered out"}
-_EARLY_LABELS = {"blocked": "Blocked", "emptied": "Emptied by edits"}
+_STAGE_LABELS |= {"language": "Other languages", "filter": "Filtered out", "split": "Taken down"}
+_EARLY_LABELS = {"blocked": "Blocked", "emptied": "Emptied by edits", "where": "Left out by where"}
 
 
 @dataclass(frozen=True)

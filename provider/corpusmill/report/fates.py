@@ -17,7 +17,7 @@ Row = dict[str, Any]
 
 _COLUMNS = (
     *("id", "source_file", "source_position", "file", "position", "language"),
-    *("stage", "reason", "duplicate_of", "duplicate_in", *SECTION_OF_SIGNAL),
+    *("source_name", "stage", "reason", "duplicate_of", "duplicate_in", *SECTION_OF_SIGNAL),
 )
 MOST_ROWS = 20
 
@@ -75,6 +75,15 @@ def _fates(dataset: Folder, wanted: Row) -> list[Fate]:
     ]
     kept = [row for row in judged if not row.get("reason")]
     return [*(Fate("kept", row) for row in kept), *(Fate("dropped", row) for row in dropped)]
+
+
+def places_in_the_mix(dataset: Folder, row: Row) -> dict[str, int]:
+    """How often its id stands in each split."""
+    splits = dict.fromkeys(["train", "validation"], 0)
+    for name in (name for name in dataset.names("mix") if name.endswith(".parquet")):
+        listed = dataset.read_table(name, ["id", "source_name"]).filter(pc.field("id") == row["id"])
+        splits[name.split("/")[1]] += listed["source_name"].to_pylist().count(row.get("source_name"))
+    return splits
 
 
 def find(dataset: Folder, id: str) -> list[Fate]:

@@ -10,7 +10,8 @@ import yaml
 
 from corpusmill.report import charts, wording
 from corpusmill.report.not_read import not_read
-from corpusmill.report.summary import unjudged, without_variables
+from corpusmill.report.notices import notices
+from corpusmill.report.summary import sections, unjudged, without_variables
 
 POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'"
 
@@ -55,6 +56,7 @@ def _template() -> jinja2.Template:
         "yaml": lambda settings: yaml.safe_dump(without_variables(settings), sort_keys=False, allow_unicode=True),
     }
     environment.globals |= {"charts": charts, "unjudged": unjudged, "not_read": not_read, "policy": POLICY}
+    environment.globals |= {"notices": notices, "sections": sections}
     return environment.get_template("page.html")
 
 

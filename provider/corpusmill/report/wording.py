@@ -1,5 +1,6 @@
 """Numbers and reasons, as the report's page and `explain` put them."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,6 +10,9 @@ CURES = {
     "truncated_file": "A file that seems truncated may also have a wrong quote, bracket or length at that place.",
     "invalid_encoding": "An HTML file is not in the charset that it declares.",
     "invalid_utf8": "Text has to be saved as UTF-8.",
+    "scanned_pdf": "A scanned PDF needs OCR first. To go on without such files, raise max_error_rate.",
+    "encrypted_pdf": "An encrypted PDF needs its password removed.",
+    "broken_docx": "A .docx file is damaged, or is in Word's old format.",
     "wrong_format": "A .txt or .html file is binary, such as an archive or a PDF, or is compressed without a suffix.",
 }
 
@@ -47,4 +51,13 @@ def meaning(reason: str, signals: list[Mapping[str, Any]], meanings: Mapping[str
         if own := [bound for bound in signal["bounds"] if bound["reason"] == reason]:
             limit = number(own[0]["limit"]) if len(own) == 1 else "its language's limit"
             limits.append(f"{signal['signal']} {beyond(own[0]['side'])} {limit}")
-    return " or ".join(limits) or meanings.get(reason, "")
+    return " or ".join(dict.fromkeys(limits)) or general_meaning(reason, meanings)
+
+
+def general_meaning(reason: str, meanings: Mapping[str, str]) -> str:
+    """Without the limits of any rule."""
+    if reason.startswith("where_"):
+        return f"its field {reason.removeprefix('where_')} does not meet the condition in `where`"
+    if ranked := re.fullmatch(r"(.+)_not_in_(top|bottom)", reason):
+        return f"{ranked[1]} is outside the {ranked[2]} share"
+    return meanings.get(reason, "")

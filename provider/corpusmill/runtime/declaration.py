@@ -48,6 +48,7 @@ class Stage:
     """The recipe's keys that it reads, such as `language.keep`. It sees no others, so it cannot forget one."""
     pins: tuple[Pin, ...] = ()
     wanted: Callable[[Recipe], object] = lambda recipe: True
+    """Asked for each source. The stage runs if any wants it, and then adds an entry for the others' shards too."""
     version: int = 1
     """Of its `run`. Its steps have their own versions, and the runner tracks those."""
     check: str | None = None

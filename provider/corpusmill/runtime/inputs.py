@@ -9,15 +9,16 @@ from corpusmill.runtime import manifests
 from corpusmill.runtime.declaration import Stage, upstream_of
 from corpusmill.runtime.job import Run
 from corpusmill.runtime.manifests import Manifest
-from corpusmill.runtime.parts import Part, language_parts, shard_parts
+from corpusmill.runtime.parts import Part, parts_of
 from corpusmill.runtime.pieces import fingerprint
-from corpusmill.runtime.settings import values_of
+from corpusmill.runtime.settings import values_by_source
 from corpusmill.runtime.workers import Workers
 
 
 def manifest_key(stage: Stage, recipe: Recipe, inputs: object) -> str:
     """A hash of the stage's declaration, of the values of its settings, and of what identifies its input."""
-    return f"{manifests.FOLDER}/{fingerprint(stage.name, stage.version, values_of(recipe, stage.settings), inputs)}"
+    settings = values_by_source(recipe, stage.settings)
+    return f"{manifests.FOLDER}/{fingerprint(stage.name, stage.version, settings, inputs)}"
 
 
 class RunManifests:
@@ -59,10 +60,7 @@ class RunManifests:
         mapped = (other for other in self._run.stages if other.mapped_over == stage.name)
         # A container has one pod for each part, whatever the size of the Ray cluster.
         cpus = 1 if self._run.has_pods and any(other.pods(self._recipe) for other in mapped) else workers.cpus()
-        sizes = [shard["size"] for shard in shards]
-        if all("language" in shard for shard in shards):
-            return language_parts([shard["language"] for shard in shards], sizes, cpus)
-        return shard_parts(sizes, cpus)
+        return parts_of(shards, cpus)
 
     def share(self, stage: Stage, part: Part | None, workers: Workers) -> range | None:
         """None for a stage that is not mapped. A task that is tested alone knows only its map index."""

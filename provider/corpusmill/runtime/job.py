@@ -1,7 +1,7 @@
 """All that a stage is given to work with."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, ClassVar, Protocol, TypeVar
 
@@ -10,7 +10,7 @@ from corpusmill.recipe.models import Recipe
 from corpusmill.runtime.declaration import Stage
 from corpusmill.runtime.executor import Executor
 from corpusmill.runtime.pieces import Piece, parser_of, stored_results
-from corpusmill.runtime.pins import Pinned
+from corpusmill.runtime.pins import Pinned, seen_from
 from corpusmill.store.folder import Folder
 from corpusmill.store.work import WorkFolder
 
@@ -43,12 +43,14 @@ class Job:
     stage: Stage
     run: Run
     recipe: Recipe
-    """Only the keys that the stage declares."""
+    """Only the keys that the stage declares. With `sources`, the keys for documents are in `of(source).recipe`."""
     pinned: Pinned
     """Those of this stage and of the stages before it."""
     executor: Executor
     inputs: Callable[[str], dict[str, list[Any]]]
     """From a kind to the stored entries of each earlier stage that adds it."""
+    recipes: dict[str, Recipe] = field(default_factory=dict)
+    """By the source's name, which is empty for a recipe with `input`."""
     needed: set[str] = field(default_factory=set)
     """The keys of the work files that the stage's result was made of, which `clean` leaves alone."""
     steps: dict[str, int] = field(default_factory=dict)
@@ -59,6 +61,13 @@ class Job:
     @property
     def work(self) -> WorkFolder:
         return self.run.work
+
+    def of(self, source: str) -> "Job":
+        """The same job, with one source's settings and pins."""
+        return replace(self, recipe=self.recipes[source], pinned=seen_from(source, self.pinned)) if source else self
+
+    def by_source(self) -> dict[str, "Job"]:
+        return {source: self.of(source) for source in self.recipes}
 
     def read_all(self, entry: type[E]) -> dict[str, list[E]]:
         """By the stage that added them. A mapped task gets only the entries of its own shards."""

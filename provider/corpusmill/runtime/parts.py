@@ -15,24 +15,23 @@ _USUAL_MOST = 64
 _NAMED_LANGUAGES = 3
 
 
-def _task_size(sizes: Sequence[int], cpus: int) -> float:
-    return max(cpus * max([_BYTES_PER_CPU, *sizes]), sum(sizes) / _USUAL_MOST)
+def _task_size(sizes: Sequence[int], cpus: int, total: int) -> float:
+    """`total` counts the other sources too, since Airflow maps a task 1,024 times at most."""
+    return max(cpus * max([_BYTES_PER_CPU, *sizes]), max(total, sum(sizes)) / _USUAL_MOST)
 
 
 def _part(label: str, shards: range) -> Part:
     return {"label": label, "start": shards.start, "stop": shards.stop}
 
 
-def shard_parts(sizes: Sequence[int], cpus: int) -> list[Part]:
-    ranges = even_ranges(sizes, _task_size(sizes, cpus))
+def shard_parts(sizes: Sequence[int], cpus: int, total: int = 0) -> list[Part]:
+    ranges = even_ranges(sizes, _task_size(sizes, cpus, total))
     return [_part(f"shards {index}/{len(ranges)}", shards) for index, shards in enumerate(ranges, 1)]
 
 
-def language_parts(languages: Sequence[str], sizes: Sequence[int], cpus: int) -> list[Part]:
+def language_parts(languages: Sequence[str], sizes: Sequence[int], cpus: int, total: int = 0) -> list[Part]:
     """For shards sorted by their language's size: a large language becomes several parts, and small ones share one."""
-    if not sizes:
-        return [_part("no documents", range(0))]  # Airflow would skip an empty map, and `publish` with it.
-    target = _task_size(sizes, cpus)
+    target = _task_size(sizes, cpus, total)
     parts: list[Part] = []
     start = 0
     for language, shards in groupby(languages):
@@ -50,3 +49,17 @@ def language_parts(languages: Sequence[str], sizes: Sequence[int], cpus: int) ->
         more = f" +{len(names) - _NAMED_LANGUAGES}" if len(names) > _NAMED_LANGUAGES else ""
         parts.append(_part(", ".join(names[:_NAMED_LANGUAGES]) + more, shared))
     return parts
+
+
+def parts_of(shards: Sequence[dict[str, Any]], cpus: int) -> list[Part]:
+    """Of a manifest's entries. No task spans two sources, and its label starts with its source's name."""
+    parts: list[Part] = []
+    total = sum(shard["size"] for shard in shards)
+    for source, entries in groupby(shards, lambda shard: shard["source_name"]):
+        own, start = list(entries), parts[-1]["stop"] if parts else 0
+        sizes, languages = [shard["size"] for shard in own], [shard["language"] for shard in own if "language" in shard]
+        for part in language_parts(languages, sizes, cpus, total) if languages else shard_parts(sizes, cpus, total):
+            label = f"{source}: {part['label']}" if source else part["label"]
+            parts.append(_part(label, range(start + part["start"], start + part["stop"])))
+    # Airflow would skip an empty map, and `publish` with it.
+    return parts or [_part("no documents", range(0))]

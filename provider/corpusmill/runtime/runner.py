@@ -17,9 +17,9 @@ from corpusmill.runtime.job import Job, Run
 from corpusmill.runtime.manifests import FOLDER, Manifest, NotReadyError, Summary
 from corpusmill.runtime.parts import Part
 from corpusmill.runtime.pieces import Result, fingerprint
-from corpusmill.runtime.pins import Pinned, fetch_pins, pinned_settings, pins_of
+from corpusmill.runtime.pins import fetch_pins, needed_pins, pinned_settings, pins_of, stored_name
 from corpusmill.runtime.repair import Repairs
-from corpusmill.runtime.settings import restricted
+from corpusmill.runtime.settings import is_of_a_source, restricted
 from corpusmill.store import models
 from corpusmill.store.work import DamagedFileError, as_json
 
@@ -82,12 +82,17 @@ class Runner:
             raise UserError(f"corpusmill was upgraded during the run. {_START_OVER}")
         return RunManifests(self._run, self._recipe, self._plan_key)
 
-    def _plan_job(self, recipe: Recipe, pinned: Pinned) -> Job:
-        return Job(self._plan, self._run, recipe, pinned, self._executor, lambda kind: {})
+    def _restricted(self, job: Job) -> Job:
+        """With `sources`, the whole recipe's keys for documents would only be their defaults, so they raise too."""
+        keys = job.stage.settings
+        whole = [key for key in keys if not (self._recipe.sources and is_of_a_source(key))]
+        recipes = {source: restricted(own, keys) for source, own in self._recipe.by_source().items()}
+        return replace(job, recipe=restricted(self._recipe, whole), recipes=recipes)
 
     def _look(self) -> tuple[str, Job, Any]:
         """This may read the whole recipe, because all that it finds goes into the plan's key."""
-        job = self._plan_job(self._recipe, fetch_pins(self._run.stages, self._recipe, self._run.work))
+        pinned, recipes = fetch_pins(self._run.stages, self._recipe, self._run.work), self._recipe.by_source()
+        job = Job(self._plan, self._run, self._recipe, pinned, self._executor, lambda kind: {}, recipes)
         found = import_module(self._plan.module).look(job)
         settings = pinned_settings(self._run.stages, self._recipe)
         return manifest_key(self._plan, self._recipe, [found, job.pinned, settings]), job, found
@@ -97,13 +102,13 @@ class Runner:
         if self._plan_key not in (None, key):
             raise UserError(f"A work file of the plan is damaged, and the input has changed since. {_START_OVER}")
         self._plan_key = key
-        for pin in pins_of(self._run.stages):
-            if pin.check and pin.name in job.pinned:
-                resolve_name(pin.check)(job, job.pinned[pin.name])
+        for pin, source, _ in needed_pins(self._run.stages, self._recipe):
+            if pin.check and (value := job.pinned.get(stored_name(pin, source))):
+                resolve_name(pin.check)(job.of(source), value)
         manifests = self._manifests()
         if not self._is_current(manifests.plan, ""):
             self._executor.reused = False
-            job = replace(job, recipe=restricted(self._recipe, self._plan.settings))
+            job = self._restricted(job)
             job.needed |= models.named_in(as_json(job.pinned))
             counts = import_module(self._plan.module).run(job, found)
             self._store(job, manifests.plan, None)
@@ -117,9 +122,9 @@ class Runner:
         if plan.pinned_settings != pinned_settings(self._run.stages, self._recipe):
             raise UserError(f"The recipe's models, lists or stages changed during the run. {_START_OVER}")
         visible = {pin.name for pin in pins_of([*upstream_of(stage, self._run.stages), stage])}
-        pinned = {name: value for name, value in plan.pinned.items() if name in visible}
-        recipe, inputs = restricted(self._recipe, stage.settings), partial(manifests.inputs, stage, share)
-        return Job(stage, self._run, recipe, pinned, self._executor, inputs)
+        pinned = {name: value for name, value in plan.pinned.items() if name.rpartition("/")[2] in visible}
+        inputs = partial(manifests.inputs, stage, share)
+        return self._restricted(Job(stage, self._run, self._recipe, pinned, self._executor, inputs))
 
     def _check(self, stage: Stage, manifests: RunManifests) -> None:
         """Its check reads the stage's own manifest, whole."""

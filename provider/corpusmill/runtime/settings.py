@@ -5,6 +5,9 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
+from corpusmill.recipe.models import Recipe
+from corpusmill.recipe.sources import SOURCE_KEYS
+
 Model = TypeVar("Model", bound=BaseModel)
 
 
@@ -21,6 +24,14 @@ def restricted(section: Model, keys: Collection[str]) -> Model:
         elif (value := getattr(section, name)) is not None:
             vars(copy)[name] = restricted(value, inner)
     return copy
+
+
+def is_of_a_source(key: str) -> bool:
+    return key.partition(".")[0] in SOURCE_KEYS
+
+
+def values_by_source(recipe: Recipe, keys: Collection[str]) -> list[tuple[str, dict[str, Any]]]:
+    return [(name, values_of(own, keys)) for name, own in recipe.by_source().items()]
 
 
 def values_of(section: BaseModel, keys: Collection[str]) -> dict[str, Any]:

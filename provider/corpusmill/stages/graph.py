@@ -2,7 +2,20 @@
 
 from corpusmill.recipe.models import Recipe
 from corpusmill.runtime.declaration import Stage, linked
-from corpusmill.stages import annotate, classify, dedup, filter, ingest, language, partition, plan, publish, tokenize
+from corpusmill.stages import (
+    annotate,
+    classify,
+    dedup,
+    filter,
+    ingest,
+    language,
+    mix,
+    partition,
+    plan,
+    publish,
+    rank,
+    tokenize,
+)
 
 STAGES = linked(
     [
@@ -14,8 +27,10 @@ STAGES = linked(
         partition.STAGE,
         annotate.STAGE,
         classify.STAGE,
+        rank.STAGE,
         filter.STAGE,
         tokenize.STAGE,
+        mix.STAGE,
         publish.STAGE,
     ]
 )
@@ -24,4 +39,4 @@ REASONS = {reason: meaning for stage in STAGES for reason, meaning in stage.reas
 
 def stages_of(recipe: Recipe) -> list[Stage]:
     """The stages that the recipe leaves on, in running order."""
-    return linked([stage for stage in STAGES if stage.wanted(recipe)])
+    return linked([stage for stage in STAGES if any(map(stage.wanted, recipe.by_source().values()))])

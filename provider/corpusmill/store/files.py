@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pyarrow import fs
 
+from corpusmill.store import hub
 from corpusmill.store.systems import locate
 
 
@@ -22,6 +23,8 @@ class ListedFile:
     """Tells apart files that were made in the same instant. Some mounts give each node its own numbers."""
     partition: str = ""
     """The `key=value` folders that it lies in, joined by slashes."""
+    tree_path: str = ""
+    """Its path in a source tree, if it is read as a code file."""
 
 
 def local_file(location: str, name: str, status: os.stat_result) -> ListedFile:
@@ -62,6 +65,8 @@ def is_unchanged(file: ListedFile) -> bool:
     if isinstance(locate(file.location)[0], fs.LocalFileSystem):
         now = stat(file.location)
         return now is not None and (now.size, now.modified) == (file.size, file.modified)
+    if file.location.startswith(hub.PREFIX):
+        return True  # Its address names a commit.
     try:
         now = with_version(replace(file, version=""))
     except FileNotFoundError:

@@ -156,6 +156,10 @@ class Folder:
         with suppress(FileNotFoundError):
             self._fs.delete_file(f"{self._root}/{name}")
 
+    def delete_folder(self, name: str) -> None:
+        with suppress(FileNotFoundError):
+            self._fs.delete_dir(f"{self._root}/{name}")
+
     def sizes(self, under: str = "") -> dict[str, int]:
         """Of every file below, hidden ones too."""
         selector = fs.FileSelector(f"{self._root}/{under}".rstrip("/"), allow_not_found=True, recursive=True)

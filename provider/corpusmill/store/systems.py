@@ -8,6 +8,7 @@ import pyarrow as pa
 from pyarrow import fs
 
 from corpusmill.errors import UserError
+from corpusmill.store import hub
 
 _S3_ATTEMPTS = 5
 
@@ -32,6 +33,8 @@ def _s3(bucket: str) -> fs.FileSystem:
 
 @cache
 def _remote(scheme: str, bucket: str) -> fs.FileSystem:
+    if f"{scheme}://" == hub.PREFIX:
+        return hub.file_system()
     try:
         return _s3(bucket) if scheme == "s3" else fs.FileSystem.from_uri(f"{scheme}://{bucket}")[0]
     except (pa.ArrowInvalid, ValueError):

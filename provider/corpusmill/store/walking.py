@@ -14,7 +14,8 @@ SAME_FILE = "same_file"
 
 
 def is_hidden(name: str) -> bool:
-    return any(step.startswith((".", "_")) for step in name.split("/"))
+    """Word keeps a file that starts with `~$` beside each open document."""
+    return any(step.startswith((".", "_", "~$")) for step in name.split("/"))
 
 
 def _status(entry: os.DirEntry[str], match: Match) -> os.stat_result | None:

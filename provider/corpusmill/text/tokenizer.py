@@ -64,6 +64,10 @@ class DocumentTokenizer:
                 parts[index : index + 1] = [first, *(half for rest in others for half in (token[0], token[1:] + rest))]
         return np.concatenate(self._encode(parts))
 
+    def encode_text(self, text: str) -> NDArray[np.uint32]:
+        """Without the boundaries."""
+        return self.encode(pa.array([text]))[0][self._boundaries.start is not None : -1]
+
     def encode(self, texts: pa.Array) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:
         """All documents' ids in one array, and how many belong to each."""
         start = np.array([] if self._boundaries.start is None else [self._boundaries.start], np.uint32)

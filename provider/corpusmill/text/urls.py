@@ -63,3 +63,11 @@ def entries_covering(url: str) -> Iterator[tuple[str, bool]]:
         yield from (("/".join([domain, *steps[:depth]]), False) for depth in range(1, len(steps) + 1))
         if query:
             yield "/".join([domain, *steps]) + query, False
+
+
+def page_of(url: str) -> str | None:
+    """One spelling for the addresses of one page. None if it is no URL."""
+    if (parts := _parts(url)) is None:
+        return None
+    host, steps, query = parts
+    return "/".join([host.removeprefix("www."), *steps]) + query

@@ -12,6 +12,7 @@ from corpusmill.text.lsh import bucket_components, components, find_twins
 from corpusmill.text.minhash import signatures
 from corpusmill.text.overlap import ItemIndex
 from corpusmill.text.profanity import ProfanityScorer
+from corpusmill.text.quality.keywords import keyword_fractions
 from corpusmill.text.quality.measure import measure_quality
 from corpusmill.text.toxicity import measure_toxicity
 from corpusmill.text.web.extraction import extract
@@ -31,6 +32,7 @@ def warm_up() -> None:
     ItemIndex(texts, 3, 3).search(texts)
     identify_languages(texts, Cld2())
     identify_languages(texts, TreeDetector(_smallest_model()))
+    keyword_fractions(texts)
     measure_toxicity(texts, ProfanityScorer())
     measure_quality(texts, c4_cuts=True, c4_terminal_punctuation=True)
     extract("<table><tr><td>A cell</table>")

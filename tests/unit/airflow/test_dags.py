@@ -56,6 +56,16 @@ def test_the_graph_is_the_designed_one():
     assert [(task.task_id, alias.name) for task in dag.tasks for alias in task.outlets] == [("publish", "d.publish")]
 
 
+def test_a_ranking_stands_between_two_mapped_groups_and_the_mix_after_them():
+    dag = CurationDag("d", recipe={**RECIPE, "filter": {"word_count": {"top": 0.5}}, "mix": True})
+    upstream = {name: dag.get_task(name).upstream_task_ids for name in ("rank", "filter", "mix", "publish")}
+    assert upstream == {"rank": {"annotate"}, "filter": {"rank", "split"}, "mix": {"tokenize"}, "publish": {"mix"}}
+    stored = DagSerialization.from_dict(DagSerialization.to_dict(dag))
+    assert [stored.get_task(name).get_needs_expansion() for name in upstream] == [False, True, False, False]
+    order = [node.node_id for node in stored.task_group.topological_sort()]
+    assert order.index("per_language") < order.index("rank") < order.index("per_language_from_filter")
+
+
 def test_two_groups_nest_in_a_users_dag_and_join_its_callbacks():
     def own(context):
         pass

@@ -91,7 +91,7 @@ def test_a_crawl_is_blocked_beside_its_records_that_are_no_documents(mill):
 @pytest.mark.parametrize(
     ("content", "settings", "said"),
     [
-        (b"a.example\n||b.example^\n", {}, r"list, line 2: '\|\|b.example\^' is neither"),
+        (b"a.example\n||b.example^$image\n", {}, r"list, line 2: '\|\|b.example\^\$image' is neither"),
         (b"a.example,b.example\n", {}, "is neither a domain nor a URL"),
         (b"# nothing\n", {}, "is empty"),
         ("a.example".encode("utf-16"), {}, "not text in UTF-8"),

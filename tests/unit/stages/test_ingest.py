@@ -159,7 +159,7 @@ def test_too_many_errors_fail_the_run(mill):
         ("a.parquet", as_parquet(pa.table({"text": [1]})), {}, "holds int64, not text"),
         ("a.jsonl", LINES, {"columns": {"id": "key"}}, "no id column 'key'"),
         ("a.jsonl", LINES.decode().encode("utf-16"), {}, "is in UTF-16"),
-        ("a.docx", b"", {}, "found a.docx, but files must end in"),
+        ("a.xlsx", b"", {}, "found a.xlsx, but files must end in"),
         ("_a.jsonl", LINES, {}, "not start with '.' or '_'"),
         (os.fsdecode(b"caf\xe9.txt"), b"", {}, "is not in UTF-8"),
         ("a.parquet", as_parquet(pa.table([["a"], ["b"]], ["text", "text"])), {}, "more than one column named 'text'"),
@@ -288,7 +288,7 @@ def passed_over(mill, dataset):
 def test_a_folder_of_mixed_formats(mill):
     data = {name: write([name]) for name, write in WRITERS.items()}
     data |= {"b [1]/license-to-kill.txt": b"b [1]/license-to-kill.txt", "c.html": b"<p>c.html"}
-    others = {"README.md": "unknown_suffix", "a.csv.md5": "unknown_suffix", "_SUCCESS": "hidden"}
+    others = {"README.md": "side_file", "a.csv.md5": "unknown_suffix", "_SUCCESS": "hidden"}
     write_files(mill.input, data | dict.fromkeys(others, b"x"))
     dataset = mill.curate()
     assert [(row["source_file"], row["text"]) for row in dataset.rows("documents")] == [(n, n) for n in sorted(data)]

@@ -175,12 +175,12 @@ def test_a_file_that_gives_no_document_is_named(mill):
 def test_the_last_lines_say_first_what_was_passed_over(mill):
     (mill.input / "a.txt").write_text("x" * 1000)
     for number in range(27):
-        (mill.input / f"{number:02}\x1b[2J\n.md").write_text("x" * 1000)
+        (mill.input / f"{number:02}\x1b[2J\n.rtf").write_text("x" * 1000)
     mill.curate()
     lines = last_lines(mill)
     assert lines[0] == "Not read"
     assert lines[1].startswith("  Passed over 27 of 28 files, with 27.0 kB, 96.4% of the input: ")
-    assert lines[1].endswith("02\\x1b[2J\\n.md (unknown_suffix) and 24 more")
+    assert lines[1].endswith("02\\x1b[2J\\n.rtf (unknown_suffix) and 24 more")
 
 
 def test_a_run_that_read_everything_has_no_such_lines(mill):

@@ -1,14 +1,11 @@
 """A step whose result changes needs a new version, or users' reruns would go on with what the old code stored."""
 
 import json
-import pkgutil
 import subprocess
-from importlib import import_module
 
 import pytest
 
-from corpusmill import stages
-from corpusmill.runtime.pieces import Step
+from corpusmill.engine.cleaning import step_names
 from tests.support.data import ROOT, need
 from tests.support.step_results import RECORD, changed_steps, step_results, steps_of
 
@@ -44,6 +41,4 @@ def test_no_recorded_digest_was_ever_replaced(recorded):
 
 
 def test_the_record_covers_every_step(recorded):
-    modules = [import_module(found.name) for found in pkgutil.walk_packages(stages.__path__, f"{stages.__name__}.")]
-    steps = {one.function.__name__ for module in modules for one in vars(module).values() if isinstance(one, Step)}
-    assert steps - set(steps_of(recorded)) == NOT_RECORDED
+    assert step_names() - set(steps_of(recorded)) == NOT_RECORDED

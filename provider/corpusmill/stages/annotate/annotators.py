@@ -6,15 +6,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from corpusmill.errors import UserError
 from corpusmill.extensions.columns import EDITS
 from corpusmill.extensions.interface import stage
 from corpusmill.extensions.models import load_fasttext, name_finder, pin_fasttext, pin_name_finder
-from corpusmill.recipe.added_signals import CONTAMINATION, CONTAMINATION_LABELS
+from corpusmill.recipe.added_signals import CONTAMINATION, CONTAMINATION_LABELS, MESSAGES
 from corpusmill.recipe.models import PROFANITY_CHECK, Recipe
 from corpusmill.recipe.section import unknown
-from corpusmill.recipe.signals import SIGNALS_BY_SECTION
+from corpusmill.recipe.signals import CHAT_SIGNALS, CODE_SIGNALS, KEYWORD_SIGNAL, SIGNALS_BY_SECTION
 from corpusmill.runtime.job import Job
 from corpusmill.store import models
 from corpusmill.store.work import WorkFolder
@@ -23,14 +24,35 @@ if TYPE_CHECKING:
     from corpusmill.text.toxicity import Scorer
 
 
-@stage(signals=[*SIGNALS_BY_SECTION["quality"], EDITS], reads=["text", "language"], version=2)
+@stage(signals=[*SIGNALS_BY_SECTION["quality"], EDITS], reads=["text", "language"], version=3)
 def quality(batch: pa.RecordBatch, c4_cuts: bool, c4_terminal_punctuation: bool) -> pa.Table:
     from corpusmill.text.quality.function_words import count_function_words
+    from corpusmill.text.quality.keywords import keyword_fractions
     from corpusmill.text.quality.measure import measure_quality
 
     texts = batch["text"]
     signals = measure_quality(texts, c4_cuts=c4_cuts, c4_terminal_punctuation=c4_terminal_punctuation)
-    return signals.append_column("function_word_count", count_function_words(texts, batch["language"][0].as_py()))
+    signals = signals.append_column("function_word_count", count_function_words(texts, batch["language"][0].as_py()))
+    return signals.append_column(KEYWORD_SIGNAL, keyword_fractions(texts))
+
+
+@stage(signals=CODE_SIGNALS, version=1)
+def code(batch: pa.RecordBatch) -> pa.Table:
+    from corpusmill.text.quality.code import measure_code
+
+    # The Stack's tables have their own names for it.
+    fields = [name for name in ("programming_language", "lang", "input_language") if name in batch.schema.names]
+    named = [batch[name].cast(pa.string()) for name in fields if batch[name].type in (pa.string(), pa.large_string())]
+    return measure_code(batch["text"], pc.coalesce(*named, pa.nulls(len(batch), pa.string())))
+
+
+@stage(signals=CHAT_SIGNALS, version=1)
+def chat(batch: pa.RecordBatch) -> pa.Table:
+    from corpusmill.text.quality.chat import measure_chats
+
+    if MESSAGES not in batch.schema.names or not pa.types.is_list(batch[MESSAGES].type):
+        return pa.table({name: pa.nulls(len(batch)) for name in CHAT_SIGNALS})
+    return measure_chats(batch[MESSAGES])
 
 
 def pin_pii(recipe: Recipe, work: WorkFolder) -> dict[str, Any] | None:

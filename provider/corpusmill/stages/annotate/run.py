@@ -42,6 +42,8 @@ def _stages(job: Job, language: str) -> list[tuple[PinnedStage, bool]]:
         cuts = "c4" in recipe.quality.rules
         punctuation = cuts and recipe.quality.c4_terminal_punctuation
         stages.append((pin_function(annotators.quality, c4_cuts=cuts, c4_terminal_punctuation=punctuation), True))
+        own = {"code": annotators.code, "chat": annotators.chat}
+        stages += [(pin_function(function), False) for name, function in own.items() if name in recipe.quality.rules]
     if recipe.pii:
         names, libraries = names_model(job, language), pinned["pii"]["libraries"]
         pii = pin_function(annotators.pii, depends_on=libraries, entities=recipe.pii.entities, names=names)
@@ -70,14 +72,16 @@ def _pieces(job: Job, shard: LanguageShard) -> list[tuple[Piece[SideFile], bool]
 
 def run(job: Job) -> Result:
     shards = own_shards(job)
-    pieces = [_pieces(job, shard) for shard in shards]
+    sources = job.by_source()
+    pieces = [_pieces(sources[shard.source_name], shard) for shard in shards]
     written = iter(job.compute("side files", [piece for own in pieces for piece, _ in own]))
     contained = {name: containers.side_files(job, name, shards) for name in job.recipe.containers}
     entries = []
     for index, shard in enumerate(shards):
         files = [(next(written).file, edits) for _, edits in pieces[index]]
         theirs = {name: results[index] for name, results in contained.items()}
-        is_unscored = job.recipe.toxicity and not scores_toxicity(job, shard.language)
+        own = sources[shard.source_name]
+        is_unscored = own.recipe.toxicity and not scores_toxicity(own, shard.language)
         entries.append(
             Signals(
                 files=[*(file for file, _ in files), *(side.file for side in theirs.values() if side)],

@@ -1,7 +1,8 @@
 """classify: costly models score the documents that the other rules keep. Their scores outlast a new threshold."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from itertools import groupby
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -71,15 +72,22 @@ def _piece(job: Job, model: PinnedStage, shard: LanguageShard, signals: Signals)
     return scores(shard, model, signals, cheap, RowCache.of(job, shard, scores, model))
 
 
-def run(job: Job) -> Result:
-    shards, signals = shards_and_signals(job)
-    models, by_model, scored = [PinnedStage(**model) for model in job.pinned["classifiers"]], [], []
-    for model in models:
+def _score(job: Job, shards: Sequence[tuple[LanguageShard, Signals]], scored: list[int]) -> list[Signals]:
+    """The shards of one source."""
+    files: list[list[File]] = [[] for _ in shards]
+    for model in (PinnedStage(**model) for model in job.pinned.get("classifiers", ())):
         settings = job.recipe.classifiers[model.name]
-        gpus = float(job.run.has_gpus) if settings.gpus is None else settings.gpus
-        pieces = list(map(partial(_piece, job, model), shards, signals))
-        by_model.append(
-            job.compute("shards", pieces, gpus if settings.kind == "onnx" else 0, lambda one: scored.append(one.scored))
-        )
-    job.add(Signals, [Signals([one.file for one in own]) for own in zip(*by_model, strict=True)])
+        gpus = (float(job.run.has_gpus) if settings.gpus is None else settings.gpus) if settings.kind == "onnx" else 0
+        pieces = [_piece(job, model, *shard) for shard in shards]
+        for own, one in zip(
+            files, job.compute("shards", pieces, gpus, lambda one: scored.append(one.scored)), strict=True
+        ):
+            own.append(one.file)
+    return list(map(Signals, files))
+
+
+def run(job: Job) -> Result:
+    scored: list[int] = []
+    by_source = groupby(zip(*shards_and_signals(job), strict=True), lambda pair: pair[0].source_name)
+    job.add(Signals, [entry for name, own in by_source for entry in _score(job.of(name), list(own), scored)])
     return {"scored": sum(scored)}

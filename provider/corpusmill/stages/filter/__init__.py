@@ -5,7 +5,7 @@ STAGE = Stage(
     "filter",
     "Drop and redact.",
     f"{__name__}.run",
-    reads=("shards", "signals"),
+    reads=("shards", "signals", "cutoffs"),
     adds=("kept", "drops"),
     settings=(*RULE_SETTINGS, "boilerplate", "pii.entities", "containers", "classifiers"),
     reasons={"empty": "no text, or none left after the cuts"},

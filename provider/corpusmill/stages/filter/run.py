@@ -7,19 +7,21 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corpusmill.extensions.columns import field_names, input_fields
+from corpusmill.errors import UserError
+from corpusmill.extensions.columns import field_names, input_fields, messages_of, signal_type
 from corpusmill.formats.jsonl_output import has_infinity
 from corpusmill.formats.mixed import MARK, is_mixed
-from corpusmill.recipe.added_signals import CONTAMINATION_LABELS, Added
+from corpusmill.recipe.added_signals import CONTAMINATION_LABELS, MESSAGES, SOURCE_NAME, Added
 from corpusmill.recipe.filtering import rules_for
 from corpusmill.recipe.rules import Rule
-from corpusmill.recipe.signals import PII_KINDS, SECTION_OF_SIGNAL, pii_signal
+from corpusmill.recipe.signals import PII_KINDS, SECTION_OF_SIGNAL, SIGNALS_BY_SECTION, pii_signal
 from corpusmill.runtime.job import Job
 from corpusmill.runtime.pieces import Result, step
-from corpusmill.stages.shared.dropped import write_dropped
-from corpusmill.stages.shared.entries import Drops, Kept, LanguageShard, Signals
+from corpusmill.stages.shared.dropped import with_source_name, write_dropped
+from corpusmill.stages.shared.entries import Cutoff, Drops, Kept, LanguageShard, Signals
 from corpusmill.stages.shared.verdicts import added_columns, judge, shards_and_signals
 from corpusmill.store.work import WorkFolder
+from corpusmill.text.turns import TURNS
 
 
 @dataclass(frozen=True)
@@ -35,10 +37,29 @@ def _measures(table: pa.Table, added: Sequence[str]) -> dict[str, pa.ChunkedArra
     return {name: table[name] for name in names if name in table.column_names}
 
 
-def _published(table: pa.Table, added: Sequence[str]) -> pa.Table:
-    first = {"id": table["id"], "text": table["text"].cast(pa.string())}
-    columns = first | input_fields(table, added) | _measures(table, added)
-    marks = {name: MARK for name, stored in field_names(table, added).items() if is_mixed(table[stored].type)}
+def _padded(table: pa.Table, usual: Sequence[str], added: Sequence[Added]) -> pa.Table:
+    """With nulls for the signals that only other sources have, since all files of a data set have the same columns."""
+    kinds = {name: signal_type(name) for name in usual}
+    kinds |= {one.name: pa.string() if one.is_label else signal_type(one.name) for one in added}
+    for name in (name for name in kinds if name not in table.column_names):
+        table = table.append_column(name, pa.nulls(len(table), kinds[name]))
+    return table
+
+
+def _reserved(table: pa.Table, added: Sequence[str], source_name: str) -> list[str]:
+    """The columns that the input's fields have to make way for."""
+    ours = [*([SOURCE_NAME] if source_name else []), *([MESSAGES] if TURNS in table.column_names else [])]
+    for name in (name for name in ours if name in added):
+        raise UserError(f"A stage would add the column {name}, and that name is taken")
+    return [*added, *ours]
+
+
+def _published(table: pa.Table, added: Sequence[str], source_name: str) -> pa.Table:
+    first = {"id": table["id"], "text": table["text"].cast(pa.string())} | messages_of(table)
+    first |= {SOURCE_NAME: pa.repeat(source_name, len(table))} if source_name else {}
+    reserved = _reserved(table, added, source_name)
+    columns = first | input_fields(table, reserved) | _measures(table, added)
+    marks = {name: MARK for name, stored in field_names(table, reserved).items() if is_mixed(table[stored].type)}
     schema = pa.schema(pa.field(name, column.type, metadata=marks.get(name)) for name, column in columns.items())
     return pa.table(columns, schema)
 
@@ -56,42 +77,61 @@ def _hits(table: pa.Table, added: Sequence[str]) -> dict[str, int]:
     return {row["values"]: row["counts"] for row in counts}
 
 
-@step(version=7)
+@step(version=8)
 def filtered(
-    work: WorkFolder, key: str, shard: LanguageShard, signals: Signals, rules: list[Rule], added: list[Added]
+    work: WorkFolder,
+    key: str,
+    shard: LanguageShard,
+    signals: Signals,
+    rules: list[Rule],
+    cutoffs: list[Cutoff],
+    usual: list[str],
+    added: list[Added],
 ) -> Filtered:
-    verdicts, names = judge(work, shard, signals, rules), [column.name for column in added]
-    table, reasons = verdicts.table, verdicts.reasons
+    """`usual` are the built-in signals that any source has."""
+    verdicts, names = judge(work, shard, signals, rules, cutoffs), [column.name for column in added]
+    table, reasons, source = _padded(verdicts.edited, usual, added), verdicts.reasons, shard.source_name
     judged = {"language": pa.repeat(shard.language, len(table)), "reason": reasons, "is_empty": verdicts.is_empty}
-    measured = pa.table({"id": table["id"]} | _measures(table, names) | judged)
+    measured = with_source_name(pa.table({"id": table["id"]} | _measures(table, names) | judged), source)
     gone = table.drop_columns("text").filter(~verdicts.kept)
-    drops = write_dropped(work, key, gone, stage="filter", reason=reasons.drop_null(), language=shard.language)
+    drops = write_dropped(work, key, gone, source, stage="filter", reason=reasons.drop_null(), language=shard.language)
 
-    kept = table.set_column(table.column_names.index("text"), "text", verdicts.edited).filter(verdicts.kept)
-    entities = [entity for entity in PII_KINDS if pii_signal(entity) in kept.column_names]
+    kept = table.filter(verdicts.kept)
+    entities = [entity for entity in PII_KINDS if pii_signal(entity) in verdicts.table.column_names]
     inputs, counts = np.unique(kept["input"].to_numpy(), return_counts=True)
     entry = Kept(
         kept=len(kept),
-        file=work.store_table(f"{key}.parquet", _published(kept, names)) if len(kept) else None,
+        file=work.store_table(f"{key}.parquet", _published(kept, names, source)) if len(kept) else None,
         numbers=work.store_table(f"{key}.kept.parquet", kept.select(["document"])) if len(kept) else None,
         span=list(pc.min_max(kept["document"]).as_py().values()),
         signals=work.store_table(f"{key}.signals.parquet", measured),
         added=added,
         kept_by_input=list(zip(inputs.tolist(), counts.tolist(), strict=True)),
-        infinite_fields=[name for name, column in input_fields(kept, names).items() if has_infinity(column)],
+        infinite_fields=[
+            name for name, column in input_fields(kept, _reserved(kept, names, source)).items() if has_infinity(column)
+        ],
         ranges=_usual_ranges(table, added),
         benchmark_hits=_hits(table, names),
         pii={entity: pc.sum(kept[pii_signal(entity)]).as_py() or 0 for entity in entities},
+        chats=len(kept) - kept[TURNS].null_count if TURNS in kept.column_names else None,
     )
     return Filtered(entry, drops, len(kept), len(gone))
 
 
 def run(job: Job) -> Result:
     shards, signals = shards_and_signals(job)
-    pieces = [
-        filtered(shard, own, rules_for(job.recipe, shard.language), added_columns(job, own.added))
-        for shard, own in zip(shards, signals, strict=True)
+    recipes, cutoffs, pieces = job.recipes, job.read(Cutoff), []
+    sections = ("language", "quality", "pii", "toxicity")
+    usual = [
+        name
+        for one in sections
+        if any(getattr(own, one) for own in recipes.values())
+        for name in SIGNALS_BY_SECTION[one]
     ]
+    for shard, own in zip(shards, signals, strict=True):
+        rules = rules_for(recipes[shard.source_name], shard.language)
+        ranks = [cutoff for cutoff in cutoffs if cutoff.source_name == shard.source_name]
+        pieces.append(filtered(shard, own, rules, ranks, usual, added_columns(job, own.added)))
     results = job.compute("shards", pieces)
     job.add(Kept, [result.entry for result in results])
     job.add(Drops, [result.drops for result in results])

@@ -1,4 +1,4 @@
-"""Reads one source into even shards of one schema."""
+"""Reads one input group into even shards of one schema."""
 
 import io
 import re
@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from corpusmill.formats import jsonl
 from corpusmill.formats.fields import concatenate
 from corpusmill.formats.partitions import with_partition_values
-from corpusmill.formats.readers import IN_ROWS, reader_for
+from corpusmill.formats.readers import IN_ROWS
 from corpusmill.formats.records import NoDocument, Records
 from corpusmill.formats.streams import PACKED, is_packed
 from corpusmill.report.build import LISTED_ERROR_FILES
@@ -22,7 +22,7 @@ from corpusmill.runtime.sharding import OVERSIZE
 from corpusmill.stages.ingest.shards import write_shard
 from corpusmill.stages.shared.dropped import write_dropped
 from corpusmill.stages.shared.entries import Drops, Errors, FileTally, Ingested, InputRange
-from corpusmill.stages.shared.inputs import CHUNK_CODEC, opened
+from corpusmill.stages.shared.inputs import CHUNK_CODEC, opened, reader_of
 from corpusmill.stages.shared.losses import ERRORS, Allowance, Tally
 from corpusmill.stages.shared.trial import up_to
 from corpusmill.store.work import WorkFolder
@@ -91,7 +91,7 @@ def _surely_lost_bytes(part: InputRange, tally: Tally) -> int:
     """Of the file as it is stored. Where the records are compressed, that is known only for a chunk."""
     if part.chunk:
         return tally.lost_bytes * part.chunk.stored_size // part.chunk.size
-    return tally.lost_bytes if not is_packed(part.file.name) and reader_for(part.file.name) in IN_ROWS else 0
+    return tally.lost_bytes if not is_packed(part.file.name) and reader_of(part.file) in IN_ROWS else 0
 
 
 def _write_errors(work: WorkFolder, key: str, table: pa.Table, lost_bytes: int) -> Errors:
@@ -100,8 +100,10 @@ def _write_errors(work: WorkFolder, key: str, table: pa.Table, lost_bytes: int) 
     return Errors(file, reasons, _errors_by_file(table), table.slice(0, 1).to_pylist()[0], lost_bytes)
 
 
-@step(version=7)
-def ingest(work: WorkFolder, key: str, ranges: list[InputRange], shard_size: int, allowance: Allowance) -> Ingested:
+@step(version=8)
+def ingest(
+    work: WorkFolder, key: str, ranges: list[InputRange], source_name: str, shard_size: int, allowance: Allowance
+) -> Ingested:
     read, has_text = 0, False
     errors: list[pa.Table] = []
     dropped: list[pa.Table] = []
@@ -136,7 +138,7 @@ def ingest(work: WorkFolder, key: str, ranges: list[InputRange], shard_size: int
         has_text=has_text,
         files=[FileTally(part.file.name, part.file.size, asdict(tally)) for part, tally in counted],
         errors=_write_errors(work, key, pa.concat_tables(errors), lost_bytes) if errors else None,
-        drops=write_dropped(work, key, pa.concat_tables(dropped), stage="ingest", language=None)
+        drops=write_dropped(work, key, pa.concat_tables(dropped), source_name, stage="ingest", language=None)
         if dropped
         else Drops(),
     )

@@ -11,6 +11,7 @@ from corpusmill.stages.shared.side_files import ends_of
 from corpusmill.stages.shared.signatures import NO_DIGEST
 from corpusmill.store.work import WorkFolder
 from corpusmill.text.arrays import is_blank
+from corpusmill.text.turns import TURNS
 
 _COLUMNS = ("id", "text", "source_file", "source_position")
 
@@ -20,7 +21,7 @@ def write_shard(work: WorkFolder, name: str, table: pa.Table) -> IngestedShard:
     blanks = is_blank(table["text"])
     hashes = (NO_DIGEST if blank else xxhash.xxh3_128_digest(text) for text, blank in zip(texts, blanks, strict=True))
     keys = pa.table({"id": table["id"], "digest": pa.array(hashes, pa.binary(16), size=len(table))})
-    fields = table.select([column for column in table.column_names if column.startswith(FIELD)])
+    fields = table.select([column for column in table.column_names if column.startswith(FIELD) or column == TURNS])
     return IngestedShard(
         work.store_shard(f"{name}.parquet", table.select(_COLUMNS)),
         len(table),
@@ -28,6 +29,7 @@ def write_shard(work: WorkFolder, name: str, table: pa.Table) -> IngestedShard:
         keys=work.store_table(f"{name}.keys.parquet", keys),
         fields=work.store_table(f"{name}.fields.parquet", fields) if fields.num_columns else None,
         fields_schema=base64.b64encode(fields.schema.serialize()).decode(),
+        has_chats=TURNS in fields.column_names,
     )
 
 

@@ -16,10 +16,13 @@ def language(work: WorkFolder, key: str, shard: Shard, model: str) -> SideFile:
 
 
 def run(job: Job) -> Result:
-    sources = job.read(Ingested)
-    shards = shards_of(sources)
-    written = iter(job.compute("shards", [language(shard, job.pinned["detector"]) for shard in shards]))
-    job.add(Languages, [Languages([next(written).file for _ in source.shards]) for source in sources])
-    documents = sum(shard.documents for shard in shards)
-    job.volume = {"documents": documents, "bytes": sum(source.size for source in sources)}
+    groups = job.read(Ingested)
+    detectors = {name: own.pinned.get("detector") for name, own in job.by_source().items()}
+    pieces = [
+        [language(shard, model) for shard in one.shards if (model := detectors[one.source_name])] for one in groups
+    ]
+    written = iter(job.compute("shards", [piece for own in pieces for piece in own]))
+    job.add(Languages, [Languages([next(written).file for _ in own]) for own in pieces])
+    documents = sum(shard.documents for shard in shards_of([one for one in groups if detectors[one.source_name]]))
+    job.volume = {"documents": documents, "bytes": sum(group.size for group in groups)}
     return {"documents": documents}

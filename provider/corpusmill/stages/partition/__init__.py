@@ -1,4 +1,4 @@
-from corpusmill.runtime.declaration import Scope, Stage
+from corpusmill.runtime.declaration import Pin, Scope, Stage
 
 STAGE = Stage(
     "split",
@@ -6,7 +6,11 @@ STAGE = Stage(
     f"{__name__}.run",
     Scope.SHUFFLE,
     reads=("documents", "overview", "duplicates", "languages"),
-    adds=("shards", "drops", "clusters"),
-    settings=("language.keep", "boilerplate"),
-    reasons={"language_not_kept": "its language is not in language.keep"},
+    adds=("shards", "drops", "clusters", "forgotten"),
+    settings=("language.keep", "boilerplate", "dedup.fuzzy"),
+    pins=(Pin("forgotten", ("output", "dedup.against"), "corpusmill.stages.shared.forgotten:pin_forgotten"),),
+    reasons={
+        "language_not_kept": "its language is not in language.keep",
+        "forgotten": "it was taken down, or is a copy of a document that was",
+    },
 )

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from corpusmill.recipe.added_signals import BOILERPLATE_LINES
 from corpusmill.recipe.models import Boilerplate
@@ -21,6 +22,7 @@ from corpusmill.stages.shared.groups import ShardGroups, numbers
 from corpusmill.stages.shared.side_files import text_batches
 from corpusmill.store.folder import File
 from corpusmill.store.work import WorkFolder
+from corpusmill.text.turns import TURNS
 
 
 @step(version=3)
@@ -49,15 +51,20 @@ def common_lines(work: WorkFolder, key: str, totals: Partition) -> File:
     return work.store_table(f"{key}.parquet", read_segments(work, totals).sort_by("line"))
 
 
-@step(version=3)
+@step(version=4)
 def trimmed(work: WorkFolder, key: str, shard: LanguageShard, common: File, min_characters: int) -> Written:
     from corpusmill.text.boilerplate import Lines
 
     table, unwanted = work.load_table(shard.file), numbers(work.load_table(common), "line")
     cut = [Lines(texts, min_characters).without(unwanted) for texts in text_batches(table)]
-    table = table.set_column(table.column_names.index("text"), "text", pa.chunked_array([texts for texts, _ in cut]))
-    table = table.append_column(BOILERPLATE_LINES, pa.array(np.concatenate([lost for _, lost in cut])))
-    written = write_language_shard(work, key, shard.language, table)
+    texts, lost = pa.chunked_array([texts for texts, _ in cut]), np.concatenate([lost for _, lost in cut])
+    if TURNS in table.column_names:
+        # A chat stays whole: a line that recurs there is a system prompt or a common answer.
+        is_chat = np.asarray(table[TURNS].is_valid())
+        texts, lost = pc.if_else(is_chat, table["text"], texts), np.where(is_chat, 0, lost)
+    table = table.set_column(table.column_names.index("text"), "text", texts)
+    table = table.append_column(BOILERPLATE_LINES, pa.array(lost))
+    written = write_language_shard(work, key, shard.source_name, shard.language, table)
     return replace(written, shard=replace(written.shard, uncut=shard.file))
 
 

@@ -20,6 +20,7 @@ from corpusmill.runtime.shuffle import PartitionedFile, Segment, read_segment, r
 from corpusmill.stages.partition import boilerplate, field_types
 from corpusmill.stages.partition.shards import Written, write_language_shard
 from corpusmill.stages.partition.survivors import (
+    Origin,
     Survivors,
     contents_of,
     duplicates_by_shard,
@@ -27,11 +28,21 @@ from corpusmill.stages.partition.survivors import (
     segment_of,
     survivors,
 )
+from corpusmill.stages.partition.takedowns import find_forgotten
 from corpusmill.stages.shared.dropped import write_dropped
 from corpusmill.stages.shared.duplicates import duplicates_so_far
-from corpusmill.stages.shared.entries import Cluster, Drops, Ingested, Languages, LanguageShard, Overview, shards_of
+from corpusmill.stages.shared.entries import (
+    Cluster,
+    Drops,
+    Forgotten,
+    Ingested,
+    Languages,
+    LanguageShard,
+    Overview,
+    shards_of,
+)
 from corpusmill.stages.shared.groups import ShardGroups, numbers
-from corpusmill.store.folder import concurrently
+from corpusmill.store.folder import File, concurrently
 from corpusmill.store.work import WorkFolder
 from corpusmill.text.arrays import is_blank
 
@@ -70,39 +81,43 @@ def _read_listed(work: WorkFolder, listing: Segment, with_text: bool) -> pa.Tabl
 
 
 @step(version=8)
-def shard(work: WorkFolder, key: str, language: str, listing: Segment) -> Written:
-    return write_language_shard(work, key, language, _read_listed(work, listing, with_text=True))
+def shard(work: WorkFolder, key: str, source_name: str, language: str, listing: Segment) -> Written:
+    return write_language_shard(work, key, source_name, language, _read_listed(work, listing, with_text=True))
 
 
 @step(version=8)
-def unwanted(work: WorkFolder, key: str, language: str, listing: Segment) -> Drops:
+def unwanted(work: WorkFolder, key: str, source_name: str, language: str, listing: Segment) -> Drops:
     # A blank text has no language, and is dropped for being empty.
     may_be_blank = language == UNDETERMINED
     table = _read_listed(work, listing, with_text=may_be_blank)
     reason = pc.if_else(is_blank(table["text"]), "empty", "language_not_kept") if may_be_blank else "language_not_kept"
-    return write_dropped(work, key, table, stage="language", reason=reason, language=language)
+    return write_dropped(work, key, table, source_name, stage="language", reason=reason, language=language)
 
 
-def _input_of(source: Ingested) -> int | dict[str, int]:
-    if len(set(source.inputs)) == 1:
-        return source.inputs[0]
-    return {file.name: input for file, input in zip(source.files, source.inputs, strict=True)}
+def _input_of(group: Ingested) -> int | dict[str, int]:
+    if len(set(group.inputs)) == 1:
+        return group.inputs[0]
+    return {file.name: input for file, input in zip(group.files, group.inputs, strict=True)}
 
 
-def _survivor_pieces(job: Job) -> list[Piece[Survivors]]:
-    sources, duplicates = job.read(Ingested), duplicates_so_far(job)
-    shards, languages = shards_of(sources), [file for entry in job.read(Languages) for file in entry.files]
+def _survivor_pieces(job: Job, forgotten: dict[int, File]) -> list[Piece[Survivors]]:
+    ingested, duplicates = job.read(Ingested), duplicates_so_far(job)
+    shards, owners = shards_of(ingested), [one for one in ingested for _ in one.shards]
+    identified = zip(ingested, job.read(Languages) or [Languages([])] * len(ingested), strict=True)
+    languages = [entry.files[n] if entry.files else None for one, entry in identified for n in range(len(one.shards))]
     groups = ShardGroups.of([one.documents for one in shards])
     sorting = [
         duplicates_by_shard(groups, g, duplicates.partition(g)) for g in range(groups.count if duplicates else 0)
     ]
     by_group, fields = job.compute("groups", sorting), field_types.common_schema(job, shards)
-    inputs = [_input_of(source) for source in sources for _ in source.shards]
+    names = [owner.source_name for owner in owners]
+    first_shards = [(name, names.index(name)) for name in dict.fromkeys(names) if name]
     pieces = []
-    for index, (ingested, input) in enumerate(zip(shards, inputs, strict=True)):
+    for index, (own, owner) in enumerate(zip(shards, owners, strict=True)):
         group, within = divmod(index, groups.shards_in_each)
         pairs = by_group[group].segment(within) if by_group else None
-        pieces.append(survivors(ingested, index, input, fields, languages[index] if languages else None, pairs))
+        origin = Origin(index, _input_of(owner), owner.source_name, first_shards)
+        pieces.append(survivors(own, origin, fields, languages[index], pairs, forgotten.get(index)))
     return pieces
 
 
@@ -120,16 +135,27 @@ def _listings(job: Job, contents: list[Segment]) -> list[tuple[str, Segment]]:
     return sorted(listings, key=lambda listing: (-sizes[listing[0]], listing[0]))
 
 
-def run(job: Job) -> Result:
-    sorted_out = job.compute("ingested shards", _survivor_pieces(job))
-    listings = _listings(job, [result.contents for result in sorted_out])
-    keep = job.recipe.language.keep if job.recipe.language else None
-    written = job.compute("language shards", [shard(*one) for one in listings if keep is None or one[0] in keep])
-    not_kept = job.compute(
-        "other languages", [unwanted(*one) for one in listings if not (keep is None or one[0] in keep)]
-    )
+def _shards_of_source(job: Job, name: str, contents: list[Segment]) -> tuple[list[Written], list[Drops]]:
+    """And the drops of the languages that are not kept."""
+    listings, keep = _listings(job, contents), job.recipe.language.keep if job.recipe.language else None
+    written = job.compute("language shards", [shard(name, *one) for one in listings if keep is None or one[0] in keep])
+    others = [unwanted(name, *one) for one in listings if not (keep is None or one[0] in keep)]
     if job.recipe.boilerplate and written:
         written = boilerplate.remove(job, [one.shard for one in written], job.recipe.boilerplate)
+    return written, job.compute("other languages", others)
+
+
+def run(job: Job) -> Result:
+    forgotten = find_forgotten(job)
+    job.add(Forgotten, [Forgotten(index, rows) for index, rows in forgotten.items()])
+    sorted_out = job.compute("ingested shards", _survivor_pieces(job, forgotten))
+    names = [one.source_name for one in job.read(Ingested) for _ in one.shards]
+    written: list[Written] = []
+    not_kept: list[Drops] = []
+    for name, own in job.by_source().items():
+        contents = [result.contents for result, source in zip(sorted_out, names, strict=True) if source == name]
+        shards, drops = _shards_of_source(own, name, contents)
+        written, not_kept = written + shards, not_kept + drops
     predecessors = find_predecessors(job, {one.shard.identity: one.sample for one in written})
     job.add(LanguageShard, [replace(one.shard, predecessors=predecessors[one.shard.identity]) for one in written])
     job.add(Drops, [*(result.drops for result in sorted_out if result.drops.removed), *not_kept])

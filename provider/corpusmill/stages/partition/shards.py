@@ -19,9 +19,11 @@ class Written:
     sample: str
 
 
-def write_language_shard(work: WorkFolder, key: str, language: str, table: pa.Table) -> Written:
+def write_language_shard(work: WorkFolder, key: str, source_name: str, language: str, table: pa.Table) -> Written:
     file = work.store_shard(f"{key}.parquet", table)
     hashes = np.frombuffer(row_keys(table.select(["text"])).buffers()[1], "<u4", 4 * len(table))[::4]
     return Written(
-        LanguageShard(file, len(table), *ends_of(table), language, table.nbytes), len(table), sample_of(hashes)
+        LanguageShard(file, len(table), *ends_of(table), language, table.nbytes, source_name=source_name),
+        len(table),
+        sample_of(hashes),
     )

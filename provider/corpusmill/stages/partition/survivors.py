@@ -2,7 +2,7 @@
 
 import heapq
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +10,6 @@ import pyarrow.compute as pc
 import xxhash
 
 from corpusmill.formats.fields import conform
-from corpusmill.formats.records import FIELD
 from corpusmill.recipe.languages import UNDETERMINED
 from corpusmill.runtime.pieces import Result, step
 from corpusmill.runtime.shuffle import (
@@ -26,11 +25,13 @@ from corpusmill.stages.partition.field_types import read_schema
 from corpusmill.stages.shared.dropped import write_dropped
 from corpusmill.stages.shared.duplicates import TWIN_COLUMNS, write_to_both_ends
 from corpusmill.stages.shared.entries import Drops, IngestedShard
-from corpusmill.stages.shared.groups import ShardGroups, numbers, row_of, shard_of
+from corpusmill.stages.shared.forgotten import FORGOTTEN
+from corpusmill.stages.shared.groups import Numbers, ShardGroups, numbers, row_of, shard_of
 from corpusmill.store.folder import File
 from corpusmill.store.work import WorkFolder
 
 _LISTED_CLUSTERS = 10
+_ABOUT_A_DROP = ["id", "source_file", "source_position", "language", "document"]
 
 
 @dataclass(frozen=True)
@@ -63,17 +64,45 @@ def duplicates_by_shard(
     return write_to_both_ends(work, key, pairs, ends[0], ends[1], groups.shards_in_each)
 
 
-def _drop_duplicates(
-    work: WorkFolder, key: str, table: pa.Table, index: int, pairs: pa.Table
+@dataclass(frozen=True)
+class Origin:
+    """Where an ingested shard stands among the others."""
+
+    index: int
+    input: int | dict[str, int]
+    """The number of the input that it is from, or if there are several, that of each file."""
+    source_name: str
+    first_shards: list[tuple[str, int]]
+    """With `sources`, the index at which each starts."""
+
+
+def _twins_in(twins: Numbers, first_shards: list[tuple[str, int]]) -> dict[str, int]:
+    """A twin in an earlier data set is in no source."""
+    sources = np.searchsorted([first for _, first in first_shards], shard_of(twins), "right")
+    counts = np.bincount(sources, minlength=len(first_shards) + 1)[1:].tolist()
+    return {name: count for (name, _), count in zip(first_shards, counts, strict=True) if count}
+
+
+def _drop(
+    work: WorkFolder, key: str, table: pa.Table, origin: Origin, pairs: pa.Table | None, forgotten: Numbers
 ) -> tuple[pa.Table, Drops]:
-    own = pairs.filter(shard_of(numbers(pairs, "document")) == index).sort_by("document")
-    rows, twins = row_of(numbers(own, "document")), numbers(pairs, "twin")
-    gone = table.drop_columns("text").take(rows)
-    for column in (*TWIN_COLUMNS, "stage", "reason"):
-        gone = gone.append_column(column, own[column])
-    copies = np.bincount(row_of(twins[shard_of(twins) == index]), minlength=len(table))
-    kept = table.append_column("duplicate_count", pa.array(copies)).take(np.delete(np.arange(len(table)), rows))
-    return kept, write_dropped(work, key, gone)
+    """The duplicates, and the rows that were taken down, whether or not those are duplicates too."""
+    gone, rows, twins_in = [], forgotten, {}
+    if pairs is not None:
+        own = pairs.filter(shard_of(numbers(pairs, "document")) == origin.index).sort_by("document")
+        own = own.filter(~np.isin(row_of(numbers(own, "document")), forgotten))
+        duplicates, twins = row_of(numbers(own, "document")), numbers(pairs, "twin")
+        gone.append(table.select(_ABOUT_A_DROP).take(duplicates))
+        for column in (*TWIN_COLUMNS, "stage", "reason"):
+            gone[0] = gone[0].append_column(column, own[column])
+        copies = np.bincount(row_of(twins[shard_of(twins) == origin.index]), minlength=len(table))
+        table, rows = table.append_column("duplicate_count", pa.array(copies)), np.append(duplicates, forgotten)
+        twins_in = _twins_in(numbers(own, "twin"), origin.first_shards)
+    if len(forgotten):
+        why = table.select(_ABOUT_A_DROP).take(forgotten).append_column("stage", pa.repeat("split", len(forgotten)))
+        gone.append(why.append_column("reason", pa.repeat(FORGOTTEN, len(forgotten))))
+    drops = write_dropped(work, key, pa.concat_tables(gone, promote_options="default"), origin.source_name)
+    return table.take(np.delete(np.arange(len(table)), rows)), replace(drops, twins_in=twins_in)
 
 
 def _input_numbers(files: pa.ChunkedArray, input: int | dict[str, int]) -> pa.Array | pa.ChunkedArray:
@@ -120,29 +149,28 @@ def segment_of(row: Result, with_text: bool) -> Segment:
     return Segment(row["file"], row["file_size"], row["start"], span["length"], int(span["checksum"], 16), row["rows"])
 
 
-@step(version=8)
+@step(version=9)
 def survivors(
     work: WorkFolder,
     key: str,
     shard: IngestedShard,
-    index: int,
-    input: int | dict[str, int],
+    origin: Origin,
     fields: str,
     languages: File | None,
     duplicates: Segment | None,
+    forgotten: File | None,
 ) -> Survivors:
-    """`input` is the number of the input that the shard is from, or if there are several, that of each file."""
-    table = work.load_table(shard.file)
-    table = table.append_column("input", _input_numbers(table["source_file"], input))
-    table = table.append_column("document", pa.array(np.arange(len(table)) + (index << 32)))
+    table, common = work.load_table(shard.file), read_schema(fields)
+    table = table.append_column("input", _input_numbers(table["source_file"], origin.input))
+    table = table.append_column("document", pa.array(np.arange(len(table)) + (origin.index << 32)))
     side_tables = [work.load_table(file) for file in (shard.fields, languages) if file]
     for side in side_tables if languages else [*side_tables, pa.table({"language": [UNDETERMINED] * len(table)})]:
         for name in side.column_names:
             table = table.append_column(name, side[name])
-    ours = [field for field in table.schema if not field.name.startswith(FIELD)]
-    table = conform(table, pa.schema([*ours, *read_schema(fields)]))
-    drops, clusters = Drops(), []
-    if duplicates:
-        table, drops = _drop_duplicates(work, key, table, index, read_segment(work, duplicates))
-        clusters = _largest_clusters(table)
+    table = conform(table, pa.schema([*(field for field in table.schema if field.name not in common.names), *common]))
+    drops = Drops()
+    if duplicates or forgotten:
+        rows = numbers(work.load_table(forgotten), "row") if forgotten else np.empty(0, np.int64)
+        table, drops = _drop(work, key, table, origin, duplicates and read_segment(work, duplicates), rows)
+    clusters = _largest_clusters(table) if duplicates else []
     return Survivors(*_write_by_language(work, key, table), len(table), drops, clusters)

@@ -5,6 +5,6 @@ STAGE = Stage(
     "List and check the input, and fetch the models.",
     f"{__name__}.run",
     Scope.WHOLE_SET,
-    adds=("sources", "overview"),
-    settings=("input", "columns", "html", "limit"),
+    adds=("input_groups", "overview"),
+    settings=("input", "columns", "code_files", "html", "limit"),
 )

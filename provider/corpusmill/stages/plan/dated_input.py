@@ -25,7 +25,7 @@ def missing_inputs(job: Job) -> list[str]:
     """Raises NoInputError if all inputs that follow the date are missing."""
     if job.run.date is None:
         return []
-    dated = [pair for pair in zip(job.run.date.inputs, job.recipe.input, strict=True) if has_date(pair[0])]
+    dated = [pair for pair in zip(job.run.date.inputs, job.recipe.inputs, strict=True) if has_date(pair[0])]
     missing = [location for pattern, location in dated if _is_missing(pattern, location)]
     if dated and len(missing) == len(dated):
         for pattern, location in dated:

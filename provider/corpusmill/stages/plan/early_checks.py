@@ -21,7 +21,8 @@ def _check_input(recipe: Recipe) -> None:
 
 def check_paths(recipe: Recipe) -> None:
     try:
-        _check_input(recipe)
+        for own in recipe.by_source().values():
+            _check_input(own)
     except (OSError, StorageError) as error:
         # The run itself waits for a store that is busy.
         if not is_busy(error):

@@ -1,4 +1,4 @@
-"""plan: lists and checks the input, and divides it into the sources that `ingest` reads."""
+"""plan: lists and checks the input, and divides it into the groups that `ingest` reads."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,9 +11,9 @@ import numpy as np
 import xxhash
 
 from corpusmill.errors import UserError
-from corpusmill.formats.readers import WITH_PAGES, reader_for, suffix_of
+from corpusmill.formats.readers import suffix_of
 from corpusmill.formats.records import Extent, Layout, Survey
-from corpusmill.recipe.models import Columns, Html
+from corpusmill.recipe.models import Columns
 from corpusmill.runtime.job import Job
 from corpusmill.runtime.pieces import Result, step
 from corpusmill.runtime.row_cache import find_predecessors, sample_of
@@ -21,9 +21,9 @@ from corpusmill.runtime.sharding import OVERSIZE, pack, shard_size
 from corpusmill.stages.plan.dated_input import missing_inputs
 from corpusmill.stages.plan.history import history_of
 from corpusmill.stages.plan.unpacking import is_worth_unpacking, unpack
-from corpusmill.stages.shared.entries import History, InputRange, Overview, Source
+from corpusmill.stages.shared.entries import History, InputGroup, InputRange, Overview
 from corpusmill.stages.shared.input_files import list_files, listing_of
-from corpusmill.stages.shared.inputs import opened, side_tables, survey
+from corpusmill.stages.shared.inputs import opened, side_tables, survey, with_extractor
 from corpusmill.stages.shared.trial import last_document
 from corpusmill.store.files import ListedFile
 from corpusmill.store.folder import concurrently
@@ -47,29 +47,35 @@ class Findings:
     missing_inputs: list[str]
     may_be_empty: bool
     history: History
+    revisions: dict[str, str]
 
 
 def look(job: Job) -> Findings:
     recipe, date, missing = job.recipe, job.run.date, missing_inputs(job)
-    absent = set(missing)
-    listed = list_files(recipe.model_copy(update={"input": [at for at in recipe.input if at not in absent]}))
-    present = iter(listed.inputs)
-    inputs = [[] if location in absent else next(present) for location in recipe.input]
-    may_be_empty = bool(date and (recipe.incremental or date.inputs != recipe.input))
+    absent, names = set(missing), set[str]()
+    inputs: list[list[ListedFile]] = []
+    listings = []
+    for own in job.recipes.values():
+        listed = list_files(own.model_copy(update={"input": [at for at in own.input if at not in absent]}), names)
+        present = iter(listed.inputs)
+        inputs += [[] if location in absent else next(present) for location in own.input]
+        listings.append(listed)
+    # One source may read what another passes over.
+    read = {file.location for files in inputs for file in files}
+    others = {at: other for listed in listings for at, other in listed.passed_over.items() if at not in read}
     return Findings(
-        inputs, listed.passed_over, listed.passed_over_bytes, missing, may_be_empty, history_of(job, inputs)
+        inputs,
+        passed_over={location: why for location, (why, _) in others.items()},
+        passed_over_bytes=sum(size for _, size in others.values()),
+        missing_inputs=missing,
+        may_be_empty=bool(date and (recipe.incremental or date.inputs != recipe.inputs)),
+        history=history_of(job, inputs),
+        revisions={at: commit for listed in listings for at, commit in listed.revisions.items()},
     )
 
 
 def survey_all(files: Sequence[ListedFile], columns: Columns) -> list[Survey | UserError]:
     return concurrently(partial(survey, columns=columns), files)
-
-
-def _with_extractor(file: ListedFile, found: Survey, html: Html) -> Survey:
-    """Only these files are read again when the recipe's `html` changes."""
-    if reader_for(file.name) not in WITH_PAGES:
-        return found
-    return replace(found, layout=replace(found.layout, extractor=html.extractor, markdown=html.format == "markdown"))
 
 
 def _surveys(job: Job, inputs: list[list[ListedFile]]) -> tuple[dict[ListedFile, Survey], dict[str, str]]:
@@ -80,12 +86,12 @@ def _surveys(job: Job, inputs: list[list[ListedFile]]) -> tuple[dict[ListedFile,
         for start in range(0, len(files), FILES_PER_SURVEY)
     ]
     # Starting a worker takes longer than reading the heads of a few files.
-    surveyed = job.executor.call("file lists", calls) if len(calls) > 1 else [calls[0][1]()]
+    surveyed = job.executor.call("file lists", calls) if len(calls) > 1 else [call() for _, call in calls]
     found = dict(zip(files, (one for batch in surveyed for one in batch), strict=True))
     named = set(job.recipe.input)
     tables = {at: why for own in inputs for at, why in side_tables(named, columns, own, found).items()}
     surveys = {
-        file: _with_extractor(file, one, job.recipe.html)
+        file: with_extractor(file, one, job.recipe.html)
         for file, one in found.items()
         if isinstance(one, Survey) and file.location not in tables
     }
@@ -116,14 +122,14 @@ def _divided(
     return ranges
 
 
-def _sources(
-    inputs: Sequence[Sequence[ListedFile]],
+def _input_groups(
+    inputs: Mapping[int, Sequence[ListedFile]],
     surveys: Mapping[ListedFile, Survey],
     divided: Mapping[ListedFile, list[InputRange]],
     ends: Mapping[ListedFile, int],
     target: int,
-) -> Iterator[Source]:
-    input_of = {file: index for index, files in enumerate(inputs) for file in files if file in surveys}
+) -> Iterator[InputGroup]:
+    input_of = {file: index for index, files in inputs.items() for file in files if file in surveys}
     apart = groupby(input_of, lambda file: input_of[file] if len(inputs) <= MOST_INPUTS_APART else 0)
     for files in (list(group) for _, group in apart):
         weights = [max(surveys[file].size, _LEAST_FILE_BYTES) for file in files]
@@ -131,35 +137,62 @@ def _sources(
             together = files[packed.start : packed.stop]
             numbers, size = [input_of[file] for file in together], sum(surveys[file].size for file in together)
             if (parts := divided.get(together[0])) is None:
-                yield Source([InputRange(f, surveys[f].layout, Extent(), ends.get(f)) for f in together], numbers, size)
+                yield InputGroup(
+                    [InputRange(f, surveys[f].layout, Extent(), ends.get(f)) for f in together], numbers, size
+                )
             for part in parts or ():
-                yield Source([part], numbers, part.chunk.size if part.chunk else size // len(parts or ()))
+                yield InputGroup([part], numbers, part.chunk.size if part.chunk else size // len(parts or ()))
 
 
-def _with_predecessors(job: Job, sources: list[Source]) -> list[Source]:
-    def sample(source: Source) -> str:
-        starts = (f"{one.file.location}:{one.extent.first_position}".encode() for one in source.ranges)
+def _with_predecessors(job: Job, groups: list[InputGroup]) -> list[InputGroup]:
+    def sample(group: InputGroup) -> str:
+        starts = (f"{one.file.location}:{one.extent.first_position}".encode() for one in group.ranges)
         return sample_of(np.fromiter(map(xxhash.xxh32_intdigest, starts), np.uint32))
 
-    identities = [source.identity for source in sources]
-    found = find_predecessors(job, dict(zip(identities, map(sample, sources), strict=True)))
-    return [replace(source, predecessors=found[one]) for source, one in zip(sources, identities, strict=True)]
+    identities = [group.identity for group in groups]
+    found = find_predecessors(job, dict(zip(identities, map(sample, groups), strict=True)))
+    return [replace(group, predecessors=found[one]) for group, one in zip(groups, identities, strict=True)]
 
 
-def run(job: Job, found: Findings) -> Result:
-    surveys, tables = _surveys(job, found.inputs)
+@dataclass(frozen=True)
+class _Surveyed:
+    """One source's files."""
+
+    inputs: dict[int, list[ListedFile]]
+    surveys: dict[ListedFile, Survey]
+    tables: dict[str, str]
+    ends: dict[ListedFile, int]
+    """Where a trial ends."""
+
+
+def _surveyed(job: Job, inputs: dict[int, list[ListedFile]]) -> _Surveyed:
+    surveys, tables = _surveys(job, list(inputs.values()))
     ends: dict[ListedFile, int] = {}
     if job.recipe.limit and (last := last_document(list(surveys), surveys, job.recipe.limit)):
         ends, surveys = dict([last]), dict(islice(surveys.items(), list(surveys).index(last[0]) + 1))
-    total = sum(one.size for one in surveys.values())
-    target = shard_size(total)
-    large = {file: one for file, one in surveys.items() if one.size > OVERSIZE * target and file not in ends}
-    sources = list(_sources(found.inputs, surveys, _divided(job, large, target, total), ends, target))
-    job.add(Source, _with_predecessors(job, sources))
+    return _Surveyed(inputs, surveys, tables, ends)
+
+
+def run(job: Job, found: Findings) -> Result:
+    numbered = enumerate(found.inputs)
+    sources = {
+        name: _surveyed(own, dict(islice(numbered, len(own.recipe.input)))) for name, own in job.by_source().items()
+    }
+    total = sum(one.size for source in sources.values() for one in source.surveys.values())
+    target, groups = shard_size(total), list[InputGroup]()
+    for name, own in sources.items():
+        large = {
+            file: one for file, one in own.surveys.items() if one.size > OVERSIZE * target and file not in own.ends
+        }
+        divided = _input_groups(own.inputs, own.surveys, _divided(job, large, target, total), own.ends, target)
+        groups += [replace(group, source_name=name) for group in divided]
+    job.add(InputGroup, _with_predecessors(job, groups))
+    surveys = [file for source in sources.values() for file in source.surveys]
+    tables = {location: why for source in sources.values() for location, why in source.tables.items()}
     table_bytes = sum(file.size for files in found.inputs for file in files if file.location in tables)
     overview = Overview(
         shard_size=target,
-        first_inputs=", ".join(job.recipe.input[:10]),
+        first_inputs=", ".join([location for own in job.recipes.values() for location in own.input][:10]),
         may_be_empty=found.may_be_empty,
         stored_bytes=sum(file.size for file in surveys),
         formats=dict(Counter(suffix_of(file.name) for file in surveys).most_common()),
@@ -168,6 +201,7 @@ def run(job: Job, found: Findings) -> Result:
         passed_over_bytes=found.passed_over_bytes + table_bytes,
         missing_inputs=found.missing_inputs,
         history=found.history,
+        revisions=found.revisions,
     )
     job.add(Overview, [overview])
-    return {"files": len(surveys), "input_bytes": sum(source.size for source in sources)}
+    return {"files": len(surveys), "input_bytes": sum(group.size for group in groups)}

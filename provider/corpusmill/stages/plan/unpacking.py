@@ -6,12 +6,11 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from corpusmill.formats import jsonl
-from corpusmill.formats.readers import reader_for
 from corpusmill.formats.records import Survey
 from corpusmill.formats.streams import is_packed
 from corpusmill.runtime.pieces import step
 from corpusmill.stages.shared.entries import Chunk
-from corpusmill.stages.shared.inputs import CHUNK_CODEC, opened
+from corpusmill.stages.shared.inputs import CHUNK_CODEC, opened, reader_of
 from corpusmill.store.files import ListedFile
 from corpusmill.store.folder import File
 from corpusmill.store.work import WorkFolder
@@ -25,7 +24,7 @@ class Unpacked:
 
 def is_worth_unpacking(file: ListedFile, survey: Survey, shard_size: int, input_size: int) -> bool:
     """Among many such files every worker has its own, and the copy would only cost time."""
-    is_in_lines = reader_for(file.name) is jsonl.READER and survey.layout.form == "lines"
+    is_in_lines = reader_of(file) is jsonl.READER and survey.layout.form == "lines"
     return (
         is_in_lines
         and is_packed(file.name)

@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import pyarrow as pa
@@ -15,8 +16,8 @@ from corpusmill.runtime.job import Job
 from corpusmill.runtime.pieces import step
 from corpusmill.stages.shared.coverage import names_model
 from corpusmill.stages.shared.dropped import spread
-from corpusmill.stages.shared.entries import Drops, Shard
-from corpusmill.stages.shared.groups import row_of, shard_of
+from corpusmill.stages.shared.entries import Drops, Forgotten, Shard
+from corpusmill.stages.shared.groups import Numbers, numbers, row_of, shard_of
 from corpusmill.store.folder import FORMAT_VERSION, File
 from corpusmill.store.work import WorkFolder
 
@@ -73,15 +74,27 @@ def examples(work: WorkFolder, key: str, wanted: list[Wanted]) -> File:
 
 def build(job: Job, shards: Sequence[Shard], drops: Sequence[Drops]) -> File:
     samples: dict[str, list[Any]] = defaultdict(list)
-    for row in (row for entry in drops for row in entry.removed):
-        samples[row["reason"]] += row["samples"]
+    forgotten = {entry.shard: entry.rows for entry in job.read(Forgotten)}
+
+    @cache
+    def rows_taken_down(shard: int) -> Numbers:
+        return numbers(job.work.load_table(forgotten[shard]), "row")
+
+    def is_taken_down(document: Any) -> bool:
+        shard = -1 if document is None else int(shard_of(document))
+        return shard in forgotten and row_of(document) in rows_taken_down(shard)
+
+    for entry in drops:
+        for row in entry.removed:
+            shown = (sample for sample in row["samples"] if not any(map(is_taken_down, sample[:2])))
+            samples[row["reason"]] += [[*sample, entry.source_name] for sample in shown]
 
     def place(document: Any) -> Place:
         return shards[int(shard_of(document))].file, int(row_of(document))
 
     wanted = []
     for reason, own in samples.items():
-        for number, twin, twin_id, language in map(own.__getitem__, spread(len(own))):
+        for number, twin, twin_id, language, source in map(own.__getitem__, spread(len(own))):
             twins = (None, twin_id) if twin is None or twin < 0 else (place(twin), None)
-            wanted.append(Wanted(reason, language, names_model(job, language), place(number), *twins))
+            wanted.append(Wanted(reason, language, names_model(job.of(source), language), place(number), *twins))
     return job.compute("examples", [examples(wanted)])[0]

@@ -34,7 +34,14 @@ def _place(job: Job, dataset: Folder, files: Files) -> list[Placed]:
 def _check_balance(job: Job, report: Report, placed: Sequence[Placed]) -> None:
     written: Counter[str] = Counter()
     for one in placed:
-        written[one.file.name.partition("/")[0]] += one.records
+        is_token_index = one.file.name.startswith("mix/") and not one.file.name.endswith(".parquet")
+        written[one.file.name.partition("/")[0]] += 0 if is_token_index else one.records
+    drawn = sum(report["mix"][split]["documents"] for split in ("train", "validation")) if "mix" in report else 0
+    if written["mix"] != drawn:
+        raise UserError(
+            f"Nothing was published: the mix holds {written['mix']:,} documents, and {drawn:,} were drawn for it. "
+            "This is a fault of corpusmill; please report it."
+        )
     counted = report["documents"]
     found = {"kept": written["documents"], "dropped": written["dropped"], "errors": written["errors"]}
     tokenized, indexed = written["tokens"] if job.recipe.tokenize else found["kept"], written["index"]

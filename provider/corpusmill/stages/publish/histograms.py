@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from corpusmill.recipe.added_signals import Added
 from corpusmill.recipe.bounds import Bound
-from corpusmill.recipe.filtering import rules_for
+from corpusmill.recipe.filtering import Ranking, rankings_of, rules_for
 from corpusmill.recipe.models import Recipe
 from corpusmill.recipe.rules import Rule, Side
 from corpusmill.recipe.signals import SECTION_OF_SIGNAL
@@ -46,6 +47,7 @@ class Judging:
     rules: list[Rule]
     tried: list[list[Rule]]
     """For each trial, the rules that would stand on its side of its signal."""
+    rankings: list[Ranking]
 
 
 def _count(table: pa.Table, language: str, judging: Judging, trials: Sequence[Trial], axes: Mapping[str, Axis]) -> Any:
@@ -58,6 +60,8 @@ def _count(table: pa.Table, language: str, judging: Judging, trials: Sequence[Tr
     by_side: dict[tuple[str, str], NDArray[np.bool_]] = defaultdict(lambda: nobody)
     for rule in judging.rules:
         by_side[rule.signal, rule.side] = by_side[rule.signal, rule.side] | beyond([rule])
+    for ranking in judging.rankings:
+        by_side[ranking.signal, "rank"] = np.asarray(pc.equal(table["reason"], ranking.reason).fill_null(False))
     faults = np.sum([table["is_empty"].to_numpy(), *by_side.values()], axis=0)
     kept = [
         np.sum((faults == by_side[trial.signal, trial.side]) & ~beyond(rules))
@@ -65,7 +69,7 @@ def _count(table: pa.Table, language: str, judging: Judging, trials: Sequence[Tr
     ]
     counts = {_TRIALS: np.array(kept, np.int64)}
     for signal in (name for name in table.column_names if name in axes):
-        own = by_side[signal, "min"].astype(np.int64) + by_side[signal, "max"]
+        own = by_side[signal, "min"].astype(np.int64) + by_side[signal, "max"] + by_side[signal, "rank"]
         series = np.where(faults == 0, 0, np.where(faults == own, 1, 2))
         values, edges = table[signal].to_numpy().astype(np.float64), axes[signal].edges
         bins = np.searchsorted(edges[1:], values, "left" if axes[signal].holds_upper_edge else "right")
@@ -135,7 +139,10 @@ def build(job: Job, shards: Sequence[LanguageShard], filtered: Sequence[Kept], a
         seen = [end for entry in filtered for end in entry.ranges.get(signal, ())]
         axes[signal] = axis_over(signal, bounds.get(signal, []), seen)
     trials = _trials(bounds, axes)
-    judging = {code: Judging(own, [_tried(job.recipe, one, code) for one in trials]) for code, own in rules.items()}
+    judging = {
+        code: Judging(own, [_tried(job.recipe, one, code) for one in trials], rankings_of(job.recipe))
+        for code, own in rules.items()
+    }
 
     pieces = []
     for group in even_ranges(

@@ -18,6 +18,7 @@ from corpusmill.stages.publish.contents import Contents
 from corpusmill.stages.publish.filling import fill
 from corpusmill.stages.publish.placing import Files
 from corpusmill.stages.shared.entries import History
+from corpusmill.stages.shared.forgotten import pin_forgotten
 from corpusmill.stages.shared.other_dates import other_dates
 from corpusmill.store import catalogue
 from corpusmill.store.events import Event, last_events
@@ -101,6 +102,11 @@ def run(job: Job) -> Result:
             raise UserError(
                 "Nothing was published: another date was published while this one ran, and they may share documents. "
                 "Run this date again; in Airflow, clear the task 'plan' and all after it."
+            )
+        if pin_forgotten(job.recipe, job.work) != job.pinned.get("forgotten"):
+            raise UserError(
+                "Nothing was published: `corpusmill forget` took documents down while this run went on. "
+                "Run it again; in Airflow, clear the task 'plan' and all after it."
             )
         replaced = _published_meanwhile(job, dataset, endings)
         _write_report(job, dataset, report, examples)

@@ -7,24 +7,22 @@ reads therefore grow as shards x the size of a block, and not as shards squared.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import ceil
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import xxhash
-from numpy.typing import NDArray
 
 from corpusmill.runtime.job import Job
 from corpusmill.runtime.pieces import step
 from corpusmill.runtime.shuffle import Partition, PartitionedFile, Shuffle, read_segments, write_partitioned
 from corpusmill.stages.shared.entries import TokenFiles
 from corpusmill.stages.shared.groups import numbers
-from corpusmill.stages.shared.token_files import read_tokens, write_tokens
+from corpusmill.stages.shared.randomness import random_numbers
+from corpusmill.stages.shared.token_files import IDS, MASK, read_tokens, write_tokens
 from corpusmill.store.folder import File
 from corpusmill.store.work import WorkFolder
 
 SHARDS_PER_BLOCK = 256
-_TOKENS, _ORDER = "\0tokens", "\0order"
+_ORDER = "\0order"
 
 
 @dataclass(frozen=True)
@@ -35,29 +33,28 @@ class KeptShard:
     tokens: int | None
 
 
-def _random_numbers(count: int, *seeds: object) -> NDArray[Any]:
-    """NumPy promises this stream in every version, which it does not for its shuffles."""
-    return np.random.PCG64(xxhash.xxh3_128_intdigest(repr(seeds).encode())).random_raw(count)
-
-
-@step(version=2)
+@step(version=3)
 def dealt(
     work: WorkFolder, key: str, shard: KeptShard, seeds: tuple[int, str, int], count: int, dtype: str
 ) -> PartitionedFile:
     assert shard.token_files
-    table = work.load_table(shard.file).append_column(_TOKENS, read_tokens(work, shard.token_files, dtype))
-    order = _random_numbers(shard.documents, *seeds)
+    table = work.load_table(shard.file)
+    for name, column in read_tokens(work, shard.token_files, dtype).items():
+        table = table.append_column(name, column)
+    order = random_numbers(shard.documents, *seeds)
     return write_partitioned(
         work, key, table.append_column(_ORDER, pa.array(order)), (order % count).astype(np.int64), count
     )
 
 
-@step(version=2)
+@step(version=3)
 def mixed(work: WorkFolder, key: str, partition: Partition, dtype: str) -> KeptShard:
     table = read_segments(work, partition)
     table = table.take(np.argsort(numbers(table, _ORDER), kind="stable"))
-    file = work.store_table(f"{key}.parquet", table.drop_columns([_TOKENS, _ORDER]))
-    tokens = write_tokens(work, key, table[_TOKENS], dtype)
+    file = work.store_table(
+        f"{key}.parquet", table.drop_columns([name for name in (IDS, MASK, _ORDER) if name in table.column_names])
+    )
+    tokens = write_tokens(work, key, table, dtype)
     return KeptShard(file, len(table), tokens, tokens.ids.size // np.dtype(dtype).itemsize)
 
 
@@ -68,7 +65,7 @@ def shuffled(
         (language, block.tolist())
         for language, shards in languages.items()
         for block in np.array_split(
-            np.argsort(_random_numbers(len(shards), seed, language), kind="stable"),
+            np.argsort(random_numbers(len(shards), seed, language), kind="stable"),
             ceil(len(shards) / SHARDS_PER_BLOCK),
         )
     ]

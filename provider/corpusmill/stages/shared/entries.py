@@ -5,7 +5,9 @@ from typing import Any, ClassVar
 
 from corpusmill.formats.records import Extent, Layout
 from corpusmill.recipe.added_signals import Added
+from corpusmill.recipe.filtering import Ranking
 from corpusmill.runtime.pieces import Result, fingerprint
+from corpusmill.runtime.selection import Selection
 from corpusmill.runtime.shuffle import PartitionedFile
 from corpusmill.store.files import ListedFile
 from corpusmill.store.folder import File
@@ -38,15 +40,16 @@ class InputRange:
 
 
 @dataclass(frozen=True)
-class Source:
+class InputGroup:
     """What one piece of `ingest` reads."""
 
-    kind: ClassVar[str] = "sources"
+    kind: ClassVar[str] = "input_groups"
     ranges: list[InputRange]
     inputs: list[int]
-    """For each range, its number in the recipe's `input`."""
+    """For each range, its number in the recipe's `inputs`."""
     size: int
     """Unpacked, by estimate."""
+    source_name: str = ""
     predecessors: list[str] = field(default_factory=list, compare=False)
 
     @property
@@ -81,6 +84,8 @@ class Overview:
     passed_over_bytes: int
     missing_inputs: list[str]
     history: History
+    revisions: dict[str, str]
+    """The commit that was read of each input on the Hugging Face Hub."""
 
 
 @dataclass(frozen=True)
@@ -93,6 +98,9 @@ class Drops:
     """A `stage` and a `reason`, the number of `documents`, and some `samples`."""
     duplicates_of_earlier: int = 0
     duplicates_of_dropped: int = 0
+    source_name: str = ""
+    twins_in: dict[str, int] = field(default_factory=dict)
+    """With `sources`: of these duplicates, how many have their survivor in each."""
 
 
 @dataclass(frozen=True)
@@ -116,6 +124,8 @@ class IngestedShard(Shard):
     """`id` and `digest`, which dedup reads without the text."""
     fields: File | None
     fields_schema: str
+    has_chats: bool
+    """If so, `fields` also has the column `TURNS`."""
 
 
 @dataclass(frozen=True)
@@ -137,7 +147,7 @@ class Errors:
 
 @dataclass(frozen=True)
 class Ingested:
-    """What was read from one source. The order of the sources, their shards and their rows is the input's."""
+    """What was read from one input group. The order of the groups, their shards and their rows is the input's."""
 
     kind: ClassVar[str] = "documents"
     shards: list[IngestedShard]
@@ -148,13 +158,17 @@ class Ingested:
     errors: Errors | None
     drops: Drops
     removed: int = 0
-    """By block lists and edits."""
+    """By `where`, block lists and edits."""
+    with_url: int = 0
     without_url: int = 0
+    where_fields: list[str] = field(default_factory=list)
+    """Those of the fields in `where` that any document has."""
     changed: list[int] = field(default_factory=list)
     """The number of documents that each edit changed."""
     inputs: list[int] = field(default_factory=list)
     size: int = 0
-    """This and `inputs` are the source's."""
+    source_name: str = ""
+    """This, `size` and `inputs` are the input group's."""
 
 
 @dataclass(frozen=True)
@@ -167,7 +181,7 @@ class Duplicates:
 
 @dataclass(frozen=True)
 class Languages:
-    """For each shard of one source, a side file with `language` and `language_score`."""
+    """For each shard of an input group, a side file with `language` and `language_score`, if any."""
 
     kind: ClassVar[str] = "languages"
     files: list[File]
@@ -175,13 +189,14 @@ class Languages:
 
 @dataclass(frozen=True)
 class LanguageShard(Shard):
-    """Survivors of dedup. The largest language comes first, and within a language the order is the input's."""
+    """Survivors of dedup, by source. Its largest language comes first, and each is in the order of the input."""
 
     kind: ClassVar[str] = "shards"
     language: str
     size: int
     uncut: File | None = None
     """The same rows before boilerplate was cut from them."""
+    source_name: str = ""
     predecessors: list[str] = field(default_factory=list, compare=False)
 
     @property
@@ -198,6 +213,15 @@ class Cluster:
 
 
 @dataclass(frozen=True)
+class Forgotten:
+    """The `row` of each document of an ingested shard that was taken down. Other shards have no entry."""
+
+    kind: ClassVar[str] = "forgotten"
+    shard: int
+    rows: File
+
+
+@dataclass(frozen=True)
 class Signals:
     """Side files that match a language shard row for row. `filter` joins those of all stages."""
 
@@ -210,6 +234,17 @@ class Signals:
     null_signals: list[str] = field(default_factory=list)
     waits_for: list[str] = field(default_factory=list)
     """The tasks of containers that have yet to add a file."""
+
+
+@dataclass(frozen=True)
+class Cutoff:
+    """Where one `top` or `bottom` of one source ends."""
+
+    kind: ClassVar[str] = "cutoffs"
+    source_name: str
+    ranking: Ranking
+    selection: Selection
+    ranked: int
 
 
 @dataclass(frozen=True)
@@ -230,12 +265,15 @@ class Kept:
     ranges: dict[str, list[float]]
     benchmark_hits: dict[str, int]
     pii: dict[str, int]
+    chats: int | None
+    """None if the run has no chats at all, and so no column `messages`."""
 
 
 @dataclass(frozen=True)
 class TokenFiles:
     ids: File
     index: File
+    mask: File | None = None
 
 
 @dataclass(frozen=True)
@@ -245,7 +283,38 @@ class Tokens:
     kind: ClassVar[str] = "tokens"
     files: TokenFiles | None = None
     by_input: list[int] = field(default_factory=list)
+    keys: File | None = None
+    """A hash of what each document's tokens were made from."""
+    chat_template: str = ""
+    """Where the template of its chats is from."""
+
+
+@dataclass(frozen=True)
+class MixPart:
+    """One file of the training set or the validation set, in order."""
+
+    kind: ClassVar[str] = "mix_parts"
+    split: str
+    files: TokenFiles
+    table: File
+    """`id`, `source_name` and `tokens` of each document."""
+    sequences: int
+    tokens: int
+
+
+@dataclass(frozen=True)
+class MixShare:
+    """What the mix takes of one source, for the report."""
+
+    kind: ClassVar[str] = "mix_shares"
+    source_name: str
+    weight: float
+    available_tokens: int
+    train_documents: int
+    train_tokens: int
+    validation_documents: int
+    validation_tokens: int
 
 
 def shards_of(ingested: list[Ingested]) -> list[IngestedShard]:
-    return [shard for source in ingested for shard in source.shards]
+    return [shard for group in ingested for shard in group.shards]

@@ -46,11 +46,15 @@ class PublishedFile:
 IndexFile = BuiltFile | PublishedFile
 
 
-def store_index_file(work: WorkFolder, name: str, table: pa.Table, **options: Any) -> BuiltFile:
-    content = parquet_bytes(table, **options)
+def footer_of(content: pa.Buffer) -> Footer:
     # A Parquet file ends in its metadata, their length in four bytes, and four more of a magic number.
     size = int.from_bytes(content[-8:-4].to_pybytes(), "little") + 8
-    return BuiltFile(work.store(name, content), Footer.of(content[-size:]))
+    return Footer.of(content[-size:])
+
+
+def store_index_file(work: WorkFolder, name: str, table: pa.Table, **options: Any) -> BuiltFile:
+    content = parquet_bytes(table, **options)
+    return BuiltFile(work.store(name, content), footer_of(content))
 
 
 def _checked_metadata(stream: pa.NativeFile, footer: Footer) -> pq.FileMetaData:

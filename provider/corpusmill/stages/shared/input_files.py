@@ -11,9 +11,10 @@ from corpusmill.errors import UserError
 from corpusmill.formats.index import MANIFEST
 from corpusmill.formats.readers import SUPPORTED, reader_for
 from corpusmill.formats.side_files import side_files
+from corpusmill.formats.source_trees import is_program, is_source_tree, reason_in_a_tree
 from corpusmill.recipe.models import Recipe
 from corpusmill.runtime.pieces import Result
-from corpusmill.store import catalogue
+from corpusmill.store import catalogue, hub
 from corpusmill.store.files import ListedFile, with_version
 from corpusmill.store.folder import Folder, concurrently
 from corpusmill.store.listing import list_all
@@ -26,9 +27,9 @@ _LISTED = 100
 class InputFiles:
     inputs: list[list[ListedFile]]
     """Each input's files, with names that differ across inputs."""
-    passed_over: dict[str, str]
-    """The reason, by location."""
-    passed_over_bytes: int
+    passed_over: dict[str, tuple[str, int]]
+    """The reason and the size, by location."""
+    revisions: dict[str, str]
 
 
 def _folder_of_a_run(file: ListedFile) -> str | None:
@@ -65,6 +66,8 @@ def _nothing_to_read(location: str, listed: list[ListedFile]) -> UserError:
             f"{folder} is the output of a run, and holds more than documents. "
             f"To curate those again, give the input as {dataset}/documents"
         )
+    if any(map(is_program, (file.name for file in listed))):
+        return UserError(f"The input {location} holds code files and no data. To read those, set preset: code")
     return UserError(
         f"Cannot read the input {location}: found {', '.join(file.name for file in listed[:5])}, but files "
         f"must end in {SUPPORTED}, not start with '.' or '_', and not be a side file such as a README"
@@ -79,7 +82,11 @@ def _sorted_out(recipe: Recipe, location: str) -> tuple[dict[ListedFile, str], d
     """One input's files to read, each with its real path, and the reason and size of each of the others."""
     listing = list_all(location, [recipe.output, recipe.work_location])
     listed = [file for file in listing.files if file.location != f"{recipe.output}/latest.json"]
-    reasons = reasons_to_pass_over(listed, location)
+    if recipe.code_files and is_source_tree([file.name for file in listed]):
+        listed = [replace(file, tree_path=file.name, partition="") for file in listed]
+        reasons = {file: why for file in listed if (why := reason_in_a_tree(file.name))}
+    else:
+        reasons = reasons_to_pass_over(listed, location)
     if len(reasons) == len(listed):
         raise _nothing_to_read(location, listed)
     others = {file.location: (reasons[file], file.size) for file in listed if file in reasons}
@@ -87,12 +94,15 @@ def _sorted_out(recipe: Recipe, location: str) -> tuple[dict[ListedFile, str], d
     return files, others | {other: (why, 0) for other, why in listing.others.items()}
 
 
-def list_files(recipe: Recipe, *, with_versions: bool = True) -> InputFiles:
+def list_files(recipe: Recipe, names: set[str] | None = None, *, with_versions: bool = True) -> InputFiles:
+    """Of one source. `names` are those that earlier sources' files have taken, and it gains this one's."""
     inputs: list[list[ListedFile]] = []
     others: dict[str, tuple[str, int]] = {}
     first_by_path: dict[str, ListedFile] = {}
-    names: set[str] = set()
-    for files, passed_over in concurrently(partial(_sorted_out, recipe), recipe.input):
+    names = set() if names is None else names
+    on_the_hub = {at: hub.pinned(at) for at in recipe.input if at.startswith(hub.PREFIX)}
+    locations = [on_the_hub[at][0] if at in on_the_hub else at for at in recipe.input]
+    for files, passed_over in concurrently(partial(_sorted_out, recipe), locations):
         others |= passed_over
         # A file wins over the links to it.
         for file in sorted(files, key=lambda file: not files[file].endswith(f"/{file.name}")):
@@ -104,11 +114,12 @@ def list_files(recipe: Recipe, *, with_versions: bool = True) -> InputFiles:
     for file in first_by_path.values():
         others.pop(file.location, None)
     remote = [file for files in inputs for file in files if with_versions and not file.version]
+    remote = [file for file in remote if not file.location.startswith(hub.PREFIX)]
     versions = dict(zip(remote, concurrently(with_version, remote), strict=True))
     return InputFiles(
         [[versions.get(file, file) for file in files] for files in inputs],
-        {location: why for location, (why, _) in others.items()},
-        sum(size for _, size in others.values()),
+        others,
+        {at: commit for at, (_, commit) in on_the_hub.items()},
     )
 
 

@@ -3,14 +3,16 @@
 import io
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import BinaryIO
 
 from corpusmill.errors import StorageError, UserError
+from corpusmill.formats import code
 from corpusmill.formats.disguises import refuse_container, refuse_pointer
-from corpusmill.formats.readers import ALWAYS_DATA, DOCUMENTS, TABLES, reader_for
-from corpusmill.formats.records import COLUMNS_ARE, Reader, Source, Survey
+from corpusmill.formats.readers import ALWAYS_DATA, DOCUMENTS, TABLES, WITH_PAGES, reader_for
+from corpusmill.formats.records import COLUMNS_ARE, ChatField, Reader, Source, Survey
 from corpusmill.formats.side_files import may_be_side_json
-from corpusmill.recipe.models import Columns
+from corpusmill.recipe.models import Columns, Html
 from corpusmill.store.cached import cached_copy
 from corpusmill.store.files import ListedFile, change_time, is_unchanged
 from corpusmill.store.systems import locate
@@ -24,11 +26,16 @@ def _check_unchanged(file: ListedFile) -> None:
         raise UserError(f"{file.location} changed while the run was reading it. Start a new run.") from None
 
 
+def reader_of(file: ListedFile) -> Reader:
+    reader = code.READER if file.tree_path else reader_for(file.name)
+    assert reader is not None
+    return reader
+
+
 @contextmanager
 def opened(file: ListedFile) -> Iterator[tuple[Reader, BinaryIO]]:
     """The file is compared with its listing after the reading, which covers a change before it and one during it."""
-    reader = reader_for(file.name)
-    assert reader is not None
+    reader = reader_of(file)
     system, path = locate(cached_copy(file) or file.location)
     changed = change_time(file)
     try:
@@ -42,19 +49,34 @@ def opened(file: ListedFile) -> Iterator[tuple[Reader, BinaryIO]]:
         raise StorageError(f"{file.location} was touched while it was read")
 
 
+def _text_field(columns: Columns) -> str | None:
+    if isinstance(columns.chat, str):
+        return ChatField(columns.chat)
+    return columns.text or (ChatField() if columns.chat else None)
+
+
 def survey(file: ListedFile, columns: Columns) -> Survey | UserError:
     """The error of a file that may be a side table is returned, for `side_tables` to judge."""
+    if file.tree_path:
+        return code.survey_of(file.tree_path, file.size)
     with opened(file) as (reader, stream):
         refuse_pointer(stream, file.location)
         try:
             # A file of one document costs only that one, so its reader makes it an error row.
             if reader not in DOCUMENTS:
                 refuse_container(stream, file.location)
-            return reader.survey(stream, file.location, file.size, columns.text, columns.id)
+            return reader.survey(stream, file.location, file.size, _text_field(columns), columns.id)
         except UserError as error:
             if (reader in ALWAYS_DATA or reader not in TABLES) and not may_be_side_json(file.name):
                 raise
             return error.with_traceback(None)
+
+
+def with_extractor(file: ListedFile, found: Survey, html: Html) -> Survey:
+    """Only these files are read again when the recipe's `html` changes."""
+    if reader_of(file) not in WITH_PAGES:
+        return found
+    return replace(found, layout=replace(found.layout, extractor=html.extractor, markdown=html.format == "markdown"))
 
 
 def side_tables(
@@ -73,7 +95,7 @@ def side_tables(
         if is_one_value and may_be_side_json(file.name) and file.location not in named:
             unfit[file] = UserError(f"{file.location} is named like a side file, and is not JSON Lines.")
     fit = [file for file in files if file not in unfit]
-    readers = {reader_for(file.name) for file in fit}
+    readers = set(map(reader_of, fit))
     if unfit and readers.isdisjoint(ALWAYS_DATA):
         outweigh = not fit or sum(file.size for file in unfit) > sum(file.size for file in fit)
         if outweigh or (columns.text and readers.isdisjoint(TABLES)):

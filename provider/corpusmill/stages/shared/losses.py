@@ -95,8 +95,8 @@ def cures(reasons: Iterable[str]) -> str:
     return "".join(f" {CURES[why]}" for why in reasons if why in CURES)
 
 
-def count_errors(sources: Iterable[Ingested]) -> Counter[str]:
-    return sum((Counter(source.errors.reasons) for source in sources if source.errors), Counter())
+def count_errors(groups: Iterable[Ingested]) -> Counter[str]:
+    return sum((Counter(group.errors.reasons) for group in groups if group.errors), Counter())
 
 
 class _File(NamedTuple):

@@ -5,10 +5,12 @@ import pyarrow as pa
 
 from corpusmill.formats.index import PERMUTATIONS
 from corpusmill.runtime.pieces import step
-from corpusmill.stages.shared.entries import Shard
+from corpusmill.stages.shared.entries import IngestedShard
 from corpusmill.stages.shared.groups import Numbers
 from corpusmill.stages.shared.side_files import SideFile, write_side_file
 from corpusmill.store.work import WorkFolder
+from corpusmill.text.arrays import batches
+from corpusmill.text.turns import TURNS, Parts
 
 SIGNATURE = pa.binary(4 * PERMUTATIONS)
 NO_DIGEST = bytes(16)
@@ -31,7 +33,7 @@ def digest_halves(table: pa.Table) -> Numbers:
 
 
 @step(version=3)
-def signatures(work: WorkFolder, key: str, shard: Shard, folds: bool) -> SideFile:
+def signatures(work: WorkFolder, key: str, shard: IngestedShard, folds: bool) -> SideFile:
     """`folds` is false only for comparing with an index of `shingles_version` 1."""
     from corpusmill.text import minhash
 
@@ -39,4 +41,9 @@ def signatures(work: WorkFolder, key: str, shard: Shard, folds: bool) -> SideFil
         values = pa.py_buffer(minhash.signatures(texts, folds))
         return pa.table({"signature": pa.FixedSizeBinaryArray.from_buffers(SIGNATURE, len(texts), [None, values])})
 
-    return write_side_file(work, key, shard, sign)
+    if not (shard.has_chats and shard.fields):
+        return write_side_file(work, key, shard, sign)
+    parts = Parts.of(work.load_table(shard.file, ["text"])["text"], work.load_table(shard.fields, [TURNS])[TURNS])
+    # A long prompt that all chats share would make them near duplicates of each other.
+    table = pa.concat_tables(map(sign, batches(parts.without_system_prompts().texts())))
+    return SideFile(work.store_table(f"{key}.parquet", table), len(table))

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from corpusmill.errors import UserError
 from corpusmill.extensions.columns import EDITS
 from corpusmill.extensions.user_stages import added_by, user_stages_in
 from corpusmill.recipe.added_signals import Added, added_by_recipe
@@ -15,10 +16,12 @@ from corpusmill.recipe.rules import Rule
 from corpusmill.runtime.job import Job
 from corpusmill.runtime.manifests import NotReadyError
 from corpusmill.runtime.row_keys import ROW_KEY
-from corpusmill.stages.shared.entries import LanguageShard, Signals
+from corpusmill.stages.shared.entries import Cutoff, LanguageShard, Signals
+from corpusmill.stages.shared.rank_keys import rank_keys
 from corpusmill.store.work import WorkFolder
 from corpusmill.text.arrays import is_blank
 from corpusmill.text.edits import apply_edits
+from corpusmill.text.turns import TURNS, Parts, with_parts
 
 _EMPTY = "empty"
 
@@ -27,7 +30,8 @@ _EMPTY = "empty"
 class Verdicts:
     table: pa.Table
     """The shard, with its signals."""
-    edited: pa.Array
+    edited: pa.Table
+    """The same, after its cuts and redactions."""
     reasons: pa.Array
     """Null for a document that is kept."""
     is_empty: NDArray[np.bool_]
@@ -61,8 +65,13 @@ def shards_and_signals(job: Job) -> tuple[list[LanguageShard], list[Signals]]:
 
 
 def added_columns(job: Job, of_stages: Sequence[Added]) -> list[Added]:
-    """All columns beyond the usual signals, in their published order."""
-    return list(dict.fromkeys([*added_by_recipe(job.recipe), *added_by(user_stages_in(job.pinned)), *of_stages]))
+    """All columns beyond the usual signals, of all sources, in their published order."""
+    added: dict[str, Added] = {}
+    for own in job.by_source().values():
+        for column in (*added_by_recipe(own.recipe), *added_by(user_stages_in(own.pinned)), *of_stages):
+            if added.setdefault(column.name, column).is_label != column.is_label:
+                raise UserError(f"The column {column.name} is a number in one source, and text in another")
+    return list(added.values())
 
 
 def breaks(rule: Rule, table: pa.Table, language: str) -> NDArray[np.bool_]:
@@ -72,7 +81,9 @@ def breaks(rule: Rule, table: pa.Table, language: str) -> NDArray[np.bool_]:
     return np.asarray(broken & rule.holds_for(language, ascii_letters))
 
 
-def judge(work: WorkFolder, shard: LanguageShard, signals: Signals, rules: Sequence[Rule]) -> Verdicts:
+def judge(
+    work: WorkFolder, shard: LanguageShard, signals: Signals, rules: Sequence[Rule], cutoffs: Sequence[Cutoff] = ()
+) -> Verdicts:
     table, edits = work.load_table(shard.file), []
     for file in signals.files:
         side = work.load_table(file)
@@ -85,8 +96,15 @@ def judge(work: WorkFolder, shard: LanguageShard, signals: Signals, rules: Seque
         table = table.append_column(name, pa.nulls(len(table), pa.float64()))
 
     original = table["text"].combine_chunks()
-    edited = apply_edits(original, edits)
-    broken = [is_blank(original), *(breaks(rule, table, shard.language) for rule in rules), is_blank(edited)]
-    reasons = pa.array([_EMPTY, *(rule.reason for rule in rules), _EMPTY])
+    if TURNS in table.column_names and table[TURNS].null_count < len(table):
+        edited = with_parts(table, Parts.of(original, table[TURNS]).edited(edits))
+    else:
+        edited = table.set_column(table.column_names.index("text"), "text", apply_edits(original, edits))
+    broken = [is_blank(original), *(breaks(rule, table, shard.language) for rule in rules), is_blank(edited["text"])]
+    is_empty = broken[0] | broken[-1]
+    for cutoff in cutoffs:
+        keys, has_value = rank_keys(table, cutoff.ranking)
+        broken.append(has_value & ~cutoff.selection.holds(keys))
+    reasons = pa.array([_EMPTY, *(rule.reason for rule in rules), _EMPTY, *(one.ranking.reason for one in cutoffs)])
     first = reasons.take(pa.array(np.argmax(broken, axis=0), mask=~np.any(broken, axis=0)))
-    return Verdicts(table, edited, first, broken[0] | broken[-1])
+    return Verdicts(table, edited, first, is_empty)

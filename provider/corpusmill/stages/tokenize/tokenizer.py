@@ -25,7 +25,7 @@ class PinnedTokenizer:
     eos_id: int
 
 
-def _tokenizer_file(tokenizer: str, file: str) -> str | None:
+def tokenizer_file(tokenizer: str, file: str) -> str | None:
     if not tokenizer.endswith(".json"):
         return models.file_in(tokenizer, file)
     return models.fetch(tokenizer) if file == "tokenizer.json" else models.file_in(tokenizer.rpartition("/")[0], file)
@@ -34,7 +34,7 @@ def _tokenizer_file(tokenizer: str, file: str) -> str | None:
 def _end_token(settings: Tokenize, vocabulary: dict[str, int]) -> str:
     if settings.eos_token is not None:
         return settings.eos_token
-    config = _tokenizer_file(settings.tokenizer, "tokenizer_config.json")
+    config = tokenizer_file(settings.tokenizer, "tokenizer_config.json")
     try:
         declared = json.loads(models.read(config)).get("eos_token") if config else None
     except ValueError:
@@ -56,7 +56,7 @@ def _vocabulary(definition: bytes) -> dict[str, int]:
 def pin(recipe: Recipe, work: WorkFolder) -> dict[str, Any]:
     settings = recipe.tokenize
     assert settings
-    location = _tokenizer_file(settings.tokenizer, "tokenizer.json")
+    location = tokenizer_file(settings.tokenizer, "tokenizer.json")
     if location is None:
         raise UserError(f"The tokenizer {settings.tokenizer} has no tokenizer.json")
     name = models.keep(work, location)
@@ -72,9 +72,12 @@ def pin(recipe: Recipe, work: WorkFolder) -> dict[str, Any]:
     return {"file": name, "dtype": token_type(max(vocabulary.values())), **ids}
 
 
+def definition_of(work_location: str, pinned: PinnedTokenizer) -> str:
+    return models.read_kept(WorkFolder(work_location), pinned.file).decode("utf-8-sig")
+
+
 @cache
 def load(work_location: str, pinned: PinnedTokenizer) -> "DocumentTokenizer":
     from corpusmill.text.tokenizer import Boundaries, DocumentTokenizer
 
-    definition = models.read_kept(WorkFolder(work_location), pinned.file).decode("utf-8-sig")
-    return DocumentTokenizer(definition, Boundaries(pinned.bos_id, pinned.eos_id))
+    return DocumentTokenizer(definition_of(work_location, pinned), Boundaries(pinned.bos_id, pinned.eos_id))

@@ -1,0 +1,99 @@
+"""Named documents that a run dropped. A data set lacks their URLs and hashes, so the input is read again."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import xxhash
+
+from corpusmill.engine.forgetting.finding import documents_with, texts_of
+from corpusmill.engine.forgetting.published import Published, has_made_up_id, rows_with
+from corpusmill.errors import CorpusmillError
+from corpusmill.formats.records import Extent, Survey
+from corpusmill.recipe.models import Recipe
+from corpusmill.stages.shared.field_values import urls_of
+from corpusmill.stages.shared.forgotten import FORGOTTEN, Takedowns
+from corpusmill.stages.shared.input_files import list_files
+from corpusmill.stages.shared.inputs import opened, survey, with_extractor
+from corpusmill.stages.shared.signatures import SIGNATURE
+from corpusmill.store.files import ListedFile
+from corpusmill.text import minhash
+
+
+@dataclass
+class Unpublished:
+    texts: list[Takedowns] = field(default_factory=list)
+    ids: set[str] = field(default_factory=set)
+    matched: set[str] = field(default_factory=set)
+    """The ids and URLs that were found."""
+    made_up_ids: set[str] = field(default_factory=set)
+    failure: str | None = None
+    """Why the input could not be read."""
+
+
+def _hashed(texts: pa.Array) -> pa.Table:
+    digests = pa.array([xxhash.xxh3_128_digest(text.encode()) for text in texts.to_pylist()], pa.binary(16))
+    signatures = pa.py_buffer(minhash.signatures(texts, True))
+    return pa.table(
+        {
+            "digest": digests,
+            "signature": pa.FixedSizeBinaryArray.from_buffers(SIGNATURE, len(texts), [None, signatures]),
+        }
+    )
+
+
+def _records(recipe: Recipe, file: ListedFile) -> Iterator[pa.Table]:
+    if isinstance(found := survey(file, recipe.columns), Survey):
+        with opened(file) as (reader, stream):
+            for records in reader.read(stream, file.name, with_extractor(file, found, recipe.html).layout, Extent()):
+                yield from [records.table] if records.table else ()
+
+
+def _search_input(dataset: Published, names: Takedowns, places: dict[str, dict[int, str]], found: Unpublished) -> None:
+    """`places` has the id of each dropped document that may be a named one, by its file and position."""
+    taken: set[str] = set()
+    for recipe in dataset.recipe.by_source().values():
+        files = (file for own in list_files(recipe, taken).inputs for file in own if file.name in places)
+        for name, table in ((file.name, records) for file in files for records in _records(recipe, file)):
+            then = pa.array([places[name].get(at) for at in table["position"].to_pylist()], pa.string())
+            ids = pc.coalesce(table["id"], then)
+            table = table.set_column(0, "id", ids).filter(pc.equal(ids, then))
+            ids, urls = table["id"].to_pylist(), urls_of(table, recipe.block.field if recipe.block else None)
+            rows = [
+                row for row in np.flatnonzero(names.names(ids, urls)).tolist() if table["text"][row].as_py().strip()
+            ]
+            if rows:
+                found.texts.append(Takedowns.of_texts(_hashed(table["text"].take(rows).combine_chunks())))
+                found.ids |= {ids[row] for row in rows}
+                found.matched |= {one for row in rows for one in (ids[row], urls[row]) if one}
+
+
+def dropped_documents(dataset: Published, names: Takedowns) -> Unpublished:
+    found, places, twins = Unpublished(), dict[str, dict[int, str]](), set[str]()
+    files = dataset.parquet_files("dropped")
+    for name in files:
+        table = dataset.folder.read_table(name, ["id", "reason", "source_file", "source_position"])
+        is_named = names.names(table["id"].to_pylist(), [None] * len(table))
+        found.ids |= set(table["id"].filter(is_named).to_pylist())
+        found.made_up_ids |= {row["id"] for row in table.filter(is_named).to_pylist() if has_made_up_id(row)}
+        for row in table.filter(is_named | names.has_urls).to_pylist():
+            # A line's number may have passed to another document since.
+            if row["reason"] != FORGOTTEN or not has_made_up_id(row):
+                places.setdefault(row["source_file"], {})[row["source_position"]] = row["id"]
+    found.matched |= found.ids
+    try:
+        if places:
+            _search_input(dataset, names, places, found)
+    except (CorpusmillError, OSError) as error:
+        found.failure = str(error)
+    for name in files if found.ids else ():
+        table = dataset.folder.read_table(name, ["id", "duplicate_of"])
+        twins |= set(table["duplicate_of"].take(rows_with(table["id"], found.ids)).drop_null().to_pylist())
+    # A duplicate names its survivor by an id. If several have that id, the texts from the input tell which it is.
+    survivors = documents_with(dataset, twins)
+    holders = Counter(one.about["id"] for one in survivors)
+    found.texts.append(texts_of(dataset, [one for one in survivors if found.failure or holders[one.about["id"]] == 1]))
+    return found

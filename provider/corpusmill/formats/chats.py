@@ -1,0 +1,84 @@
+"""Chats as OpenAI's `messages`, ShareGPT's `conversations` and Alpaca's fields, each turned into roles and contents."""
+
+import json
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from corpusmill.text.turns import SEPARATOR
+
+Message = tuple[str, str]
+"""A role, and what it says."""
+_ALPACA = ("instruction", "input", "context", "output", "response", "history", "system")
+_ROLES = {
+    **dict.fromkeys(["human", "prompter"], "user"),
+    **dict.fromkeys(["gpt", "chatgpt", "bing", "bard", "model", "bot"], "assistant"),
+    "developer": "system",
+    "observation": "tool",
+}
+
+
+class UnfitChatError(Exception):
+    """Its argument is the reason for the drop."""
+
+
+def fields_of_chat(column: str, present: Collection[str]) -> list[str]:
+    """Those that a chat is made of. They are not kept beside it, since they would not be redacted."""
+    return [name for name in (_ALPACA if column == "instruction" else (column, "system")) if name in present]
+
+
+def _text(value: Any) -> str:
+    """Newer chats give a content as a list of parts."""
+    if isinstance(value, list) and all(isinstance(part, dict) for part in value):
+        if any(part.get("type") != "text" for part in value):
+            raise UnfitChatError("chat_not_text")
+        return "\n".join(_text(part.get("text")) for part in value)
+    if not isinstance(value, str | None):
+        raise UnfitChatError("chat_malformed")
+    return value or ""
+
+
+def _listed(value: Any) -> list[Any]:
+    """CSV, and some Parquet files, hold a list as JSON."""
+    try:
+        value = json.loads(value) if isinstance(value, str) else value
+    except (ValueError, RecursionError):
+        value = None
+    if not isinstance(value, list):
+        raise UnfitChatError("chat_malformed")
+    return value
+
+
+def _message(turn: Any) -> Message:
+    if not isinstance(turn, dict) or not isinstance(role := turn.get("role") or turn.get("from"), str):
+        raise UnfitChatError("chat_malformed")
+    # Without its call, the chat would teach a model to answer with results that it never asked for.
+    if turn.get("tool_calls") or turn.get("function_call") or role == "function_call":
+        raise UnfitChatError("chat_tool_calls")
+    role, content = role.strip().lower(), turn.get("content")
+    return _ROLES.get(role, role), _text(turn.get("value") if content is None else content)
+
+
+def _alpaca(record: Mapping[str, Any]) -> list[Message]:
+    messages: list[Message] = []
+    for pair in _listed(record.get("history") or []):
+        if not isinstance(pair, list) or len(pair) != 2:
+            raise UnfitChatError("chat_malformed")
+        messages += zip(("user", "assistant"), map(_text, pair), strict=True)
+    asked = (_text(record.get(name)) for name in ("instruction", "input", "context"))
+    answer = record.get("response") if record.get("output") is None else record["output"]
+    # An answer such as 42 is often saved as a number.
+    answer = json.dumps(answer) if isinstance(answer, int | float) else answer
+    return [*messages, ("user", SEPARATOR.join(filter(str.strip, asked))), ("assistant", _text(answer))]
+
+
+def read_chat(record: Mapping[str, Any], column: str) -> tuple[str, list[dict[str, Any]]]:
+    """Its text and its turns. An empty system prompt is how many data sets say that there is none."""
+    messages = _alpaca(record) if column == "instruction" else list(map(_message, _listed(record[column])))
+    if (system := ("system", _text(record.get("system")))) not in messages[:1]:
+        messages.insert(0, system)
+    messages = [(role, content) for role, content in messages if role != "system" or content.strip()]
+    try:
+        turns = [{"role": role.encode().decode(), "size": len(content.encode())} for role, content in messages]
+    except UnicodeEncodeError:
+        raise UnfitChatError("chat_malformed") from None
+    return SEPARATOR.join(content for _, content in messages), turns

@@ -1,0 +1,36 @@
+"""A file of a source tree. It is one document, at position 1, and keeps all its white space."""
+
+from collections.abc import Iterator
+from typing import BinaryIO
+
+from corpusmill.formats.documents import plain_text, survey_whole, undivided
+from corpusmill.formats.records import MAX_TEXT_BYTES, Extent, Layout, NoDocument, Reader, Records, Survey
+from corpusmill.formats.rows import Record, batched
+from corpusmill.formats.source_trees import programming_language
+
+_UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
+_LFS_POINTER = b"version https://git-lfs.github.com/spec/"
+
+
+def survey_of(path: str, size: int) -> Survey:
+    """It does not open the file, since a tree may have millions."""
+    return Survey(Layout("text", None, tree_path=path, programming_language=programming_language(path) or ""), size)
+
+
+def _record(content: bytes, layout: Layout) -> Record | NoDocument | str:
+    """Binaries and dumps are usual in a repository, so they are dropped and do not count as errors."""
+    if content.startswith(_LFS_POINTER) or (b"\0" in content and not content.startswith(_UTF16_MARKS)):
+        return NoDocument(None, "not_text")
+    if len(content) > MAX_TEXT_BYTES:
+        return NoDocument(None, "code_too_large")
+    if isinstance(record := plain_text(content), str):
+        return record
+    return record | {"path": layout.tree_path, "programming_language": layout.programming_language}
+
+
+def _read(file: BinaryIO, name: str, layout: Layout, extent: Extent) -> Iterator[Records]:
+    content = file.read(MAX_TEXT_BYTES + 1)
+    return batched(name, [(1, _record(content, layout), max(len(content), 1))], layout)
+
+
+READER = Reader(survey_whole, undivided, _read, may_end_in_zeros=True)
