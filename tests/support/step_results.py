@@ -80,7 +80,8 @@ def _mix(mill, folder):
         mock.patch("corpusmill.runtime.selection.MOST_FETCHED_KEYS", 12),
     ):
         mill.curate(
-            **dict.fromkeys(["dedup", "quality", "pii"], True),
+            **dict.fromkeys(["quality", "pii"], True),
+            dedup={"exact": False},
             sources=sources,
             tokenize={"tokenizer": folder / "tokenizer.json"},
             mix={"validation": 0.1, "sequence_length": 256},

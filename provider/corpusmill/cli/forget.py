@@ -1,5 +1,6 @@
 """`corpusmill forget`: its lists, and what it says."""
 
+import shlex
 from pathlib import Path
 
 from rich.console import Console
@@ -29,7 +30,7 @@ def _lines(path: Path | None) -> list[str]:
 def forget_listed(
     console: Console, output: str, ids: Path | None, urls: Path | None, *, purge: bool, force: bool
 ) -> None:
-    if not (ids or urls):
+    if not (ids or urls or purge):
         raise UserError("Give --ids FILE or --urls FILE, with one on each line.")
     listed = _lines(urls)
     for url in (url for url in listed if page_of(url) is None):
@@ -37,7 +38,7 @@ def forget_listed(
     outcome = forget(output, _lines(ids), listed, purge=purge, force=force)
     for name, count in outcome.published.items():
         console.print(f"Published {output}/{name}, with {count:,} documents fewer.")
-    if not outcome.published:
+    if (ids or urls) and not outcome.published:
         console.print("No current data set holds any of them.")
     if unmatched := outcome.unmatched:
         named = ", ".join(repr(name[:200]) for name in unmatched[:_NAMED]) + ", …" * (len(unmatched) > _NAMED)
@@ -51,5 +52,6 @@ def forget_listed(
         console.print(f"Deleted {folder.files:,} files, {decimal(folder.size)}, in {folder.location}")
     if not purge:
         console.print(
-            f"Their text is still in {len(outcome.holders):,} older sets and the work folder. --purge deletes those."
+            f"Their text is still in {len(outcome.holders):,} older sets and the work folder. To delete those, run: "
+            f"corpusmill forget {shlex.quote(output)} --purge"
         )

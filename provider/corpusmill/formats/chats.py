@@ -37,22 +37,35 @@ def _text(value: Any) -> str:
     return value or ""
 
 
-def _listed(value: Any) -> list[Any]:
-    """CSV, and some Parquet files, hold a list as JSON."""
+def _parsed(value: Any) -> Any:
+    """CSV, and some Parquet files, hold lists and objects as JSON."""
     try:
-        value = json.loads(value) if isinstance(value, str) else value
+        return json.loads(value) if isinstance(value, str | bytes) else value
     except (ValueError, RecursionError):
-        value = None
+        return value
+
+
+def _listed(value: Any) -> list[Any]:
+    """Hugging Face's `datasets` stores a sequence of objects as one object of lists."""
+    value = _parsed(value)
+    if (
+        isinstance(value, dict)
+        and all(isinstance(one, list) for one in value.values())
+        and len(set(map(len, value.values()))) == 1
+    ):
+        return [dict(zip(value, turn, strict=True)) for turn in zip(*value.values(), strict=True)]
     if not isinstance(value, list):
         raise UnfitChatError("chat_malformed")
     return value
 
 
 def _message(turn: Any) -> Message:
+    is_map = isinstance(turn, list) and all(isinstance(pair, tuple) for pair in turn)
+    turn = dict(turn) if is_map else _parsed(turn)
     if not isinstance(turn, dict) or not isinstance(role := turn.get("role") or turn.get("from"), str):
         raise UnfitChatError("chat_malformed")
     # Without its call, the chat would teach a model to answer with results that it never asked for.
-    if turn.get("tool_calls") or turn.get("function_call") or role == "function_call":
+    if _parsed(turn.get("tool_calls")) or _parsed(turn.get("function_call")) or role == "function_call":
         raise UnfitChatError("chat_tool_calls")
     role, content = role.strip().lower(), turn.get("content")
     return _ROLES.get(role, role), _text(turn.get("value") if content is None else content)

@@ -17,14 +17,14 @@ def survey_of(path: str, size: int) -> Survey:
     return Survey(Layout("text", None, tree_path=path, programming_language=programming_language(path) or ""), size)
 
 
-def _record(content: bytes, layout: Layout) -> Record | NoDocument | str:
-    """Binaries and dumps are usual in a repository, so they are dropped and do not count as errors."""
+def _record(content: bytes, layout: Layout) -> Record | NoDocument:
+    """Binaries, dumps and old charsets are usual in a repository, so they are dropped and do not count as errors."""
     if content.startswith(_LFS_POINTER) or (b"\0" in content and not content.startswith(_UTF16_MARKS)):
         return NoDocument(None, "not_text")
     if len(content) > MAX_TEXT_BYTES:
         return NoDocument(None, "code_too_large")
     if isinstance(record := plain_text(content), str):
-        return record
+        return NoDocument(None, "code_not_utf8")
     return record | {"path": layout.tree_path, "programming_language": layout.programming_language}
 
 

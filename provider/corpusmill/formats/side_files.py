@@ -16,7 +16,7 @@ _ANYWHERE = re.compile(
 # Among other texts, these could be texts too.
 _BESIDE_RECORDS = re.compile(
     r"(?i)urls?|files|file[-_]?(list|names)|paths|sources|stats|statistics|summary|metadata|schema|info|version"
-    r"|changes|logs?|stdout|stderr|vocab|merges|data(set)?[-_]?(card|sheet|info)|terms([-_]of[-_]use)?"
+    r"|changes|logs?|stdout|stderr|vocab|merges|data(set)?[-_]?(card|sheet|info|statement)|paper|terms([-_]of[-_]use)?"
 )
 _HUGGING_FACE = ("dataset_info.json", "dataset_infos.json", "dataset_dict.json")
 

@@ -73,7 +73,8 @@ def is_program(path: str) -> bool:
 
 def is_source_tree(paths: Sequence[str]) -> bool:
     """Code also comes as tables, often with a README and a script beside them. Whichever is commoner decides."""
-    tables = sum(_TABLE.search(path) is not None for path in paths)
+    tables = [path for path in paths if _TABLE.search(path)]
     if tables:
-        return sum(map(is_program, paths)) > tables
+        # CSV is how tests keep their data, and seldom how code is published.
+        return sum(map(is_program, paths)) > sum(not re.search(r"(?i)\.[ct]sv\b", path) for path in tables)
     return any(programming_language(path) not in (None, "JSON") for path in paths)

@@ -19,8 +19,12 @@ MAX_FILE_BYTES = 256 << 20
 MAX_XML_BYTES = 64 << 20
 _OLE_MAGIC = b"\xd0\xcf\x11\xe0"
 _LEFT_OUT = {"del", "moveFrom", "instrText", "Fallback", "rt"}
-_CHARACTERS = {"tab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
+_CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 _FORMULAS = {"num": "({})/", "den": "({})", "sup": "^({})", "sub": "_({})", "rad": "√({})", "oMathPara": "{} "}
+_SYMBOL_FONT = str.maketrans(
+    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ\xa3\xb3\xb4\xb8\xb9\xbb\xa5\xae\xac\xb7\xd6\xe5\xb6\xa2",
+    "αβχδεφγηιϕκλμνοπθρστυϖωξψζΑΒΧΔΕΦΓΗΙϑΚΛΜΝΟΠΘΡΣΤΥςΩΞΨΖ≤≥×÷≠≈∞→←•√∑∂′",
+)
 _NOTES = {"footnote": "", "endnote": "e"}
 
 
@@ -43,12 +47,19 @@ def _is_on(run: Any, style: str) -> bool:
     return _attribute(run, f"rPr/{style}") not in (None, "0", "false", "off")
 
 
+def _symbols(text: str) -> str:
+    """The font Symbol has Greek in place of Latin. Word may store its codes from U+F000 on."""
+    return re.sub("[\uf020-\uf0ff]", lambda one: chr(ord(one[0]) - 0xF000), text).translate(_SYMBOL_FONT)
+
+
 def _styled(run: Any, text: str) -> str:
     """Without the marks, 10² would read as 102, and what is struck out as if it still held."""
     if not text.strip() or run.find("{*}rPr") is None:
         return text
     if _is_on(run, "vanish"):
         return ""
+    if _attribute(run, "rPr/rFonts", "ascii") == "Symbol":
+        text = _symbols(text)
     if _attribute(run, "rPr/vertAlign") == "superscript" and re.match(r"[-+−]?\d|\w$", text):
         return f"^{text}"
     return f"~~{text}~~" if _is_on(run, "strike") or _is_on(run, "dstrike") else text
@@ -58,6 +69,10 @@ def _text(element: Any) -> str:
     name = _name(element)
     if name == "t":
         return element.text or ""
+    if name == "sym":
+        # Another font's picture has no character, and the gap must show.
+        is_known = _attribute(element, "", "font") == "Symbol"
+        return _symbols(chr(0xF000 | int(_attribute(element, "", "char") or "20", 16) & 0xFF)) if is_known else "\ufffd"
     if name in _LEFT_OUT or name.endswith("Pr"):
         return ""
     if name.removesuffix("Reference") in _NOTES and name not in _NOTES:

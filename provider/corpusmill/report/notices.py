@@ -13,6 +13,11 @@ def notices(report: Mapping[str, Any]) -> Iterator[str]:
             f"`corpusmill forget` took {taken_down['documents']:,} documents out of this set. "
             "The counts by input, of personal data and in the charts still include them."
         )
+    for source in [row for row in report.get("sources", ()) if row["removed"] and not row["documents"]["kept"]][
+        :_NAMED
+    ]:
+        commonest = max(source["removed"], key=lambda row: row["documents"])["reason"]
+        yield f"The source {source['name']} keeps no document. The commonest reason is {commonest}."
     if report.get("tokenizer", {}).get("chat_template") == "plain":
         yield "The tokenizer has no chat template, so chats are laid out as 'User: …'. Set tokenize.chat_template."
     if not (mix := report.get("mix")) or not (tokens := mix["train"]["tokens"]):

@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import takewhile
+from itertools import accumulate, pairwise, takewhile
 from typing import Any, NoReturn
 
 import jinja2
@@ -90,7 +90,7 @@ class ChatTokenizer:
         self._tokenizer = tokenizers.Tokenizer.from_str(definition).compile()
         self._boundaries, self._plain, self._template = boundaries, plain, compiled(template.text)
         self._marks_its_own = re.search(r"\{%-?\s*generation\b", template.text) is not None
-        self._added = {one.content: one for one in self._tokenizer.get_added_tokens_decoder().values() if one.special}
+        self._added = {one.content: one for one in self._tokenizer.added_tokens.values() if one.special}
         ends = {"bos_token": boundaries.start, "eos_token": boundaries.end}
         named = {name: self._tokenizer.id_to_token(id) or "" for name, id in ends.items() if id is not None}
         self._variables = template.special_tokens | named
@@ -104,30 +104,37 @@ class ChatTokenizer:
             text = broken
         return text
 
-    def _rendered(self, messages: Sequence[Mapping[str, str]]) -> tuple[str, list[Span]]:
-        """The text, and where in it the assistant speaks."""
-        given = [{name: self._guarded(message[name]) for name in ("role", "content")} for message in messages]
-        answers = [message["content"] for message in given]
+    def _render(self, messages: Sequence[Mapping[str, str]], marks_starts: bool) -> tuple[str, list[tuple[str, int]]]:
+        """The text, and each mark's label and place. An answer's end is labelled with its number, and its start ''."""
+        given = [dict(message) for message in messages]
         for number, message in enumerate(given):
-            # Only its end is marked, because templates trim an answer and cut the reasoning off its start.
-            if message["role"] == "assistant" and (said := message["content"].rstrip()) and not self._marks_its_own:
-                message["content"] = f"{said}{_OPEN}{number}{_CLOSE}{message['content'][len(said) :]}"
+            if message["role"] == "assistant" and (said := message["content"].strip()) and not self._marks_its_own:
+                start = f"{_OPEN}{_CLOSE}" * marks_starts
+                message["content"] = message["content"].replace(said, f"{start}{said}{_OPEN}{number}{_CLOSE}", 1)
         try:
             marked = self._template.render(messages=given, add_generation_prompt=False, **self._variables)
         except ChatTemplateError:
             raise
         except Exception as error:  # A template is a program, and may raise anything.
             raise ChatTemplateError(f"it raised {type(error).__name__}") from None
-        text, *rest = _MARKS.split(marked)
-        places: list[int] = []
-        for answer, following in zip(rest[::2], rest[1::2], strict=True):
-            if answer:
-                places.append(len(text) - _shared_end(text, answers[int(answer)].strip()))
-            places.append(len(text))
-            text += following
-        if not places and any(message["role"] == "assistant" and message["content"].strip() for message in messages):
+        pieces = _MARKS.split(marked)
+        return "".join(pieces[::2]), list(zip(pieces[1::2], accumulate(map(len, pieces[::2])), strict=False))
+
+    def _rendered(self, messages: Sequence[Mapping[str, str]]) -> tuple[str, list[Span]]:
+        """The text, and where in it the assistant speaks."""
+        given = [{name: self._guarded(message[name]) for name in ("role", "content")} for message in messages]
+        # At first only the ends are marked, because templates look at how an answer starts, and cut its reasoning off.
+        text, marks = self._render(given, marks_starts=False)
+        if not marks and any(message["role"] == "assistant" and message["content"].strip() for message in given):
             raise ChatTemplateError("it prints none of the assistant's contents")
-        return text, list(zip(places[::2], places[1::2], strict=False))
+        if self._marks_its_own:
+            return text, [(start, end) for (_, start), (_, end) in zip(marks[::2], marks[1::2], strict=False)]
+        answers = {end: given[int(number)]["content"].strip() for number, end in marks}
+        starts = {end: end - _shared_end(text[:end], said) for end, said in answers.items()}
+        if any(end - starts[end] < len(said) for end, said in answers.items()):
+            again, both = self._render(given, marks_starts=True)
+            starts |= {end: start for (opens, start), (_, end) in pairwise(both) if not opens and again == text}
+        return text, [(start, end) for end, start in starts.items()]
 
     def _ids(self, before: str, text: str) -> Array:
         """Of the text between two special tokens. How it starts may depend on the one before it."""

@@ -72,8 +72,10 @@ class Parts:
     def messages(self) -> pa.Array:
         return self._listed("content", self.contents.cast(pa.string()))
 
-    def without_system_prompts(self) -> "Parts":
-        return self.holding(pc.if_else(pc.equal(self.roles, "system").fill_null(False), "", self.contents))
+    def of_the_system(self, wanted: bool) -> "Parts":
+        """With either only the system's contents or only the others'. The rest are empty."""
+        is_system = pc.equal(self.roles, "system").fill_null(False)
+        return self.holding(pc.if_else(pc.equal(is_system, wanted), self.contents, ""))
 
     def edited(self, columns: Sequence[pa.Array]) -> "Parts":
         """Applies spans of the joined texts. One that runs over several turns leaves its replacement in the first."""

@@ -108,3 +108,21 @@ def test_a_word_file_keeps_its_order_and_its_meaning(mill):
 def test_a_word_file_that_unpacks_past_the_limit_is_refused(monkeypatch):
     monkeypatch.setattr(word, "MAX_XML_BYTES", 1000)
     assert word._record(word_file()) == "too_large"
+
+
+@pytest.mark.parametrize(
+    "pages",
+    [
+        [[[str(1900 + 9 * page + row) for row in range(9)], [f"{row}.5" for row in range(9)]] for page in range(3)],
+        [[[f"Question {page}", "", "Why?", "How?", "When?"]] for page in range(1, 4)],
+        [[["Invoice", "Rope", "Paint", *[""] * 42, "Total due"], [*[""] * 45, "1250"]]],
+    ],
+)
+def test_rows_at_a_pages_edge_that_are_no_running_heads_stay(mill, pages):
+    words = [word for page in pages for column in page for line in column for word in line.split()]
+    assert sorted(read(mill, a_pdf=pdf(pages))["a.pdf"].split()) == sorted(words)
+
+
+def test_a_symbol_of_a_word_file_keeps_its_meaning():
+    run = '<w:r xmlns:w="w"><w:t>5</w:t><w:sym w:font="Symbol" w:char="F06D"/><w:t>g</w:t><w:sym w:font="X"/></w:r>'
+    assert word._text(parse_xml(run)) == "5μg\ufffd"

@@ -137,6 +137,10 @@ def test_the_tokenizers_own_template_is_used_and_no_content_can_forge_a_turn(mil
 @pytest.mark.parametrize(
     ("template", "said"),
     [
+        (
+            "{% for m in messages %}{{ m.content | replace('x', 'y') }}<|im_end|>{% endfor %}",
+            "<t>y</t>One<|im_end|>Two<|im_end|>",
+        ),
         (None, "<t>x</t>One<|endoftext|>Two<|endoftext|>"),
         (
             "{% for m in messages %}[{{ m.role }}] {{ m.content.split('</t>')[-1] }}\r\n{% endfor %}",
@@ -174,3 +178,27 @@ def test_a_template_that_fails_is_named_without_the_chat(mill, tmp_path, templat
     with pytest.raises(UserError, match=message) as refusal:
         tokens_and_said(mill, tmp_path, [chat("Private", "Secret")], chat_template=file)
     assert "Private" not in str(refusal.value)
+
+
+def test_chats_whose_context_is_in_the_system_turn_are_no_copies(mill):
+    said = chat(prose(1, 60), "Positive")["messages"]
+    write_jsonl(
+        mill.input / "a.jsonl", [{"messages": [{"role": "system", "content": prose(n)}, *said]} for n in (2, 3)]
+    )
+    assert mill.curate(dedup=True).reasons == {}
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        pa.array([{"role": ["user", "assistant"], "content": ["A", "B"]}]),
+        pa.array([[json.dumps(one | {"tool_calls": "[]"}) for one in chat("A", "B")["messages"]]]),
+        pa.array([json.dumps(chat("A", "B")["messages"]).encode()]),
+        pa.array(
+            [[list(one.items()) for one in chat("A", "B")["messages"]]], pa.list_(pa.map_(pa.string(), pa.string()))
+        ),
+    ],
+)
+def test_other_types_that_parquet_files_give_their_messages(mill, column):
+    pq.write_table(pa.table({"messages": column}), mill.input / "a.parquet")
+    assert mill.curate().rows("documents")[0]["messages"] == chat("A", "B")["messages"]

@@ -147,3 +147,32 @@ def test_the_command_on_a_released_data_set_with_a_list_from_windows(tmp_path):
     assert (result.exit_code, "'nobody'" in result.output) == (0, True), result.exception
     assert list(Dataset(output).documents) == others
     assert verify(Folder(str(Dataset(output).path))).faults == {}
+
+
+def test_an_earlier_crawl_of_a_url_takes_its_mirror_with_it(mill):
+    write_jsonl(mill.input / "a.jsonl", [PAGES[1], PAGES[0], PAGES[0] | {"id": "again", "text": prose(99)}, *PAGES[3:]])
+    mill.curate(dedup=True)
+    assert set(take_down(mill, urls=["blog.example/me"])[1].documents) == OTHERS
+
+
+def test_examples_lose_the_text_under_whatever_id_they_show_it(mill):
+    file = write_jsonl(mill.input / "a.jsonl", [{"id": "old", "text": f"{SECRET} more"}, *PAGES[3:]])
+    settings = {"dedup": True, "quality": True, "filter": {"word_count": {"max": 100}}}
+    mill.curate(**settings)
+    write_jsonl(file, PAGES)
+    mill.curate(**settings)
+    shutil.rmtree(mill.input)
+    take_down(mill, ids=["mirror"], purge=True)
+    assert holds_it(mill.output) == []
+
+
+def test_a_position_names_only_the_current_sets_document_and_purge_needs_no_list(mill):
+    file = write_jsonl(mill.input / "a.jsonl", [prose(1)])
+    mill.curate()
+    write_jsonl(file, [SECRET, prose(1)])
+    mill.curate()
+    take_down(mill, ids=["a.jsonl:1", "a.jsonl:3"])
+    write_jsonl(file, [prose(1), prose(2), prose(3)])
+    assert mill.curate().reasons == {}
+    assert len(take_down(mill, purge=True)[0].holders) == 1
+    assert holds_it(mill.output) == []

@@ -111,10 +111,17 @@ def test_new_weights_rerun_only_the_mix_and_the_seed_decides_the_order(mix, mill
 
 def test_copies_of_a_text_stay_in_one_split_when_dedup_is_off(mill, tmp_path):
     byte_tokenizer(tmp_path / "bytes")
-    write_jsonl(mill.input / "a.jsonl", [prose(n % 20, 5) for n in range(60)])
-    dataset = mill.curate(tokenize={"tokenizer": tmp_path / "bytes"}, mix={"validation": 0.2})
+    files = {
+        name: write_jsonl(mill.input / f"{name}.jsonl", [prose(n % kinds, 5) for n in range(60)])
+        for name, kinds in (("a", 20), ("b", 5))
+    }
+    dataset = mill.curate(
+        sources={name: {"input": file} for name, file in files.items()},
+        tokenize={"tokenizer": tmp_path / "bytes"},
+        mix={"validation": 0.2},
+    )
     train, held = ({tuple(row["ids"]) for row in dataset.mix(split)[0]} for split in ("train", "validation"))
-    assert (len(train), len(held), train & held) == (16, 4, set())
+    assert (len(train | held), len(held) in (4, 5), train & held) == (20, True, set())
 
 
 @pytest.mark.parametrize(

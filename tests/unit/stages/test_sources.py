@@ -146,6 +146,7 @@ def test_where_comes_before_dedup_so_the_licensed_copy_survives(mill):
         ({"version": {"in": "3.10"}}, "a"),
         ({"day": {"min": "2026-02-01", "max": "2026-03-01"}}, "bc"),
         ({"day": {"max": 2026}}, "abc"),
+        ({"version": {"min": "2026-01-01"}}, ""),
     ],
 )
 def test_where_gives_the_same_in_every_format(mill, suffix, where, kept):

@@ -4,8 +4,10 @@ A set's index has the hashes of its texts as they were ingested, and shares only
 is repeated, the texts tell which row of the index belongs to which document.
 """
 
+import json
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,9 +15,11 @@ import numpy as np
 import pyarrow as pa
 
 from corpusmill.engine.forgetting.published import Published, rows_with
+from corpusmill.recipe.added_signals import MESSAGES
+from corpusmill.report.excerpts import READ_CHARACTERS
 from corpusmill.stages.shared.forgotten import Takedowns, threshold_of
-from corpusmill.stages.shared.signatures import signature_matrix
-from corpusmill.text import minhash
+from corpusmill.stages.shared.signatures import sign, signature_matrix
+from corpusmill.text.turns import SEPARATOR, TURNS_TYPE
 
 Place = tuple[str, int]
 """A file of a data set, and a row in it."""
@@ -26,9 +30,26 @@ _ABOUT = ("id", "source_file", "source_position", "source_name")
 class Document:
     place: Place
     about: dict[str, Any]
+    beginning: str
+    """Of its text, as much as an example may quote."""
     in_index: Place
     hashes: pa.Table
     """Its row of the index."""
+
+
+def _turns(documents: pa.Table) -> pa.Array | None:
+    """Where `messages` holds chats, and is no field of the input's own."""
+
+    def of(text: str, messages: Any) -> list[dict[str, Any]] | None:
+        with suppress(ValueError, TypeError, KeyError):
+            messages = json.loads(messages) if isinstance(messages, str) else messages
+            if SEPARATOR.join(one["content"] for one in messages) == text:
+                return [{"role": str(one["role"]), "size": len(one["content"].encode())} for one in messages]
+        return None
+
+    if MESSAGES not in documents.column_names:
+        return None
+    return pa.array(list(map(of, documents["text"].to_pylist(), documents[MESSAGES].to_pylist())), TURNS_TYPE)
 
 
 def documents_with(dataset: Published, ids: set[str]) -> list[Document]:
@@ -42,14 +63,14 @@ def documents_with(dataset: Published, ids: set[str]) -> list[Document]:
     for name in dataset.folder.names("documents") if indexed else ():
         if not len(rows := rows_with(dataset.documents(name, ["id"])["id"], ids)):
             continue
-        table = dataset.documents(name, [*_ABOUT[: 3 + bool(dataset.recipe.sources)], "text"]).take(rows)
-        signatures = minhash.signatures(table["text"].combine_chunks(), dataset.folds)
-        for row, about, signature in zip(
-            rows.tolist(), table.drop_columns("text").to_pylist(), signatures, strict=True
-        ):
+        table = dataset.documents(name, [*_ABOUT[: 3 + bool(dataset.recipe.sources)], "text", MESSAGES]).take(rows)
+        signatures = signature_matrix(sign(table["text"].combine_chunks(), _turns(table), dataset.folds))
+        for row, about, signature in zip(rows.tolist(), table.to_pylist(), signatures, strict=True):
+            beginning = about.pop("text")[: 2 * READ_CHARACTERS]
+            about.pop(MESSAGES, None)
             candidates = indexed[about["id"]]
             closest = int(np.argmax([(signature_matrix(hashes)[0] == signature).sum() for _, hashes in candidates]))
-            found.append(Document((name, row), about, *candidates.pop(closest)))
+            found.append(Document((name, row), about, beginning, *candidates.pop(closest)))
     return found
 
 

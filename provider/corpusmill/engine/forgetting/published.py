@@ -18,6 +18,7 @@ from corpusmill.recipe.models import Recipe
 from corpusmill.report.files import REPORT
 from corpusmill.stages.shared.field_values import URL_FIELDS, urls_of
 from corpusmill.stages.shared.groups import Numbers
+from corpusmill.store.files import stat
 from corpusmill.store.folder import Folder
 
 
@@ -39,6 +40,12 @@ class Published:
     @property
     def folds(self) -> bool:
         return bool(self.index["settings"].get("shingles_version") != 1)
+
+    @cached_property
+    def run_ended(self) -> int:
+        """In nanoseconds. A set that a takedown wrote is younger than its run."""
+        file = stat(f"{self.folder.location}/{REPORT}")
+        return int(self.report.get("forgotten", {}).get("run_ended") or (file.modified if file else 0))
 
     @cached_property
     def dtype(self) -> str:
@@ -92,7 +99,3 @@ def rows_with(column: pa.ChunkedArray, values: set[str]) -> Numbers:
 def tokens_stem(documents_file: str) -> str:
     folder, _, name = documents_file.removeprefix("documents/language=").partition("/")
     return f"tokens/{folder}/{name.partition('.')[0]}"
-
-
-def has_made_up_id(row: dict[str, Any]) -> bool:
-    return bool(row["id"] == f"{row['source_file']}:{row['source_position']}")

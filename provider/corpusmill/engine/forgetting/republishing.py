@@ -49,7 +49,9 @@ def _report(dataset: Published, documents: Sequence[Document], ids: set[str], re
         other["kept"] -= len(documents)
     report["largest_clusters"] = [row for row in report["largest_clusters"] if row["id"] not in ids]
     earlier = report.get(FORGOTTEN, {}).get("documents", 0)
-    return report | {FORGOTTEN: {"documents": earlier + len(documents), "from": dataset.name}}
+    return report | {
+        FORGOTTEN: {"documents": earlier + len(documents), "from": dataset.name, "run_ended": dataset.run_ended}
+    }
 
 
 def _point_at(output: Folder, old: str, new: str, is_empty: bool) -> None:
@@ -60,16 +62,19 @@ def _point_at(output: Folder, old: str, new: str, is_empty: bool) -> None:
         catalogue.enter(output, replace(entry, dataset=new, is_empty=is_empty))
 
 
-def republish(output: Folder, dataset: Published, documents: Sequence[Document], ids: set[str]) -> str:
+def republish(
+    output: Folder, dataset: Published, documents: Sequence[Document], ids: set[str], new_examples: bytes | None
+) -> str:
     """Returns the new set's name. The same takedown gives the same name, so a stopped one is simply done again."""
     if faults := integrity.verify(dataset.folder).faults:
         file, fault = next(iter(faults.items()))
         raise UserError(
             f"{dataset.folder.location}/{file} {fault}. Run the recipe again, which now leaves the documents out."
         )
-    name = f"datasets/{fingerprint(dataset.name, sorted(one.place for one in documents), sorted(ids))[:16]}"
+    taken_out = sorted(one.place for one in documents), sorted(ids), (new_examples or b"").decode()
+    name = f"datasets/{fingerprint(dataset.name, taken_out)[:16]}"
     new, removed, written = Folder(f"{output.location}/{name}"), Removed(), dict[str, File | None]()
-    for file, content in changes(dataset, documents, ids, removed):
+    for file, content in changes(dataset, documents, new_examples, removed):
         written[file] = None if content is None else File.of(file, content)
         if content is not None:
             new.write(file, content)

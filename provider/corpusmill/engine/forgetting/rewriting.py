@@ -140,26 +140,12 @@ def _dropped(dataset: Published, documents: Sequence[Document]) -> Changes:
     yield f"dropped/part-{len(names):06}.parquet", bytes(parquet_bytes(table))
 
 
-def examples_without(dataset: Published, ids: set[str]) -> bytes | None:
-    """None if there is no change. Without dedup, nothing tells which of the examples are copies, so all go."""
-    if not (stored := dataset.folder.read_json(EXAMPLES, "examples")):
-        return None
-    knows_copies = bool(dataset.recipe.dedup and dataset.recipe.dedup.fuzzy)
-    kept = [
-        one for one in stored["examples"] if knows_copies and ids.isdisjoint([one["id"], (one["twin"] or one)["id"]])
-    ]
-    if not ids or len(kept) == len(stored["examples"]):
-        return None
-    return json.dumps(stored | {"examples": kept}, indent=2, ensure_ascii=False).encode() + b"\n"
-
-
-def changes(dataset: Published, documents: Sequence[Document], ids: set[str], removed: Removed) -> Changes:
-    """`ids` are those of all documents that are taken down, whether or not the set has kept them."""
-    if examples := examples_without(dataset, ids):
+def changes(dataset: Published, documents: Sequence[Document], examples: bytes | None, removed: Removed) -> Changes:
+    if examples:
         yield EXAMPLES, examples
     if documents:
         spelt: set[bytes] = set()
         yield from _documents(dataset, documents, removed, spelt)
-        yield from _mix(dataset, ids, spelt, removed)
+        yield from _mix(dataset, {one.about["id"] for one in documents}, spelt, removed)
         for part in (_index, _signals, _dropped):
             yield from part(dataset, documents)

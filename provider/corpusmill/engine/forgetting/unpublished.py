@@ -10,39 +10,36 @@ import pyarrow.compute as pc
 import xxhash
 
 from corpusmill.engine.forgetting.finding import documents_with, texts_of
-from corpusmill.engine.forgetting.published import Published, has_made_up_id, rows_with
+from corpusmill.engine.forgetting.published import Published, rows_with
 from corpusmill.errors import CorpusmillError
 from corpusmill.formats.records import Extent, Survey
 from corpusmill.recipe.models import Recipe
+from corpusmill.report.excerpts import READ_CHARACTERS
 from corpusmill.stages.shared.field_values import urls_of
-from corpusmill.stages.shared.forgotten import FORGOTTEN, Takedowns
+from corpusmill.stages.shared.forgotten import Takedowns
 from corpusmill.stages.shared.input_files import list_files
 from corpusmill.stages.shared.inputs import opened, survey, with_extractor
-from corpusmill.stages.shared.signatures import SIGNATURE
+from corpusmill.stages.shared.signatures import sign
 from corpusmill.store.files import ListedFile
-from corpusmill.text import minhash
+from corpusmill.text.turns import TURNS
 
 
 @dataclass
 class Unpublished:
     texts: list[Takedowns] = field(default_factory=list)
     ids: set[str] = field(default_factory=set)
+    """Theirs, and those of the documents that they are duplicates of."""
     matched: set[str] = field(default_factory=set)
     """The ids and URLs that were found."""
-    made_up_ids: set[str] = field(default_factory=set)
+    beginnings: list[str] = field(default_factory=list)
     failure: str | None = None
     """Why the input could not be read."""
 
 
-def _hashed(texts: pa.Array) -> pa.Table:
+def _hashed(records: pa.Table) -> pa.Table:
+    texts, turns = records["text"].combine_chunks(), records[TURNS] if TURNS in records.column_names else None
     digests = pa.array([xxhash.xxh3_128_digest(text.encode()) for text in texts.to_pylist()], pa.binary(16))
-    signatures = pa.py_buffer(minhash.signatures(texts, True))
-    return pa.table(
-        {
-            "digest": digests,
-            "signature": pa.FixedSizeBinaryArray.from_buffers(SIGNATURE, len(texts), [None, signatures]),
-        }
-    )
+    return sign(texts, turns, True).append_column("digest", digests)
 
 
 def _records(recipe: Recipe, file: ListedFile) -> Iterator[pa.Table]:
@@ -57,17 +54,24 @@ def _search_input(dataset: Published, names: Takedowns, places: dict[str, dict[i
     taken: set[str] = set()
     for recipe in dataset.recipe.by_source().values():
         files = (file for own in list_files(recipe, taken).inputs for file in own if file.name in places)
-        for name, table in ((file.name, records) for file in files for records in _records(recipe, file)):
-            then = pa.array([places[name].get(at) for at in table["position"].to_pylist()], pa.string())
-            ids = pc.coalesce(table["id"], then)
-            table = table.set_column(0, "id", ids).filter(pc.equal(ids, then))
+        for file, table in ((one, records) for one in files for records in _records(recipe, one)):
+            then = pa.array([places[file.name].get(at) for at in table["position"].to_pylist()], pa.string())
+            # In a file that was edited since, a line's number may have passed to another document.
+            is_as_it_was = file.modified <= dataset.run_ended
+            if table["id"].null_count and not is_as_it_was:
+                found.failure = found.failure or (
+                    None if names.has_urls else f"{file.location} may have changed since the run"
+                )
+            ids = pc.coalesce(table["id"], then if is_as_it_was else pa.nulls(len(table), pa.string()), "")
+            table = table.set_column(0, "id", ids)
             ids, urls = table["id"].to_pylist(), urls_of(table, recipe.block.field if recipe.block else None)
             rows = [
                 row for row in np.flatnonzero(names.names(ids, urls)).tolist() if table["text"][row].as_py().strip()
             ]
             if rows:
-                found.texts.append(Takedowns.of_texts(_hashed(table["text"].take(rows).combine_chunks())))
-                found.ids |= {ids[row] for row in rows}
+                found.texts.append(Takedowns.of_texts(_hashed(table.take(rows))))
+                found.beginnings += [table["text"][row].as_py()[: 2 * READ_CHARACTERS] for row in rows]
+                found.ids |= {ids[row] for row in rows} - {""}
                 found.matched |= {one for row in rows for one in (ids[row], urls[row]) if one}
 
 
@@ -75,14 +79,11 @@ def dropped_documents(dataset: Published, names: Takedowns) -> Unpublished:
     found, places, twins = Unpublished(), dict[str, dict[int, str]](), set[str]()
     files = dataset.parquet_files("dropped")
     for name in files:
-        table = dataset.folder.read_table(name, ["id", "reason", "source_file", "source_position"])
+        table = dataset.folder.read_table(name, ["id", "source_file", "source_position"])
         is_named = names.names(table["id"].to_pylist(), [None] * len(table))
         found.ids |= set(table["id"].filter(is_named).to_pylist())
-        found.made_up_ids |= {row["id"] for row in table.filter(is_named).to_pylist() if has_made_up_id(row)}
         for row in table.filter(is_named | names.has_urls).to_pylist():
-            # A line's number may have passed to another document since.
-            if row["reason"] != FORGOTTEN or not has_made_up_id(row):
-                places.setdefault(row["source_file"], {})[row["source_position"]] = row["id"]
+            places.setdefault(row["source_file"], {})[row["source_position"]] = row["id"]
     found.matched |= found.ids
     try:
         if places:
@@ -96,4 +97,5 @@ def dropped_documents(dataset: Published, names: Takedowns) -> Unpublished:
     survivors = documents_with(dataset, twins)
     holders = Counter(one.about["id"] for one in survivors)
     found.texts.append(texts_of(dataset, [one for one in survivors if found.failure or holders[one.about["id"]] == 1]))
+    found.ids |= twins
     return found

@@ -24,6 +24,7 @@ STAGE = Stage(
         "http_status": "a crawl's response that was no success",
         "not_text": "a crawl's record or a repository's file that holds no text",
         "code_too_large": "a code file of over 16 MiB",
+        "code_not_utf8": "a code file in another charset than UTF-8",
         "chat_malformed": "not a list of turns that each have a role and a text",
         "chat_not_text": "a turn holds an image or another part that is not text",
         "chat_tool_calls": "a turn calls a tool",

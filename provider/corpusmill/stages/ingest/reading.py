@@ -100,7 +100,7 @@ def _write_errors(work: WorkFolder, key: str, table: pa.Table, lost_bytes: int) 
     return Errors(file, reasons, _errors_by_file(table), table.slice(0, 1).to_pylist()[0], lost_bytes)
 
 
-@step(version=8)
+@step(version=9)
 def ingest(
     work: WorkFolder, key: str, ranges: list[InputRange], source_name: str, shard_size: int, allowance: Allowance
 ) -> Ingested:

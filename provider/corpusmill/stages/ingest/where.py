@@ -1,5 +1,6 @@
 """`where`: conditions on the input's own fields. CSV holds only text, so a value's type matters as little as it can."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal, InvalidOperation
 from typing import Any
@@ -11,6 +12,7 @@ from corpusmill.stages.shared.field_values import values_of
 
 Conditions = Sequence[tuple[str, Mapping[str, Any]]]
 """Each field with its condition, as the recipe writes it."""
+_DATE = re.compile(r"\d{4}-\d\d")
 _OURS = ("id", "source_file")
 
 
@@ -39,7 +41,7 @@ def _sign(value: Any, limit: Any) -> int | None:
     """None if they cannot be compared. Of a time, only as much counts as the limit has, so a date covers its day."""
     if (number := _number(limit)) is not None and (own := _number(value)) is not None:
         return (own > number) - (own < number)
-    if not isinstance(value, str) or (number is not None and not (value[:4].isdigit() and value[4:5] == "-")):
+    if not isinstance(value, str) or ((number is not None or _DATE.match(limit)) and not _DATE.match(value)):
         return None
     limit = str(limit).replace("T", " ")
     start = value.replace("T", " ")[: len(limit)]

@@ -7,6 +7,6 @@ STAGE = Stage(
     Scope.SHUFFLE,
     reads=("shards", "kept", "tokens"),
     adds=("mix_parts", "mix_shares"),
-    settings=("mix",),
+    settings=("mix", "dedup.exact"),
     wanted=lambda recipe: recipe.mix,
 )

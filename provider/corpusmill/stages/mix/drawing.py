@@ -16,7 +16,17 @@ from corpusmill.recipe.mix import Mix, exactly
 from corpusmill.runtime.job import Job
 from corpusmill.runtime.pieces import step
 from corpusmill.runtime.row_keys import ROW_KEY
-from corpusmill.runtime.selection import KeyFile, Keys, Pool, Selection, keys_from, lowest, scrambled, write_keys
+from corpusmill.runtime.selection import (
+    KeyFile,
+    Keys,
+    Pool,
+    Selection,
+    keys_from,
+    lowest,
+    read_keys,
+    scrambled,
+    write_keys,
+)
 from corpusmill.stages.shared.entries import TokenFiles
 from corpusmill.stages.shared.groups import Numbers
 from corpusmill.stages.shared.randomness import random_numbers
@@ -39,7 +49,7 @@ class Draw:
 
 @step(version=1)
 def mix_keys(work: WorkFolder, key: str, texts: File, tokens: TokenFiles, seed: int) -> KeyFile:
-    """Equal texts have equal keys, so none is in both splits even where dedup is off."""
+    """Equal texts have equal keys, so they are held out together even where dedup is off."""
     hashes = work.load_table(texts)[ROW_KEY].combine_chunks()
     high, low = np.frombuffer(hashes.buffers()[1], "<u8", 2 * len(hashes), 16 * hashes.offset).reshape(-1, 2).T
     return write_keys(work, key, keys_from(scrambled(high ^ random_numbers(1, seed)), low), read_lengths(work, tokens))
@@ -50,7 +60,39 @@ def available_tokens(work: WorkFolder, key: str, pool: Pool) -> list[int]:
     return [sum(int(weights.sum()) for _, weights in pool.read(work))]
 
 
-def _held_out(job: Job, files: list[KeyFile], share: float) -> Selection:
+@step(version=1)
+def held_keys(work: WorkFolder, key: str, pool: Pool, held: Selection) -> KeyFile:
+    keys = np.concatenate([keys[held.holds(keys)] for keys, _ in pool.read(work)])
+    return write_keys(work, key, keys, np.ones(len(keys)))
+
+
+@step(version=1)
+def keys_with_shared_ones_first(work: WorkFolder, key: str, own: File, held: list[File]) -> KeyFile:
+    keys, weights = read_keys(work, own)
+    for file in held:
+        keys[np.isin(keys, read_keys(work, file)[0])] = b""
+    return write_keys(work, key, keys, weights)
+
+
+def hold_out(
+    job: Job, sources: Mapping[str, list[KeyFile]], share: float, may_share_texts: bool
+) -> dict[str, tuple[list[KeyFile], Selection]]:
+    """Each source's keys, and which of them are for validation. A text that one source holds out, all do."""
+    held = {name: _first_ones(job, files, share) for name, files in sources.items()}
+    if not (may_share_texts and share and len(sources) > 1):
+        return {name: (files, held[name]) for name, files in sources.items()}
+    pieces = [held_keys(pool, held[name]) for name, files in sources.items() for pool in Pool(files).divided()]
+    every = [one.file for one in job.compute("held-out keys", pieces)]
+    return {
+        name: (
+            job.compute("shards", [keys_with_shared_ones_first(one.file, every) for one in files]),
+            Selection(held[name].below, ["00" * 16]),
+        )
+        for name, files in sources.items()
+    }
+
+
+def _first_ones(job: Job, files: list[KeyFile], share: float) -> Selection:
     """At least one document, unless the source has no other."""
     documents = sum(file.documents for file in files)
     wanted = min(max(round(exactly(share) * documents), share > 0), max(documents - 1, 0))
@@ -92,8 +134,8 @@ class Drawn:
     validation: Draw
 
 
-def draw(job: Job, settings: Mix, sources: Mapping[str, list[KeyFile]]) -> dict[str, Drawn]:
-    pools = {name: Pool(files, True, _held_out(job, files, settings.validation)) for name, files in sources.items()}
+def draw(job: Job, settings: Mix, sources: Mapping[str, tuple[list[KeyFile], Selection]]) -> dict[str, Drawn]:
+    pools = {name: Pool(files, True, held) for name, (files, held) in sources.items()}
     available = {
         name: sum(one for [one] in job.compute("token counts", list(map(available_tokens, pool.divided()))))
         for name, pool in pools.items()

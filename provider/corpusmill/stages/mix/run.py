@@ -1,6 +1,7 @@
 """mix: one training set and one validation set from all sources' tokens, in the order to train on."""
 
 from collections.abc import Mapping
+from itertools import islice
 from math import ceil
 
 import numpy as np
@@ -8,17 +9,19 @@ import pyarrow as pa
 
 from corpusmill.errors import UserError
 from corpusmill.recipe.added_signals import SOURCE_NAME
+from corpusmill.recipe.mix import Mix
 from corpusmill.runtime.job import Job
 from corpusmill.runtime.pieces import Result, step
 from corpusmill.runtime.selection import KeyFile, Pool
 from corpusmill.runtime.shuffle import Partition, Shuffle, read_segments
 from corpusmill.stages.mix import dealing
-from corpusmill.stages.mix.drawing import Draw, draw, mix_keys
+from corpusmill.stages.mix.drawing import Draw, Drawn, draw, hold_out, mix_keys
 from corpusmill.stages.mix.ordering import MixShard, mix_spacing, mix_tally
 from corpusmill.stages.mix.packing import pack
-from corpusmill.stages.shared.entries import Kept, LanguageShard, MixPart, MixShare, Tokens
+from corpusmill.stages.shared.entries import Kept, LanguageShard, MixPart, MixShare, TokenFiles, Tokens
 from corpusmill.stages.shared.groups import numbers
 from corpusmill.stages.shared.token_files import MASK, lengths_of, write_tokens
+from corpusmill.store.folder import File
 from corpusmill.store.work import WorkFolder
 
 Sources = Mapping[str, list[tuple[MixShard, KeyFile]]]
@@ -45,18 +48,28 @@ def mix_part(work: WorkFolder, key: str, split: str, partition: Partition, limit
     return MixPart(split, files, work.store_table(f"{key}.parquet", listing), len(sequences), int(sequences.sum()))
 
 
-def _sources(job: Job, seed: int) -> Sources:
-    entries = zip(job.read(LanguageShard), job.read(Kept), job.read(Tokens), strict=True)
-    given = [
-        (shard.source_name, kept.file, tokens.files, tokens.keys)
-        for shard, kept, tokens in entries
-        if kept.file and tokens.files and tokens.keys
-    ]
-    keyed = job.compute("shards", [mix_keys(texts, tokens, seed) for _, _, tokens, texts in given])
-    sources: dict[str, list[tuple[MixShard, KeyFile]]] = {name: [] for name in job.recipes}
-    for (name, documents, tokens, _), keys in zip(given, keyed, strict=True):
-        sources[name].append((MixShard(name, documents, tokens, keys.file, (seed, name, len(sources[name]))), keys))
-    return sources
+def _sources(job: Job, settings: Mix) -> tuple[Sources, dict[str, Drawn]]:
+    shards: dict[str, list[tuple[File, TokenFiles]]] = {name: [] for name in job.recipes}
+    pieces = []
+    for shard, kept, tokens in zip(job.read(LanguageShard), job.read(Kept), job.read(Tokens), strict=True):
+        if kept.file and tokens.files and tokens.keys:
+            shards[shard.source_name].append((kept.file, tokens.files))
+            pieces.append(mix_keys(tokens.keys, tokens.files, settings.seed))
+    keyed, is_deduplicated = iter(job.compute("shards", pieces)), job.recipe.dedup and job.recipe.dedup.exact
+    keys = hold_out(
+        job,
+        {name: list(islice(keyed, len(own))) for name, own in shards.items()},
+        settings.validation,
+        not is_deduplicated,
+    )
+    sources = {
+        name: [
+            (MixShard(name, *files, own_keys.file, (settings.seed, name, index)), own_keys)
+            for index, (files, own_keys) in enumerate(zip(own, keys[name][0], strict=True))
+        ]
+        for name, own in shards.items()
+    }
+    return sources, draw(job, settings, keys)
 
 
 def _tally(job: Job, shards: list[tuple[MixShard, KeyFile]], draw: Draw) -> tuple[int, list[int]]:
@@ -91,8 +104,7 @@ def _split(
 def run(job: Job) -> Result:
     settings = job.recipe.mix
     assert settings
-    sources, limit = _sources(job, settings.seed), settings.sequence_length
-    drawn = draw(job, settings, {name: [keys for _, keys in shards] for name, shards in sources.items()})
+    (sources, drawn), limit = _sources(job, settings), settings.sequence_length
     train, taken = _split(job, "train", sources, {name: one.train for name, one in drawn.items()}, limit)
     if not train:
         raise UserError("mix.tokens cannot be met: it is less than one document.")

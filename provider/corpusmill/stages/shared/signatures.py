@@ -2,6 +2,7 @@
 
 import numpy as np
 import pyarrow as pa
+import xxhash
 
 from corpusmill.formats.index import PERMUTATIONS
 from corpusmill.runtime.pieces import step
@@ -9,7 +10,6 @@ from corpusmill.stages.shared.entries import IngestedShard
 from corpusmill.stages.shared.groups import Numbers
 from corpusmill.stages.shared.side_files import SideFile, write_side_file
 from corpusmill.store.work import WorkFolder
-from corpusmill.text.arrays import batches
 from corpusmill.text.turns import TURNS, Parts
 
 SIGNATURE = pa.binary(4 * PERMUTATIONS)
@@ -32,18 +32,35 @@ def digest_halves(table: pa.Table) -> Numbers:
     return _matrix(table["digest"], "<u8")
 
 
-@step(version=3)
-def signatures(work: WorkFolder, key: str, shard: IngestedShard, folds: bool) -> SideFile:
-    """`folds` is false only for comparing with an index of `shingles_version` 1."""
+def sign(texts: pa.Array, turns: pa.Array | pa.ChunkedArray | None, folds: bool) -> pa.Table:
+    """A column of signatures. Two chats are alike only if their system prompts are the same, and the rest is alike.
+
+    Signed whole, a long prompt that all chats share would make them near duplicates of each other.
+    """
     from corpusmill.text import minhash
 
-    def sign(texts: pa.Array) -> pa.Table:
-        values = pa.py_buffer(minhash.signatures(texts, folds))
-        return pa.table({"signature": pa.FixedSizeBinaryArray.from_buffers(SIGNATURE, len(texts), [None, values])})
+    if turns is None:
+        values = minhash.signatures(texts, folds)
+    else:
+        parts = Parts.of(texts, turns)
+        values = minhash.signatures(parts.of_the_system(False).texts(), folds)
+        prompts = map(str.strip, parts.of_the_system(True).texts().to_pylist())
+        salts = np.array([xxhash.xxh32_intdigest(one.encode()) if one else 0 for one in prompts], np.uint32)
+        values ^= (salts * (values != minhash.UNSIGNED).any(axis=1))[:, None]
+    return pa.table(
+        {"signature": pa.FixedSizeBinaryArray.from_buffers(SIGNATURE, len(texts), [None, pa.py_buffer(values)])}
+    )
 
-    if not (shard.has_chats and shard.fields):
-        return write_side_file(work, key, shard, sign)
-    parts = Parts.of(work.load_table(shard.file, ["text"])["text"], work.load_table(shard.fields, [TURNS])[TURNS])
-    # A long prompt that all chats share would make them near duplicates of each other.
-    table = pa.concat_tables(map(sign, batches(parts.without_system_prompts().texts())))
-    return SideFile(work.store_table(f"{key}.parquet", table), len(table))
+
+@step(version=4)
+def signatures(work: WorkFolder, key: str, shard: IngestedShard, folds: bool) -> SideFile:
+    """`folds` is false only for comparing with an index of `shingles_version` 1."""
+    turns = work.load_table(shard.fields, [TURNS])[TURNS] if shard.has_chats and shard.fields else None
+    start = 0
+
+    def sign_next(texts: pa.Array) -> pa.Table:
+        nonlocal start
+        start += len(texts)
+        return sign(texts, None if turns is None else turns[start - len(texts) : start], folds)
+
+    return write_side_file(work, key, shard, sign_next)

@@ -55,7 +55,7 @@ def _encode_chats(work: WorkFolder, tokenizer: PinnedTokenizer, template: Templa
     return pa.table({IDS: as_lists(ids.astype(tokenizer.dtype), lengths), MASK: as_lists(masks, lengths)})
 
 
-@step(version=5)
+@step(version=6)
 def tokens(
     work: WorkFolder,
     key: str,

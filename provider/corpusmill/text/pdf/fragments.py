@@ -34,6 +34,8 @@ class Fragment:
     right: float
     base: float
     size: float
+    from_edge: float = 0
+    """To the top or the bottom, as a share of the page."""
 
     @property
     def width(self) -> float:
@@ -107,7 +109,13 @@ def characters_in(fragments: Iterable[Fragment]) -> int:
 def fragments_of(page: Any) -> list[list[Fragment]]:
     """A list for each direction, the main one first. A few sideways words are a stamp or an axis, and are left out."""
     with closing(page.get_textpage()) as text_page:
-        main, *others = sorted(_by_direction(text_page.raw).values(), key=characters_in, reverse=True) or [[]]
+        found = _by_direction(text_page.raw)
+    left, bottom, right, top = page.get_bbox()
+    for quarter, fragments in found.items():
+        first, last = sorted((_turned(quarter, left, top)[1], _turned(quarter, right, bottom)[1]))
+        for one in fragments:
+            one.from_edge = min(one.base - first, last - one.base) / max(last - first, 1)
+    main, *others = sorted(found.values(), key=characters_in, reverse=True) or [[]]
     directions = [main, *(one for one in others if characters_in(one) >= _LEAST_SIDEWAYS_TEXT)]
     for fragments in directions:
         is_mirrored = 2 * sum(len(_RIGHT_TO_LEFT.findall(one.text)) for one in fragments) > characters_in(fragments)
@@ -121,9 +129,12 @@ def is_scanned(page: Any, directions: list[list[Fragment]]) -> bool:
     """A scanner's program may stamp a few words on the picture of a page."""
     if (characters := characters_in(directions[0])) > _MOST_TEXT_ON_A_SCAN:
         return False
+    if not characters:
+        # Its letters may also be drawn as shapes.
+        return bool(raw.FPDFPage_CountObjects(page.raw) > 0)
     bounds = [image.get_bounds() for image in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE])]
     covered = sum((right - left) * (top - bottom) for left, bottom, right, top in bounds)
-    return bool(bounds) and (not characters or covered > 0.6 * page.get_width() * page.get_height())
+    return bool(covered > 0.6 * page.get_width() * page.get_height())
 
 
 def rows_of(fragments: Iterable[Fragment]) -> list[list[Fragment]]:

@@ -16,6 +16,9 @@ _ENDS_IN_A_HYPHEN = re.compile(r"[^\W_][-‐\xad]$")
 _ENDS_A_SENTENCE = re.compile(r"[.!?:。！？][\"'”’)\]]*$")
 _ITEM = re.compile(r"[•◦▪‣●■*–\uf0a7\uf0b7-] |[•●]|\[\d+\] |\(?\d{1,2}[.)] ")
 _NO_SPACES = re.compile("[\u3000-\u30ff\u4e00-\u9fff\uff00-\uffef]")
+_PREFIXES = ("well", "self", "cross", "half", "long", "short", "high", "low", "large", "small", "full")
+"""In English, these mostly keep their hyphen."""
+_ENDING = re.compile("ness|ing|ish|light|cut|itud|ened|ening|ages|comin|over|road|word|way|er")
 _WORD = re.compile(rf"[\w{_BREAK}-]+")
 
 
@@ -107,13 +110,16 @@ def _mended(text: str) -> str:
         for rest in rests:
             head, tail = word.rpartition("-")[2], rest.partition("-")[0]
             pair = head.lower(), tail.lower()
-            if compounds[pair] or words["".join(pair)]:
+            if rest in ("and", "or") and not words["".join(pair)] and pair[0] in _PREFIXES:
+                word, stays = f"{word}- ", False  # As in "short- and long-term".
+            elif compounds[pair] or words["".join(pair)]:
                 stays = compounds[pair] > words["".join(pair)]
             elif not (head.isalpha() and tail[:1].isalpha()) or (tail[0].isupper() and not head.isupper()):
                 stays = True
             else:
                 are_words = all(words[part] for part in pair)
                 stays = are_words and (min(map(len, pair)) > 3 or "-" in word + rest)
+                stays |= pair[0] in _PREFIXES and len(tail) > 3 and not _ENDING.match(tail)
             word += "-" * stays + rest
         return word
 
