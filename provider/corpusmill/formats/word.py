@@ -20,7 +20,15 @@ MAX_XML_BYTES = 64 << 20
 _OLE_MAGIC = b"\xd0\xcf\x11\xe0"
 _LEFT_OUT = {"del", "moveFrom", "instrText", "Fallback", "rt"}
 _CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
-_FORMULAS = {"num": "({})/", "den": "({})", "sup": "^({})", "sub": "_({})", "rad": "√({})", "oMathPara": "{} "}
+_FORMULAS = {
+    "num": "({})/",
+    "den": "({})",
+    "sup": "^({})",
+    "sub": "_({})",
+    "lim": "_({})",
+    "rad": "√({})",
+    "oMathPara": "{} ",
+}
 _SYMBOL_FONT = str.maketrans(
     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ\xa3\xb3\xb4\xb8\xb9\xbb\xa5\xae\xac\xb7\xd6\xe5\xb6\xa2",
     "αβχδεφγηιϕκλμνοπθρστυϖωξψζΑΒΧΔΕΦΓΗΙϑΚΛΜΝΟΠΘΡΣΤΥςΩΞΨΖ≤≥×÷≠≈∞→←•√∑∂′",

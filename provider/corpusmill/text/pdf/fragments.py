@@ -22,6 +22,7 @@ _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 _PRESENTATION_FORMS = re.compile("[\ufb00-\ufdff\ufe70-\ufefc]")
 # TeX sets an accent as a character of its own, in front of its letter.
 _ACCENTS = {"´": "\u0301", "¨": "\u0308", "ˆ": "\u0302", "˜": "\u0303", "ˇ": "\u030c", "˚": "\u030a", "˘": "\u0306"}
+_PICTURE_BULLET = re.compile("^[\x80-\x9f\uf000-\uf0ff](?= |$)")
 _ACCENTED = re.compile(f"([{''.join(_ACCENTS)}])([A-Za-zı])")
 
 
@@ -52,6 +53,7 @@ def _spelt(text: str) -> str:
         return text
     # PDFium gives the halves of a surrogate pair one by one.
     text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    text = _PICTURE_BULLET.sub("•", text)
     return _ACCENTED.sub(accented, _PRESENTATION_FORMS.sub(lambda one: unicodedata.normalize("NFKC", one[0]), text))
 
 
@@ -94,7 +96,8 @@ def _by_direction(text_page: Any) -> dict[int, list[Fragment]]:
             is_apart = space or gap > 0.2 * scale
             last.text += ("^" if is_exponent and gap < 0.2 * scale else " " if is_apart else "") + character
             last.left, last.right = min(last.left, left), max(last.right, right)
-            if size > last.size and len(last.text) < 6:
+            # A bullet or a footnote's mark does not give its line's size.
+            if len(last.text) < 6 and (size > last.size or not last.text[0].isalnum()):
                 last.base, last.size = base, size
         else:
             found[quarter].append(last := Fragment(character, left, right, base, size))

@@ -14,7 +14,7 @@ _BREAK = "\ufdd0"
 """A noncharacter, which stands where a word may have been broken until the whole text is known."""
 _ENDS_IN_A_HYPHEN = re.compile(r"[^\W_][-‐\xad]$")
 _ENDS_A_SENTENCE = re.compile(r"[.!?:。！？][\"'”’)\]]*$")
-_ITEM = re.compile(r"[•◦▪‣●■*–\uf0a7\uf0b7-] |[•●]|\[\d+\] |\(?\d{1,2}[.)] ")
+_ITEM = re.compile(r"[•◦▪‣●■*–-] |[•●]|\[\d+\] |\(?\d{1,2}[.)] ")
 _NO_SPACES = re.compile("[\u3000-\u30ff\u4e00-\u9fff\uff00-\uffef]")
 _PREFIXES = ("well", "self", "cross", "half", "long", "short", "high", "low", "large", "small", "full")
 """In English, these mostly keep their hyphen."""
