@@ -42,7 +42,8 @@ def test_megatrons_reader_opens_the_examples_mix(tmp_path):
     for row in rows:
         said = gpt2.decode([id for id, counts in zip(row["ids"], row["mask"], strict=True) if counts])
         document = documents[row["id"]]
-        assert said == (document["messages"][-1]["content"] if document["messages"] else document["text"])
+        # gpt2 joins a space to the word after it.
+        assert said == (" " + document["messages"][-1]["content"] if document["messages"] else document["text"])
 
 
 @pytest.mark.thorough

@@ -42,7 +42,7 @@ def test_a_task_without_its_input_names_the_task_to_run_first(cli, tmp_path):
 
 def test_a_mapped_task_runs_alone(cli, mill):
     write_jsonl(mill.input / "a.jsonl", ["x"])
-    mill.stages(["plan"], language=True, pii=True, toxicity=True, tokenize=True)
+    mill.stages(["plan"], dedup=True, language=True, pii=True, toxicity=True, tokenize=True)
     params = json.dumps({"input": str(mill.input), "output": str(mill.output)})
     assert '"read": 1' in cli("tasks", "test", "corpusmill_adhoc", "ingest", "--map-index", "0", "-t", params)
 

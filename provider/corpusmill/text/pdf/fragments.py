@@ -74,7 +74,8 @@ def _by_direction(text_page: Any) -> dict[int, list[Fragment]]:
             continue
         raw.FPDFText_GetLooseCharBox(text_page, index, box)
         raw.FPDFText_GetCharOrigin(text_page, index, x, y)
-        if _turned(quarter, x.value, y.value)[1] != previous_base:
+        # Asking for every character's font would double the time, and it seldom changes within a line.
+        if _turned(quarter, x.value, y.value)[1] != previous_base or (last and len(last.text) < 3):
             raw.FPDFText_GetMatrix(text_page, index, matrix)
             size = abs(raw.FPDFText_GetFontSize(text_page, index)) * math.hypot(matrix.c, matrix.d)
             # A Type 3 font keeps its scale to itself.

@@ -71,17 +71,6 @@ def _is_full(line: _Line, following: _Line, column: _Column) -> bool:
 def _joint(line: _Line, following: _Line, column: _Column, is_in_column: bool) -> str:
     is_alike = abs(line.size - following.size) < 0.12 * line.size
     if is_in_column:
-        is_mid_sentence = (
-            following.text[0].islower() and line.text[-1].isalpha() and line.right > column.right - 5 * line.size
-        )
-        is_near = abs(line.size - following.size) < 0.25 * line.size
-        if (
-            is_mid_sentence
-            and is_near
-            and following.base - line.base < 2.5 * line.size
-            and _is_full(line, following, column)
-        ):
-            return " "
         if not is_alike or following.base - line.base > (column.pitch + 0.3) * line.size:
             return "\n\n"
     elif not is_alike or (_ENDS_A_SENTENCE.search(line.text) and not following.text[0].islower()):
