@@ -23,7 +23,8 @@ class UnfitChatError(Exception):
 
 def fields_of_chat(column: str, present: Collection[str]) -> list[str]:
     """Those that a chat is made of. They are not kept beside it, since they would not be redacted."""
-    return [name for name in (_ALPACA if column == "instruction" else (column, "system")) if name in present]
+    wanted = _ALPACA if column.lower() == "instruction" else ("system",)
+    return [name for name in present if name == column or name.lower() in wanted]
 
 
 def _text(value: Any) -> str:
@@ -86,8 +87,9 @@ def _alpaca(record: Mapping[str, Any]) -> list[Message]:
 
 def read_chat(record: Mapping[str, Any], column: str) -> tuple[str, list[dict[str, Any]]]:
     """Its text and its turns. An empty system prompt is how many data sets say that there is none."""
-    messages = _alpaca(record) if column == "instruction" else list(map(_message, _listed(record[column])))
-    if (system := ("system", _text(record.get("system")))) not in messages[:1]:
+    fields, column = {name.lower(): record[name] for name in fields_of_chat(column, record)}, column.lower()
+    messages = _alpaca(fields) if column == "instruction" else list(map(_message, _listed(fields[column])))
+    if (system := ("system", _text(fields.get("system")))) not in messages[:1]:
         messages.insert(0, system)
     messages = [(role, content) for role, content in messages if role != "system" or content.strip()]
     try:

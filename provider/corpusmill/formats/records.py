@@ -137,8 +137,9 @@ class ChatField(str):
 
 
 def chat_column(columns: Collection[str]) -> str | None:
-    is_alpaca = "instruction" in columns and ("output" in columns or "response" in columns)
-    return next((name for name in _CHAT_NAMES if name in columns), "instruction" if is_alpaca else None)
+    present = list(columns)
+    is_alpaca = _column(present, None, ("output", "response"))
+    return _column(present, None, (*_CHAT_NAMES, "instruction") if is_alpaca else _CHAT_NAMES)
 
 
 def text_column(columns: list[str], named: str | None) -> str | None:

@@ -72,7 +72,7 @@ def _table(file: str, records: dict[int, Record], layout: Layout, max_fields: in
 
 def _as_chat(record: Record, layout: Layout) -> Record | NoDocument:
     """Files that were joined may mix the forms of chats, and hold plain texts too."""
-    given = [name for name, value in record.items() if value is not None or name in ("output", "response")]
+    given = [name for name, value in record.items() if value is not None or name.lower() in ("output", "response")]
     column = layout.text if layout.text in given else chat_column(given)
     if column is None:
         plain = text_column(given, None)

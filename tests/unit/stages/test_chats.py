@@ -22,6 +22,7 @@ FORMS = [
         "conversations": [{"from": "human", "value": "Café?\n\nNow"}, {"from": "gpt", "value": "Ja."}],
     },
     {"system": "Be brief.", "instruction": "Café?", "input": "Now", "output": "Ja."},
+    {"System": "Be brief.", "Instruction": "Café?", "Context": "Now", "Response": "Ja."},
     {"messages": [one | {"content": [{"type": "text", "text": one["content"]}]} for one in MESSAGES]},
 ]
 

@@ -194,3 +194,9 @@ def test_a_share_is_exact_within_each_source_and_among_what_the_rules_keep(mill,
     ]
     charted = [one for one in dataset.report["signals"] if one["signal"] == "word_count"]
     assert [sum(one["kept"]) for one in charted] == [20, 20]
+
+
+def test_where_refuses_a_number_that_a_spreadsheet_has_formatted(mill):
+    (mill.input / "a.csv").write_text('text,stars\nOne,"1,200"\n')
+    with pytest.raises(UserError, match="'1,200' could mean several numbers"):
+        mill.curate(where={"stars": {"min": 5}})

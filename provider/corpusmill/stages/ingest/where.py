@@ -8,11 +8,13 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corpusmill.errors import UserError
 from corpusmill.stages.shared.field_values import values_of
 
 Conditions = Sequence[tuple[str, Mapping[str, Any]]]
 """Each field with its condition, as the recipe writes it."""
 _DATE = re.compile(r"\d{4}-\d\d")
+_SEPARATED = re.compile(r"-?\d{1,3}([., '\xa0\u202f]\d{3}){1,6}([.,]\d{1,9})?|-?\d{1,9},\d{1,9}")
 _OURS = ("id", "source_file")
 
 
@@ -41,6 +43,8 @@ def _sign(value: Any, limit: Any) -> int | None:
     """None if they cannot be compared. Of a time, only as much counts as the limit has, so a date covers its day."""
     if (number := _number(limit)) is not None and (own := _number(value)) is not None:
         return (own > number) - (own < number)
+    if number is not None and isinstance(value, str) and _SEPARATED.fullmatch(value.strip()):
+        raise UserError(f"where: {value!r} could mean several numbers. Save them as 1200.5, without other separators")
     if not isinstance(value, str) or ((number is not None or _DATE.match(limit)) and not _DATE.match(value)):
         return None
     limit = str(limit).replace("T", " ")
