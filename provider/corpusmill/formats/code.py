@@ -1,11 +1,8 @@
 """A file of a source tree. It is one document, at position 1, and keeps all its white space."""
 
-from collections.abc import Iterator
-from typing import BinaryIO
-
-from corpusmill.formats.documents import plain_text, survey_whole, undivided
-from corpusmill.formats.records import MAX_TEXT_BYTES, Extent, Layout, NoDocument, Reader, Records, Survey
-from corpusmill.formats.rows import Record, batched
+from corpusmill.formats.documents import plain_text, whole_file_reader
+from corpusmill.formats.records import MAX_TEXT_BYTES, Layout, NoDocument, Survey
+from corpusmill.formats.rows import Record
 from corpusmill.formats.source_trees import programming_language
 
 _UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
@@ -28,9 +25,4 @@ def _record(content: bytes, layout: Layout) -> Record | NoDocument:
     return record | {"path": layout.tree_path, "programming_language": layout.programming_language}
 
 
-def _read(file: BinaryIO, name: str, layout: Layout, extent: Extent) -> Iterator[Records]:
-    content = file.read(MAX_TEXT_BYTES + 1)
-    return batched(name, [(1, _record(content, layout), max(len(content), 1))], layout)
-
-
-READER = Reader(survey_whole, undivided, _read, may_end_in_zeros=True)
+READER = whole_file_reader(_record, MAX_TEXT_BYTES)

@@ -7,7 +7,7 @@ from typing import BinaryIO
 
 from corpusmill.formats import html
 from corpusmill.formats.disguises import is_container
-from corpusmill.formats.records import MAX_TEXT_BYTES, Extent, Layout, Reader, Records, Survey
+from corpusmill.formats.records import MAX_TEXT_BYTES, Extent, Layout, NoDocument, Reader, Records, Survey
 from corpusmill.formats.rows import Record, batched
 from corpusmill.formats.streams import DAMAGE, damage_reason, unpacked, unpacked_size
 
@@ -63,6 +63,23 @@ def _read(
     except DAMAGE as error:
         record = damage_reason(error)
     return batched(name, [(1, record, max(file.tell(), 1))], layout)
+
+
+def _read_as_stored(
+    parse: Callable[[bytes, Layout], Record | NoDocument | str],
+    most_bytes: int,
+    file: BinaryIO,
+    name: str,
+    layout: Layout,
+    extent: Extent,
+) -> Iterator[Records]:
+    content = file.read(most_bytes + 1)
+    return batched(name, [(1, parse(content, layout), max(len(content), 1))], layout)
+
+
+def whole_file_reader(parse: Callable[[bytes, Layout], Record | NoDocument | str], most_bytes: int) -> Reader:
+    """For files that are not unpacked. `parse` gets one byte beyond `most_bytes`, so it can tell a file too large."""
+    return Reader(survey_whole, undivided, partial(_read_as_stored, parse, most_bytes), may_end_in_zeros=True)
 
 
 TEXT_READER = Reader(survey_whole, undivided, partial(_read, _text))

@@ -9,15 +9,12 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
-from typing import BinaryIO
 
 from corpusmill.errors import ClusterError
-from corpusmill.formats.documents import survey_whole, undivided
-from corpusmill.formats.records import Extent, Layout, Reader, Records
-from corpusmill.formats.rows import Record, batched
+from corpusmill.formats.documents import whole_file_reader
+from corpusmill.formats.rows import Record
 
 MAX_FILE_BYTES = 256 << 20
 MAX_CPU_SECONDS = 20.0
@@ -63,9 +60,4 @@ def _record(content: bytes) -> Record | str:
     return _REASONS[code]
 
 
-def _read(file: BinaryIO, name: str, layout: Layout, extent: Extent) -> Iterator[Records]:
-    content = file.read(MAX_FILE_BYTES + 1)
-    return batched(name, [(1, _record(content), max(len(content), 1))], layout)
-
-
-READER = Reader(survey_whole, undivided, _read, may_end_in_zeros=True)
+READER = whole_file_reader(lambda content, layout: _record(content), MAX_FILE_BYTES)

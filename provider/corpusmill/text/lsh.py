@@ -64,6 +64,11 @@ def _twins(signatures: Array, keys: Array, bands: int, needed: int, settled: int
     return twins
 
 
+def equal_values_needed(threshold: float) -> int:
+    """In how many places two signatures must agree for their documents to be near duplicates."""
+    return math.ceil(threshold * PERMUTATIONS - 1e-9)
+
+
 def find_twins(signatures: Array, threshold: float, settled: int = 0, only_settled: bool = False) -> Array:
     """For each row, the earlier surviving row that it most resembles, or -1 if it survives itself.
 
@@ -72,7 +77,7 @@ def find_twins(signatures: Array, threshold: float, settled: int = 0, only_settl
     """
     signatures = np.require(signatures, requirements=["C", "W"])
     keys = band_keys(signatures, threshold)
-    needed = math.ceil(threshold * PERMUTATIONS - 1e-9)
+    needed = equal_values_needed(threshold)
     return _twins(
         signatures, keys.ravel(), keys.shape[1], needed, settled, settled if only_settled else len(signatures)
     )

@@ -3,7 +3,6 @@
 Each file in `OUTPUT/forgotten/` is a table whose rows have a `kind`, a `digest` and, for a text, a MinHash `signature`.
 """
 
-import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -16,7 +15,6 @@ import xxhash
 from numpy.typing import NDArray
 
 from corpusmill.errors import UserError
-from corpusmill.formats.index import PERMUTATIONS
 from corpusmill.recipe.models import Fuzzy, Recipe
 from corpusmill.stages.shared.signatures import NO_DIGEST, SIGNATURE, signature_matrix
 from corpusmill.store import models
@@ -83,7 +81,7 @@ class Takedowns:
 
     def copies(self, texts: pa.Table, threshold: float, folds: bool) -> NDArray[np.bool_]:
         """Which of the texts, given by `digest` and `signature`, are among these or are as similar to one."""
-        from corpusmill.text.lsh import band_keys
+        from corpusmill.text.lsh import band_keys, equal_values_needed
         from corpusmill.text.minhash import UNSIGNED
 
         found = self._has(texts["digest"], *_TEXT_KINDS.values())
@@ -95,7 +93,7 @@ class Takedowns:
         for row in np.flatnonzero((firsts < lasts).any(axis=1) & ~found):
             sharing = np.concatenate([order[first:last] for first, last in zip(firsts[row], lasts[row], strict=True)])
             equal = (own[np.unique(sharing // keys.shape[1])] == theirs[row]).sum(axis=1)
-            found[row] = equal.max() >= math.ceil(threshold * PERMUTATIONS - 1e-9)
+            found[row] = equal.max() >= equal_values_needed(threshold)
         return found
 
 
