@@ -14,6 +14,7 @@ from corpusmill.text.overlap import ItemIndex
 from corpusmill.text.profanity import ProfanityScorer
 from corpusmill.text.quality.keywords import keyword_fractions
 from corpusmill.text.quality.measure import measure_quality
+from corpusmill.text.survivors import first_with_survivor
 from corpusmill.text.toxicity import measure_toxicity
 from corpusmill.text.web.extraction import extract
 
@@ -28,6 +29,7 @@ def warm_up() -> None:
     find_twins(signatures(texts), 0.8)
     components(np.array([1]), np.array([0]))
     bucket_components(np.array([1], np.uint64), np.array([0]))
+    first_with_survivor(np.array([1]), np.array([0]), 2)
     Lines(texts, 1)
     ItemIndex(texts, 3, 3).search(texts)
     identify_languages(texts, Cld2())

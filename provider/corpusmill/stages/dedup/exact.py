@@ -15,7 +15,7 @@ from corpusmill.runtime.shuffle import (
     write_partitioned,
 )
 from corpusmill.stages.dedup.earlier import earlier_indexes, matching_documents
-from corpusmill.stages.shared.duplicates import duplicates_table, with_dataset, write_pairs
+from corpusmill.stages.shared.duplicates import EXACT_DUPLICATE, duplicates_table, with_dataset, write_pairs
 from corpusmill.stages.shared.entries import Duplicates, Ingested, shards_of
 from corpusmill.stages.shared.groups import ShardGroups, numbers
 from corpusmill.stages.shared.signatures import NO_DIGEST, digest_halves
@@ -42,7 +42,7 @@ def exact_matches(work: WorkFolder, key: str, groups: ShardGroups, hashes: Parti
     repeats[1:] = (high[1:] == high[:-1]) & (low[1:] == low[:-1])
     dropped = repeats & (documents >= 0)
     firsts = np.maximum.accumulate(np.where(repeats, 0, np.arange(len(table))))[dropped]
-    found = duplicates_table(documents[dropped], table.take(firsts), "exact_dedup", "exact_duplicate")
+    found = duplicates_table(documents[dropped], table.take(firsts), "exact_dedup", EXACT_DUPLICATE)
     return write_pairs(work, key, found, groups)
 
 

@@ -8,7 +8,6 @@ from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from corpusmill.runtime.job import Job
 from corpusmill.runtime.pieces import Result, step
@@ -24,9 +23,9 @@ from corpusmill.runtime.shuffle import (
 from corpusmill.stages.dedup.components import connect, read_edges, write_stars
 from corpusmill.stages.dedup.earlier import earlier_indexes, matching_documents
 from corpusmill.stages.shared.duplicates import (
-    TWIN_COLUMNS,
     duplicates_so_far,
     duplicates_table,
+    joined_duplicates,
     with_dataset,
     write_pairs,
 )
@@ -120,23 +119,6 @@ def fuzzy_matches(
     return write_pairs(work, key, pa.concat_tables(found), groups)
 
 
-@step(version=4)
-def duplicates(
-    work: WorkFolder, key: str, groups: ShardGroups, group: int, known: Partition, new: Partition
-) -> PartitionedFile:
-    """Joins both. The copies of a document that is now dropped name its twin, since they must name a survivor."""
-    near = read_segments(work, new)
-    near = near.filter(groups.holding(numbers(near, "document")) == group)
-    copies = read_segments(work, known)
-    twins = numbers(copies, "twin")
-    copies = copies.filter(groups.holding(np.where(twins < 0, numbers(copies, "document"), twins)) == group)
-    moved = pc.index_in(copies["twin"], near["document"].combine_chunks())
-    for column in TWIN_COLUMNS:
-        values = pc.coalesce(near[column].take(moved), copies[column])
-        copies = copies.set_column(copies.column_names.index(column), column, values)
-    return write_pairs(work, key, pa.concat_tables([copies, near]), groups)
-
-
 def _compare(
     job: Job, shards: list[IngestedShard], indexes: list[Index], known: Shuffle, threshold: float, folds: bool
 ) -> tuple[Shuffle, int]:
@@ -165,10 +147,7 @@ def _compare(
     new = Shuffle(
         job.compute("partitions", [fuzzy_matches(groups, members.partition(p), threshold, folds) for p in own])
     )
-    if not known:
-        return new, new.rows
-    joined = [duplicates(groups, group, known.partition(group), new.partition(group)) for group in own]
-    return Shuffle(job.compute("groups", joined)), new.rows
+    return joined_duplicates(job, groups, known, new), new.rows
 
 
 def run(job: Job) -> Result:

@@ -2,13 +2,16 @@
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from corpusmill.runtime.job import Job
-from corpusmill.runtime.shuffle import PartitionedFile, Shuffle, write_partitioned
+from corpusmill.runtime.pieces import step
+from corpusmill.runtime.shuffle import Partition, PartitionedFile, Shuffle, read_segments, write_partitioned
 from corpusmill.stages.shared.entries import Duplicates
 from corpusmill.stages.shared.groups import Numbers, ShardGroups, numbers
 from corpusmill.store.work import WorkFolder
 
+EXACT_DUPLICATE = "exact_duplicate"
 TWIN_COLUMNS = ("twin", "duplicate_of", "duplicate_in")
 
 
@@ -43,3 +46,31 @@ def write_pairs(work: WorkFolder, key: str, pairs: pa.Table, groups: ShardGroups
 
 def duplicates_so_far(job: Job) -> Shuffle:
     return Shuffle([entry.table for entry in job.read(Duplicates)])
+
+
+@step(version=4)
+def duplicates(
+    work: WorkFolder, key: str, groups: ShardGroups, group: int, known: Partition, new: Partition
+) -> PartitionedFile:
+    """The duplicates of a document that is now dropped name its twin, since they must name a survivor.
+
+    An exact copy keeps its reason. Any other takes the new one, which says in what way it is close to that twin.
+    """
+    near = read_segments(work, new)
+    near = near.filter(groups.holding(numbers(near, "document")) == group)
+    copies = read_segments(work, known)
+    twins = numbers(copies, "twin")
+    copies = copies.filter(groups.holding(np.where(twins < 0, numbers(copies, "document"), twins)) == group)
+    moved = pc.index_in(copies["twin"], near["document"].combine_chunks())
+    renamed = pc.if_else(pc.equal(copies["reason"], EXACT_DUPLICATE), None, moved)
+    for column, rows in (dict.fromkeys(TWIN_COLUMNS, moved) | dict.fromkeys(["stage", "reason"], renamed)).items():
+        values = pc.coalesce(near[column].take(rows), copies[column])
+        copies = copies.set_column(copies.column_names.index(column), column, values)
+    return write_pairs(work, key, pa.concat_tables([copies, near]), groups)
+
+
+def joined_duplicates(job: Job, groups: ShardGroups, known: Shuffle, new: Shuffle) -> Shuffle:
+    if not known:
+        return new
+    pieces = [duplicates(groups, group, known.partition(group), new.partition(group)) for group in range(groups.count)]
+    return Shuffle(job.compute("groups", pieces))
