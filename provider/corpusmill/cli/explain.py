@@ -6,7 +6,7 @@ from typing import Any
 from rich.console import Console
 
 from corpusmill.errors import UserError
-from corpusmill.recipe.added_signals import CONTAMINATION_LABELS
+from corpusmill.recipe.added_signals import CONTAMINATION_LABELS, REPEATED_BYTES, REPEATED_FROM, SUBSTRING_DUPLICATE
 from corpusmill.recipe.filtering import rules_for
 from corpusmill.recipe.loading import parse_recipe
 from corpusmill.recipe.models import Recipe
@@ -45,15 +45,25 @@ def _verdict(fate: Fate, rules: Sequence[Rule]) -> str:
     return f"dropped by {row['stage']} as {row['reason']}" + (f": {why}" if why else "")
 
 
-def _twin(dataset: Folder, row: Row) -> str:
-    if row.get("duplicate_in"):
-        return f"{row['duplicate_of']}, which is in {row['duplicate_in']}"
-    survivors = [twin for twin in find(dataset, row["duplicate_of"]) if not twin.row.get("duplicate_of")]
+def _survivor(dataset: Folder, id: str) -> str:
+    """A document that passed dedup may still have lost so many passages that it was dropped for another."""
+    fates = find(dataset, id)
+    survivors = [one for one in fates if not one.row.get("duplicate_of") or one.row["reason"] == SUBSTRING_DUPLICATE]
     if len(survivors) != 1:
-        return f"{row['duplicate_of']}, an id that several documents have"
+        return f"{id}, an id that several documents have"
     twin = survivors[0].row
     end = "was kept" if survivors[0].verdict == "kept" else f"was dropped later as {twin['reason']}"
     return f"{twin['id']}, from {twin['source_file']}:{twin['source_position']}, which {end}"
+
+
+def _twin(dataset: Folder, row: Row) -> str:
+    if row.get("duplicate_in"):
+        return f"{row['duplicate_of']}, which is in {row['duplicate_in']}"
+    return _survivor(dataset, row["duplicate_of"])
+
+
+def _cut(dataset: Folder, row: Row) -> str:
+    return f"{row[REPEATED_BYTES]:,} bytes of repeated passages, chiefly of {_survivor(dataset, row[REPEATED_FROM])}"
 
 
 def _signal_lines(row: Row, rules: Sequence[Rule], added: Sequence[str]) -> Iterator[tuple[str, str | None]]:
@@ -85,6 +95,7 @@ def _print(console: Console, dataset: Folder, whole: Recipe, fate: Fate) -> None
         "Document": row.get("id"),
         "Fate": _verdict(fate, rules),
         "Twin": row.get("duplicate_of") is not None and _twin(dataset, row),
+        "Cut": recipe.dedup and recipe.dedup.substring and row.get(REPEATED_BYTES) and _cut(dataset, row),
         "Quotes": row.get("contaminated_by") and f"item {row['contaminated_item']} of {row['contaminated_by']}",
         "Source": f"{row['source_file']}, line or row {row['source_position']:,}",
         "In": source and f"the source {source}",
@@ -95,7 +106,7 @@ def _print(console: Console, dataset: Folder, whole: Recipe, fate: Fate) -> None
     for label, fact in facts.items():
         if fact:
             console.print(f"{label:<10}{_printable(fact)}", style="bold" if label == "Fate" else None)
-    added = [name for name in added_columns(dataset) if name not in CONTAMINATION_LABELS]
+    added = [name for name in added_columns(dataset) if name not in (*CONTAMINATION_LABELS, REPEATED_FROM)]
     if lines := list(_signal_lines(row, rules, added)):
         console.print("Signals")
     elif fate.verdict == "dropped":

@@ -61,6 +61,8 @@ def print_funnel(console: Console, summary: dict[str, Any]) -> None:
         )
     for sentence in summary.get("notices", ()):
         console.print(f"Note       {sentence}", style="yellow")
+    if cut := summary.get("repeated"):
+        console.print(f"Cut        {cut['bytes']:,} bytes of repeated passages, from {cut['documents']:,} documents")
     if summary["pii"]:
         console.print("PII        " + ", ".join(f"{count:,} {entity}" for entity, count in summary["pii"].items()))
     for check, count in summary.get("in_other_languages", {}).items():

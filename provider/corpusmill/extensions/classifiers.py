@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from corpusmill.errors import UserError
 from corpusmill.extensions.applying import settings_of
+from corpusmill.extensions.hub_models import onnx_files
 from corpusmill.extensions.interface import PinnedStage, pin_function, stage
 from corpusmill.extensions.models import load_fasttext
 from corpusmill.recipe.extensions import Classifier
@@ -18,17 +19,10 @@ from corpusmill.recipe.section import unknown
 from corpusmill.runtime.devices import has_gpu
 from corpusmill.runtime.job import Job
 from corpusmill.store import models
-from corpusmill.store.files import exists
 from corpusmill.store.work import WorkFolder
 
 if TYPE_CHECKING:
     from corpusmill.text.classifiers import Model
-
-_ONNX_FILES = ("model.onnx", "onnx/model.onnx")
-_EXPORT = (
-    "uvx --from optimum --with 'optimum-onnx[onnxruntime]' optimum-cli export onnx --task text-classification "
-    "--model {} FOLDER"
-)
 
 
 @cache
@@ -64,32 +58,12 @@ def onnx(
     return _onnx_model(model, tokenizer, config, max_tokens, batch_size, has_gpu()).classify(batch["text"], label)
 
 
-def _onnx_files(model: str) -> dict[str, str]:
-    """`model` is a repository or a folder, or one ONNX file in either."""
-    home, names = model, _ONNX_FILES
-    if model.endswith(".onnx"):
-        home = model.rpartition("/")[0].removesuffix("/onnx")
-        names = (model.removeprefix(f"{home}/"),) * 2
-    home = home.removeprefix("hf://")
-    if home.startswith("/") and not exists(home):
-        raise UserError(f"The model {home} does not exist")
-    found = {"config": models.file_in(home, "config.json")}
-    if found["config"] is None:
-        raise UserError(f"{home} is no Hugging Face model: it has no config.json. For a fastText file, set kind.")
-    found["model"] = next(filter(None, (models.file_in(home, name) for name in names)), None)
-    if found["model"] is None:
-        raise UserError(f"{home} has no {names[0]}. Export it once, and name the folder: {_EXPORT.format(home)}")
-    found["tokenizer"] = models.file_in(home, "tokenizer.json")
-    if found["tokenizer"] is None:
-        raise UserError(f"{home} has no tokenizer.json")
-    return {setting: str(location) for setting, location in found.items()}
-
-
 def _pinned(settings: Classifier, work: WorkFolder) -> PinnedStage:
     label = [one.removeprefix("__label__") for one in settings.label]
     if settings.kind == "fasttext":
         return pin_function(fasttext, {"model": models.keep(work, models.fetch(settings.model))}, label=label)
-    files = {setting: models.keep(work, location) for setting, location in _onnx_files(settings.model).items()}
+    found = onnx_files(settings.model, "text-classification", " For a fastText file, set kind.")
+    files = {setting: models.keep(work, location) for setting, location in found.items()}
     pinned = pin_function(onnx, files, label=label, max_tokens=settings.max_tokens)
     return replace(pinned, tuning={"batch_size": settings.batch_size})
 

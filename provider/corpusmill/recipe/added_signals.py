@@ -11,6 +11,9 @@ from corpusmill.recipe.signals import PII_ON_REQUEST, SECTION_OF_SIGNAL, SIGNALS
 from corpusmill.recipe.stage_settings import Boilerplate, Decontaminate, Dedup, Pii, Quality
 
 BOILERPLATE_LINES = "boilerplate_line_count"
+REPEATED_BYTES = "repeated_byte_count"
+REPEATED_FROM = "repeated_from"
+SUBSTRING_DUPLICATE = "substring_duplicate"
 CONTAMINATION = "contamination_count"
 CONTAMINATION_LABELS = ("contaminated_by", "contaminated_item")
 SOURCE_NAME = "source_name"
@@ -63,6 +66,8 @@ def requested_pii_signals(recipe: Sections) -> list[str]:
 def added_by_recipe(recipe: Sections) -> list[Added]:
     """All but the Python stages' columns."""
     added = columns_of("boilerplate", [BOILERPLATE_LINES]) if recipe.boilerplate else []
+    if recipe.dedup and recipe.dedup.substring:
+        added += columns_of("dedup.substring", [REPEATED_BYTES], [REPEATED_FROM])
     for rules in dict.fromkeys(recipe.quality.rules if recipe.quality else ()):
         added += columns_of("quality", SIGNALS_OF_RULE_SET.get(rules, ()))
     added += columns_of("pii", requested_pii_signals(recipe))
@@ -88,6 +93,8 @@ def check_signals(recipe: Sections, of_stages: Sequence[Added] | None) -> None:
             raise ValueError(f"filter: {signal} needs the {_SECTIONS[signal]} section, which is off")
         if _SECTIONS.get(signal) == "dedup" and recipe.dedup and not (recipe.dedup.exact or recipe.dedup.fuzzy):
             raise ValueError(f"filter: {signal} needs dedup.exact or dedup.fuzzy, which are both off")
+        if signal == REPEATED_BYTES and of_stages is not None:
+            raise ValueError(f"filter: {signal} needs dedup.substring, which is off")
         for kind in PII_ON_REQUEST if of_stages is not None else ():
             if signal == pii_signal(kind):
                 raise ValueError(f"filter: {signal} needs {kind} in pii.entities")

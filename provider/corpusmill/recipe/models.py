@@ -15,7 +15,7 @@ from corpusmill.recipe.locations import Located
 from corpusmill.recipe.mix import Mix
 from corpusmill.recipe.presets import with_preset, written
 from corpusmill.recipe.schedule import AnySchedule, Schedule
-from corpusmill.recipe.section import Switched
+from corpusmill.recipe.section import Switched, unknown
 from corpusmill.recipe.sources import SOURCE_KEYS, DocumentSections, Inputs, Source, SourceName, handed_down
 from corpusmill.recipe.stage_settings import (
     CLD2,
@@ -178,6 +178,15 @@ class Recipe(DocumentSections):
                 "limit is for trials, and a trial must not be published as a date's data set. "
                 "Give an input without a date field, and leave dedup.incremental off"
             )
+        return self
+
+    @model_validator(mode="after")
+    def _exempts_its_own_sources(self) -> Self:
+        for key in ("substring", "semantic"):
+            section = getattr(self.dedup, key, None)
+            for name in (name for name in (section and section.exempt) or () if name not in self.sources):
+                why = unknown("source", name, self.sources) if self.sources else "the recipe has no sources"
+                raise ValueError(f"dedup.{key}.exempt: {why}")
         return self
 
     @model_validator(mode="after")

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
-from corpusmill.recipe.added_signals import BOILERPLATE_LINES, CONTAMINATION
+from corpusmill.recipe.added_signals import BOILERPLATE_LINES, CONTAMINATION, REPEATED_BYTES
 from corpusmill.recipe.cluster import ClusterSettings, LocalSettings
 from corpusmill.recipe.cluster_kinds import KINDS
 from corpusmill.recipe.models import Recipe
@@ -58,7 +58,7 @@ def recipe_schema() -> JsonSchemaValue:
     schema = Recipe.model_json_schema(ref_template="#/definitions/{model}", schema_generator=AsWritten)
     definitions = schema.pop("$defs")
     signals = [*SECTION_OF_SIGNAL, *map(pii_signal, PII_ON_REQUEST), BOILERPLATE_LINES, CONTAMINATION]
-    signals += [*CODE_SIGNALS, *CHAT_SIGNALS]
+    signals += [*CODE_SIGNALS, *CHAT_SIGNALS, REPEATED_BYTES]
     for section in (schema, definitions["Source"]):
         keys = section["properties"]
         bounds = keys["filter"]["anyOf"][0]

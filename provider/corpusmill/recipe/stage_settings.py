@@ -15,6 +15,7 @@ from pydantic import (
     model_validator,
 )
 
+from corpusmill.recipe.dedup_settings import Semantic, Substring
 from corpusmill.recipe.languages import LanguageCode
 from corpusmill.recipe.locations import Located, Location, locate, locate_unless_named
 from corpusmill.recipe.rules import RuleSet
@@ -132,6 +133,8 @@ class Fuzzy(Section):
 class Dedup(Section):
     exact: bool = Field(default=True, description="Drop documents whose text is identical.")
     fuzzy: Switched[Fuzzy] = Field(default=Fuzzy(), description="Drop near duplicates.")
+    substring: Switched[Substring] = Field(default=None, description="Cut [repeated passages](passages.md).")
+    semantic: Switched[Semantic] = Field(default=None, description="Drop [paraphrases](paraphrases.md).")
     against: Several[Located] = Field(
         default=(),
         description="[Earlier outputs](schedules.md#dedup-against-earlier-data-sets), whose documents are not "

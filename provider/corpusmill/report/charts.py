@@ -17,6 +17,7 @@ SERIES = {"kept": "kept", "removed_by_this_alone": "removed by this signal alone
 _FEWEST_BINS = 8
 _STAGE_LABELS = {"ingest": "Not documents", "exact_dedup": "Exact duplicates", "fuzzy_dedup": "Near duplicates"}
 _STAGE_LABELS |= {"language": "Other languages", "filter": "Filtered out", "split": "Taken down"}
+_STAGE_LABELS |= {"semantic_dedup": "Paraphrases"}
 _EARLY_LABELS = {"blocked": "Blocked", "emptied": "Emptied by edits", "where": "Left out by where"}
 
 

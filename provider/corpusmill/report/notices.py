@@ -18,6 +18,11 @@ def notices(report: Mapping[str, Any]) -> Iterator[str]:
     ]:
         commonest = max(source["removed"], key=lambda row: row["documents"])["reason"]
         yield f"The source {source['name']} keeps no document. The commonest reason is {commonest}."
+    if count := report.get("not_embedded"):
+        yield (
+            f"{count:,} documents were not searched for paraphrases, because the model does not know their language "
+            "or their characters. See dedup.semantic.languages."
+        )
     if report.get("tokenizer", {}).get("chat_template") == "plain":
         yield "The tokenizer has no chat template, so chats are laid out as 'User: …'. Set tokenize.chat_template."
     if not (mix := report.get("mix")) or not (tokens := mix["train"]["tokens"]):

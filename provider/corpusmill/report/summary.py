@@ -13,7 +13,19 @@ _LISTED_FILES = 10
 _LISTED_SIGNALS = 200
 _LONGEST_NAME = 200
 _LONGEST_RECIPE = 20_000
-_COUNTS = ("files", "read", "errors", "documents", "languages", "scored", "kept", "dropped", "tokens")
+_COUNTS = (
+    "files",
+    "read",
+    "errors",
+    "documents",
+    "languages",
+    "scored",
+    "embedded",
+    "cut",
+    "kept",
+    "dropped",
+    "tokens",
+)
 
 
 def sections(report: Mapping[str, Any], name: str) -> list[Any]:
@@ -37,6 +49,7 @@ def summarize(report: Mapping[str, Any]) -> dict[str, Any]:
     kept = ("documents", "tokens", "removed", "errors", "pii", "stages", "date", "duplicates_of_earlier", "formats")
     return {key: report[key] for key in kept} | {
         "bytes": report["bytes"],
+        "repeated": report.get("repeated"),
         "notices": list(notices(report)),
         "sources": [{key: row[key] for key in ("name", "documents", "tokens")} for row in report.get("sources", ())],
         "mix": report.get("mix") and {split: report["mix"][split] for split in ("train", "validation")},

@@ -75,7 +75,8 @@ def linked(stages: Sequence[Stage]) -> list[Stage]:
         ancestors[stage.name] = indirect | set(feeding)
         mapped_over = None
         if stage.scope is Scope.SHARD:
-            producer = next(earlier for earlier in reversed(done) if stage.reads[0] in earlier.adds)
+            # A later stage that adds the same kind replaces the entries one for one, and may be off in some runs.
+            producer = next(earlier for earlier in done if stage.reads[0] in earlier.adds)
             mapped_over = producer.mapped_over or producer.name
         after = tuple(name for name in feeding if name not in indirect)
         done.append(replace(stage, after=after, mapped_over=mapped_over))

@@ -14,6 +14,8 @@ from corpusmill.stages import (
     plan,
     publish,
     rank,
+    semantic,
+    substring,
     tokenize,
 )
 
@@ -24,7 +26,9 @@ STAGES = linked(
         dedup.EXACT,
         dedup.FUZZY,
         language.STAGE,
+        semantic.STAGE,
         partition.STAGE,
+        substring.STAGE,
         annotate.STAGE,
         classify.STAGE,
         rank.STAGE,

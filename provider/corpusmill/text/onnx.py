@@ -21,7 +21,7 @@ _CHARACTERS_PER_TOKEN = 32
 _PADDING_STEP = 16
 
 
-def _session(model: Path, on_gpu: bool) -> Any:
+def open_session(model: Path, on_gpu: bool) -> Any:
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     try:
         import onnxruntime
@@ -39,8 +39,8 @@ def _session(model: Path, on_gpu: bool) -> Any:
     # Left to itself, it would go on on the CPU, a hundred times slower.
     if on_gpu and _CUDA not in session.get_providers():
         raise UserError(
-            "A classifier was given a GPU, and this worker's ONNX Runtime cannot use CUDA. "
-            "Install airflow-provider-corpusmill[onnx-gpu] in place of [onnx], or set the classifier's gpus to 0."
+            "A model was given a GPU, and this worker's ONNX Runtime cannot use CUDA. "
+            "Install airflow-provider-corpusmill[onnx-gpu] in place of [onnx], or set its gpus to 0."
         )
     return session
 
@@ -50,7 +50,7 @@ class SequenceClassifier(Model):
         self, model: Path, tokenizer: str, config: Mapping[str, Any], max_tokens: int, batch_size: int, on_gpu: bool
     ) -> None:
         tokenizers.set_max_threads(1)
-        self._session, self._tokenizer = _session(model, on_gpu), tokenizers.Tokenizer.from_str(tokenizer).compile()
+        self._session, self._tokenizer = open_session(model, on_gpu), tokenizers.Tokenizer.from_str(tokenizer).compile()
         self._config, self._batch_size = config, batch_size
         self._max_tokens = min(max_tokens, config.get("max_position_embeddings") or max_tokens)
         # As in `transformers`, which leaves these out of the file.

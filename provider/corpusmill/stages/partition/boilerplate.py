@@ -16,9 +16,9 @@ from corpusmill.recipe.models import Boilerplate
 from corpusmill.runtime.job import Job
 from corpusmill.runtime.pieces import step
 from corpusmill.runtime.shuffle import Partition, PartitionedFile, Shuffle, read_segments, write_partitioned
-from corpusmill.stages.partition.shards import Written, write_language_shard
 from corpusmill.stages.shared.entries import LanguageShard
 from corpusmill.stages.shared.groups import ShardGroups, numbers
+from corpusmill.stages.shared.language_shards import Written, write_language_shard
 from corpusmill.stages.shared.side_files import text_batches
 from corpusmill.store.folder import File
 from corpusmill.store.work import WorkFolder

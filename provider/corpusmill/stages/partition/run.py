@@ -18,19 +18,17 @@ from corpusmill.runtime.row_cache import find_predecessors
 from corpusmill.runtime.sharding import even_ranges
 from corpusmill.runtime.shuffle import PartitionedFile, Segment, read_segment, read_segments, write_partitioned
 from corpusmill.stages.partition import boilerplate, field_types
-from corpusmill.stages.partition.shards import Written, write_language_shard
 from corpusmill.stages.partition.survivors import (
     Origin,
     Survivors,
     contents_of,
-    duplicates_by_shard,
     largest_of,
     segment_of,
     survivors,
 )
 from corpusmill.stages.partition.takedowns import find_forgotten
 from corpusmill.stages.shared.dropped import write_dropped
-from corpusmill.stages.shared.duplicates import duplicates_so_far
+from corpusmill.stages.shared.duplicates import duplicates_of_shards
 from corpusmill.stages.shared.entries import (
     Cluster,
     Drops,
@@ -39,9 +37,11 @@ from corpusmill.stages.shared.entries import (
     Languages,
     LanguageShard,
     Overview,
+    languages_of,
     shards_of,
 )
 from corpusmill.stages.shared.groups import ShardGroups, numbers
+from corpusmill.stages.shared.language_shards import Written, write_language_shard
 from corpusmill.store.folder import File, concurrently
 from corpusmill.store.work import WorkFolder
 from corpusmill.text.arrays import is_blank
@@ -101,23 +101,16 @@ def _input_of(group: Ingested) -> int | dict[str, int]:
 
 
 def _survivor_pieces(job: Job, forgotten: dict[int, File]) -> list[Piece[Survivors]]:
-    ingested, duplicates = job.read(Ingested), duplicates_so_far(job)
+    ingested = job.read(Ingested)
     shards, owners = shards_of(ingested), [one for one in ingested for _ in one.shards]
-    identified = zip(ingested, job.read(Languages) or [Languages([])] * len(ingested), strict=True)
-    languages = [entry.files[n] if entry.files else None for one, entry in identified for n in range(len(one.shards))]
-    groups = ShardGroups.of([one.documents for one in shards])
-    sorting = [
-        duplicates_by_shard(groups, g, duplicates.partition(g)) for g in range(groups.count if duplicates else 0)
-    ]
-    by_group, fields = job.compute("groups", sorting), field_types.common_schema(job, shards)
+    languages, groups = languages_of(ingested, job.read(Languages)), ShardGroups.of([one.documents for one in shards])
+    pairs, fields = duplicates_of_shards(job, groups, len(shards)), field_types.common_schema(job, shards)
     names = [owner.source_name for owner in owners]
     first_shards = [(name, names.index(name)) for name in dict.fromkeys(names) if name]
     pieces = []
     for index, (own, owner) in enumerate(zip(shards, owners, strict=True)):
-        group, within = divmod(index, groups.shards_in_each)
-        pairs = by_group[group].segment(within) if by_group else None
         origin = Origin(index, _input_of(owner), owner.source_name, first_shards)
-        pieces.append(survivors(own, origin, fields, languages[index], pairs, forgotten.get(index)))
+        pieces.append(survivors(own, origin, fields, languages[index], pairs[index], forgotten.get(index)))
     return pieces
 
 

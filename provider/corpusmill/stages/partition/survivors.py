@@ -13,20 +13,17 @@ from corpusmill.formats.fields import conform
 from corpusmill.recipe.languages import UNDETERMINED
 from corpusmill.runtime.pieces import Result, step
 from corpusmill.runtime.shuffle import (
-    Partition,
-    PartitionedFile,
     Segment,
     partitions_of,
     read_segment,
-    read_segments,
     stream_of,
 )
 from corpusmill.stages.partition.field_types import read_schema
 from corpusmill.stages.shared.dropped import write_dropped
-from corpusmill.stages.shared.duplicates import TWIN_COLUMNS, write_to_both_ends
+from corpusmill.stages.shared.duplicates import TWIN_COLUMNS
 from corpusmill.stages.shared.entries import Drops, IngestedShard
 from corpusmill.stages.shared.forgotten import FORGOTTEN
-from corpusmill.stages.shared.groups import Numbers, ShardGroups, numbers, row_of, shard_of
+from corpusmill.stages.shared.groups import Numbers, numbers, row_of, shard_of
 from corpusmill.store.folder import File
 from corpusmill.store.work import WorkFolder
 
@@ -53,15 +50,6 @@ def _largest_clusters(survivors: pa.Table) -> list[Result]:
 def largest_of(results: Iterable[Survivors]) -> list[Result]:
     clusters = (cluster for result in results for cluster in result.clusters)
     return heapq.nlargest(_LISTED_CLUSTERS, clusters, key=lambda cluster: cluster["duplicate_count"])
-
-
-@step(version=8)
-def duplicates_by_shard(
-    work: WorkFolder, key: str, groups: ShardGroups, group: int, duplicates: Partition
-) -> PartitionedFile:
-    pairs, first = read_segments(work, duplicates), groups.shards(group).start
-    ends = [shard_of(numbers(pairs, column)) - first for column in ("document", "twin")]
-    return write_to_both_ends(work, key, pairs, ends[0], ends[1], groups.shards_in_each)
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,8 @@ STAGE = Stage(
         "overview",
         "documents",
         "shards",
+        "uncompared",
+        "passages",
         "clusters",
         "forgotten",
         "cutoffs",

@@ -30,7 +30,9 @@ from corpusmill.stages.shared.entries import (
     Kept,
     LanguageShard,
     Overview,
+    Passages,
     Tokens,
+    Uncompared,
     shards_of,
 )
 from corpusmill.stages.shared.losses import ERRORS, Losses, count_errors
@@ -77,6 +79,11 @@ class Contents:
         pinned, report = self._job.pinned, Report()
         if edited := self._edited():
             report["edited"] = [{"by": name, "documents": count} for name, count in edited.items()]
+        for uncompared in self._job.read(Uncompared):
+            report["not_embedded"] = uncompared.documents
+        if passages := self._job.read(Passages):
+            counts = "documents", "passages", "bytes"
+            report["repeated"] = {name: sum(getattr(one, name) for one in passages) for name in counts}
         if any("block" in own.pinned for own in self._sources.values()):
             report["without_url"] = sum(group.without_url for group in self._ingested)
         if benchmarks := pinned.get("benchmarks"):

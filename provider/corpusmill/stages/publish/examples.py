@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -10,19 +10,21 @@ from typing import Any
 import pyarrow as pa
 
 from corpusmill.extensions.models import name_finder
+from corpusmill.recipe.added_signals import SUBSTRING_DUPLICATE
 from corpusmill.recipe.signals import PII_PATTERNS
-from corpusmill.report.excerpts import READ_CHARACTERS, excerpt, safe_part
+from corpusmill.report.excerpts import READ_CHARACTERS, REPEATED_PASSAGE, excerpt, excerpt_at, safe_part
 from corpusmill.runtime.job import Job
 from corpusmill.runtime.pieces import step
 from corpusmill.stages.shared.coverage import names_model
 from corpusmill.stages.shared.dropped import spread
-from corpusmill.stages.shared.entries import Drops, Forgotten, Shard
+from corpusmill.stages.shared.entries import Drops, Forgotten, LanguageShard, Passages, Shard
 from corpusmill.stages.shared.groups import Numbers, numbers, row_of, shard_of
 from corpusmill.store.folder import FORMAT_VERSION, File
 from corpusmill.store.work import WorkFolder
 
 Place = tuple[File, int]
-"""An ingested shard, and a row in it."""
+"""A shard, and a row in it."""
+_SHOWN = ["id", "text", "source_file", "source_position"]
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,8 @@ class Wanted:
     twin: Place | None
     earlier_twin: str | None
     """The id of a twin in an earlier data set, whose index holds no text."""
+    offsets: tuple[int, int] | None = None
+    """Of a repeated passage, the byte at which it starts in each of the two."""
 
 
 def _read(work: WorkFolder, places: Sequence[Place]) -> dict[Place, dict[str, Any]]:
@@ -43,18 +47,32 @@ def _read(work: WorkFolder, places: Sequence[Place]) -> dict[Place, dict[str, An
     return {
         (file, row): found
         for file, own in rows.items()
-        for row, found in zip(own, work.load_table(file).take(own).to_pylist(), strict=True)
+        for row, found in zip(own, work.load_table(file, _SHOWN).take(own).to_pylist(), strict=True)
     }
 
 
-def _redacted(text: str, wanted: Wanted) -> str:
+def _redacted(text: str, wanted: Wanted, read: int = READ_CHARACTERS) -> str:
     """Of every kind, whatever the recipe redacts in the data set."""
     from corpusmill.text.edits import apply_edits
     from corpusmill.text.pii.find import find_pii
 
-    texts = pa.array([text[:READ_CHARACTERS]], pa.large_string())
+    texts = pa.array([text[:read]], pa.large_string())
     found = find_pii(texts, PII_PATTERNS, wanted.language, name_finder(**wanted.names) if wanted.names else None)
-    return safe_part(apply_edits(texts, [found["edits"].combine_chunks()])[0].as_py(), len(text) <= READ_CHARACTERS)
+    return safe_part(apply_edits(texts, [found["edits"].combine_chunks()])[0].as_py(), len(text) <= read)
+
+
+def _passage(text: str, offset: int, wanted: Wanted) -> str:
+    """Redacted with all that is around it, since a secret's beginning may lie well before what is shown."""
+    at = len(text.encode()[:offset].decode(errors="ignore"))
+    start = max(at - READ_CHARACTERS, 0)
+    return excerpt_at(_redacted(text[start:], wanted, 2 * READ_CHARACTERS), len(_redacted(text[start:at], wanted)))
+
+
+def _excerpts(text: str, other: str | None, wanted: Wanted) -> tuple[str, str | None]:
+    if wanted.offsets and other:
+        return _passage(text, wanted.offsets[0], wanted), _passage(other, wanted.offsets[1], wanted)
+    text, other = _redacted(text, wanted), other and _redacted(other, wanted)
+    return excerpt(text, other), other and excerpt(other, text)
 
 
 @step(version=3)
@@ -63,13 +81,31 @@ def examples(work: WorkFolder, key: str, wanted: list[Wanted]) -> File:
     found = []
     for one in wanted:
         document, twin = rows[one.document], rows[one.twin] if one.twin else None
-        text, other = _redacted(document["text"], one), _redacted(twin["text"], one) if twin else None
+        text, other = _excerpts(document["text"], twin["text"] if twin else None, one)
         if one.earlier_twin is not None:
             twin = {"id": one.earlier_twin}
-        example = {"reason": one.reason, "language": one.language, **document, "text": excerpt(text, other)}
-        found.append(example | {"twin": twin and {**twin, "text": other and excerpt(other, text)}})
+        example = {"reason": one.reason, "language": one.language, **document, "text": text}
+        found.append(example | {"twin": twin and {**twin, "text": other}})
     content = json.dumps({"format_version": FORMAT_VERSION, "examples": found}, indent=2, ensure_ascii=False)
     return work.store(f"{key}.examples.json", content.encode(), b"\n")
+
+
+def _wanted_passages(job: Job) -> Iterator[Wanted]:
+    samples, shards = (
+        [one for entry in job.read(Passages) for one in entry.samples],
+        job.read_all(LanguageShard)["split"],
+    )
+    for reason, is_dropped in ((REPEATED_PASSAGE, False), (SUBSTRING_DUPLICATE, True)):
+        own = [one for one in samples if one.is_dropped == is_dropped]
+        for one in map(own.__getitem__, spread(len(own))):
+            (shard, row), (twin, twin_row) = (
+                (shards[place >> 32], place & 0xFFFFFFFF) for place in (one.place, one.twin)
+            )
+            names, places = (
+                names_model(job.of(shard.source_name), shard.language),
+                ((shard.file, row), (twin.file, twin_row)),
+            )
+            yield Wanted(reason, shard.language, names, *places, None, (one.offset, one.twin_offset))
 
 
 def build(job: Job, shards: Sequence[Shard], drops: Sequence[Drops]) -> File:
@@ -92,7 +128,8 @@ def build(job: Job, shards: Sequence[Shard], drops: Sequence[Drops]) -> File:
     def place(document: Any) -> Place:
         return shards[int(shard_of(document))].file, int(row_of(document))
 
-    wanted = []
+    wanted = list(_wanted_passages(job))
+    samples.pop(SUBSTRING_DUPLICATE, None)
     for reason, own in samples.items():
         for number, twin, twin_id, language, source in map(own.__getitem__, spread(len(own))):
             twins = (None, twin_id) if twin is None or twin < 0 else (place(twin), None)

@@ -42,7 +42,12 @@ def write_close_pairs(work: WorkFolder, key: str, pairs: pa.Table, groups: Shard
     if "compared" not in pairs.column_names:
         pairs = pairs.append_column("compared", pairs["document"])
     pairs = pairs.select(["document", "twin", "compared"]).append_column("id", pairs["id"].cast(pa.string()))
-    return write_pairs(work, key, pairs, groups)
+    own, twins = groups.holding(numbers(pairs, "document")), numbers(pairs, "twin")
+    # A twin's group only has to know which others ask about it, however many documents they have.
+    askers = pa.table({"twin": twins, "group": own, "row": np.arange(len(own))}).filter(groups.holding(twins) != own)
+    asking = numbers(askers.group_by(["twin", "group"], use_threads=False).aggregate([("row", "min")]), "row_min")
+    partitions = np.append(own, groups.holding(twins[asking]))
+    return write_partitioned(work, key, pa.concat_tables([pairs, pairs.take(asking)]), partitions, groups.count)
 
 
 def _duplicates_of(work: WorkFolder, known: Partition | None, documents: Numbers) -> Numbers:
@@ -98,7 +103,7 @@ def drop_close_pairs(job: Job, groups: ShardGroups, pairs: Shuffle, stage: str, 
         return {group: one.file.checksum for group, one in enumerate(shuffle.written) if one.rows}
 
     new = Shuffle([])
-    while pairs.rows:
+    while pairs:
         pieces = [
             pair_verdicts(groups, g, pairs.partition(g), part(known, g), part(removed, g), (stage, reason))
             for g in every

@@ -6,9 +6,9 @@ import pyarrow.compute as pc
 
 from corpusmill.runtime.job import Job
 from corpusmill.runtime.pieces import step
-from corpusmill.runtime.shuffle import Partition, PartitionedFile, Shuffle, read_segments, write_partitioned
+from corpusmill.runtime.shuffle import Partition, PartitionedFile, Segment, Shuffle, read_segments, write_partitioned
 from corpusmill.stages.shared.entries import Duplicates
-from corpusmill.stages.shared.groups import Numbers, ShardGroups, numbers
+from corpusmill.stages.shared.groups import Numbers, ShardGroups, numbers, shard_of
 from corpusmill.store.work import WorkFolder
 
 EXACT_DUPLICATE = "exact_duplicate"
@@ -74,3 +74,20 @@ def joined_duplicates(job: Job, groups: ShardGroups, known: Shuffle, new: Shuffl
         return new
     pieces = [duplicates(groups, group, known.partition(group), new.partition(group)) for group in range(groups.count)]
     return Shuffle(job.compute("groups", pieces))
+
+
+@step(version=8)
+def duplicates_by_shard(
+    work: WorkFolder, key: str, groups: ShardGroups, group: int, duplicates: Partition
+) -> PartitionedFile:
+    pairs, first = read_segments(work, duplicates), groups.shards(group).start
+    ends = [shard_of(numbers(pairs, column)) - first for column in ("document", "twin")]
+    return write_to_both_ends(work, key, pairs, ends[0], ends[1], groups.shards_in_each)
+
+
+def duplicates_of_shards(job: Job, groups: ShardGroups, shards: int) -> list[Segment | None]:
+    """For each ingested shard, the rows of the duplicates so far whose `document` or `twin` it holds."""
+    if not (known := duplicates_so_far(job)):
+        return [None] * shards
+    by_group = job.compute("groups", [duplicates_by_shard(groups, g, known.partition(g)) for g in range(groups.count)])
+    return [by_group[index // groups.shards_in_each].segment(index % groups.shards_in_each) for index in range(shards)]

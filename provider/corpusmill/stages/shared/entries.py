@@ -180,6 +180,14 @@ class Duplicates:
 
 
 @dataclass(frozen=True)
+class Uncompared:
+    """The documents that `semantic_dedup` passed over because its model cannot read them. There is one."""
+
+    kind: ClassVar[str] = "uncompared"
+    documents: int
+
+
+@dataclass(frozen=True)
 class Languages:
     """For each shard of an input group, a side file with `language` and `language_score`, if any."""
 
@@ -195,13 +203,35 @@ class LanguageShard(Shard):
     language: str
     size: int
     uncut: File | None = None
-    """The same rows before boilerplate was cut from them."""
+    """The same rows before boilerplate or repeated passages were cut from them."""
     source_name: str = ""
     predecessors: list[str] = field(default_factory=list, compare=False)
 
     @property
     def identity(self) -> str:
         return self.file.name
+
+
+@dataclass(frozen=True)
+class PassageSample:
+    """A repeat and its first occurrence, each as a row of the shards of `split` and a byte of its text."""
+
+    place: int
+    offset: int
+    twin: int
+    twin_offset: int
+    is_dropped: bool
+
+
+@dataclass(frozen=True)
+class Passages:
+    """What was cut from one language shard for having stood before."""
+
+    kind: ClassVar[str] = "passages"
+    documents: int
+    passages: int
+    bytes: int
+    samples: list[PassageSample]
 
 
 @dataclass(frozen=True)
@@ -318,3 +348,9 @@ class MixShare:
 
 def shards_of(ingested: list[Ingested]) -> list[IngestedShard]:
     return [shard for group in ingested for shard in group.shards]
+
+
+def languages_of(ingested: list[Ingested], identified: list[Languages]) -> list[File | None]:
+    """The side file of each shard, where its source has languages identified."""
+    entries = zip(ingested, identified or [Languages([])] * len(ingested), strict=True)
+    return [entry.files[n] if entry.files else None for group, entry in entries for n in range(len(group.shards))]

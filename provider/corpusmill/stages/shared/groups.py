@@ -32,9 +32,9 @@ class ShardGroups:
     """So many more groups, with negative numbers, each hold one table of documents from earlier data sets."""
 
     @classmethod
-    def of(cls, documents: Sequence[int]) -> "ShardGroups":
-        """From the number of documents in each shard."""
-        wanted = min(ceil(sum(documents) / DOCUMENTS_PER_GROUP), _MOST_GROUPS)
+    def of(cls, documents: Sequence[int], per_group: int | None = None) -> "ShardGroups":
+        """From the number of documents in each shard, or from any other size."""
+        wanted = min(ceil(sum(documents) / (per_group or DOCUMENTS_PER_GROUP)), _MOST_GROUPS)
         shards_in_each = ceil(len(documents) / wanted) if documents else 1
         return cls(ceil(len(documents) / shards_in_each), shards_in_each)
 

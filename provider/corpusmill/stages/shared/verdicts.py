@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from corpusmill.errors import UserError
 from corpusmill.extensions.columns import EDITS
 from corpusmill.extensions.user_stages import added_by, user_stages_in
-from corpusmill.recipe.added_signals import Added, added_by_recipe
+from corpusmill.recipe.added_signals import SUBSTRING_DUPLICATE, Added, added_by_recipe
 from corpusmill.recipe.rules import Rule
 from corpusmill.runtime.job import Job
 from corpusmill.runtime.manifests import NotReadyError
@@ -35,6 +35,7 @@ class Verdicts:
     reasons: pa.Array
     """Null for a document that is kept."""
     is_empty: NDArray[np.bool_]
+    """Or left too short by `substring_dedup`. No other bound would keep it."""
 
     @property
     def kept(self) -> NDArray[np.bool_]:
@@ -100,11 +101,16 @@ def judge(
         edited = with_parts(table, Parts.of(original, table[TURNS]).edited(edits))
     else:
         edited = table.set_column(table.column_names.index("text"), "text", apply_edits(original, edits))
-    broken = [is_blank(original), *(breaks(rule, table, shard.language) for rule in rules), is_blank(edited["text"])]
-    is_empty = broken[0] | broken[-1]
+    is_stub = (
+        table["duplicate_of"].is_valid() if "duplicate_of" in table.column_names else np.zeros(len(table), np.bool_)
+    )
+    broken = [np.asarray(is_stub), is_blank(original), *(breaks(rule, table, shard.language) for rule in rules)]
+    broken.append(is_blank(edited["text"]))
+    is_empty = broken[0] | broken[1] | broken[-1]
     for cutoff in cutoffs:
         keys, has_value = rank_keys(table, cutoff.ranking)
         broken.append(has_value & ~cutoff.selection.holds(keys))
-    reasons = pa.array([_EMPTY, *(rule.reason for rule in rules), _EMPTY, *(one.ranking.reason for one in cutoffs)])
+    ranked_out = (one.ranking.reason for one in cutoffs)
+    reasons = pa.array([SUBSTRING_DUPLICATE, _EMPTY, *(rule.reason for rule in rules), _EMPTY, *ranked_out])
     first = reasons.take(pa.array(np.argmax(broken, axis=0), mask=~np.any(broken, axis=0)))
     return Verdicts(table, edited, first, is_empty)

@@ -1,0 +1,56 @@
+"""substring_dedup: cuts the later occurrences of each passage, and leaves the first (Lee et al. 2022).
+
+It follows `split`, so that no passage stays only in a duplicate or in a language that is not kept. It precedes the
+signals, so that they describe the text that is published. Each shard is replaced by one with the same rows.
+"""
+
+from dataclasses import replace
+
+from corpusmill.runtime.job import Job
+from corpusmill.runtime.pieces import Result
+from corpusmill.runtime.row_cache import find_predecessors
+from corpusmill.runtime.shuffle import Shuffle
+from corpusmill.stages.shared.entries import LanguageShard, Passages
+from corpusmill.stages.shared.groups import ShardGroups
+from corpusmill.stages.substring.cutting import passages_cut
+from corpusmill.stages.substring.finding import passage_anchors, passage_candidates, passage_matches, repeated_anchors
+
+BYTES_PER_GROUP = 48 << 20
+_USUAL_LENGTH = 200
+"""A shorter one has more anchors for each byte, and so gets smaller groups."""
+
+
+def run(job: Job) -> Result:
+    assert job.recipe.dedup and job.recipe.dedup.substring
+    settings = job.recipe.dedup.substring
+    shards, length = job.read(LanguageShard), settings.min_bytes
+    per_group = BYTES_PER_GROUP * min(length, _USUAL_LENGTH) // _USUAL_LENGTH
+    groups = ShardGroups.of([shard.size for shard in shards], per_group)
+    every = range(groups.count)
+    files = [[shard.file for shard in shards[groups.shards(group)]] for group in every]
+
+    anchors = Shuffle(job.compute("anchor groups", [passage_anchors(groups, g, files[g], length) for g in every]))
+    repeated = Shuffle(job.compute("partitions", [repeated_anchors(groups, anchors.partition(p)) for p in every]))
+    pieces = [passage_candidates(groups, group, files[group], repeated.partition(group), length) for group in every]
+    candidates = job.compute("candidate groups", pieces)
+    runs = Shuffle([result.runs for result in candidates])
+    matches = Shuffle(job.compute("partitions", [passage_matches(groups, runs.partition(p), length) for p in every]))
+
+    whole = [name for name, own in job.recipes.items() if settings.exempts(name, own.code_files)]
+    cutting = [
+        passages_cut(
+            groups.shards(group).start,
+            [(shard, shard.source_name in whole) for shard in shards[groups.shards(group)]],
+            candidates[group].within_shards,
+            matches.partition(group),
+            length,
+            settings.min_left_bytes,
+        )
+        for group in every
+    ]
+    results = job.compute("cut groups", cutting)
+    written = [one for result in results for one in result.shards]
+    predecessors = find_predecessors(job, {one.shard.identity: one.sample for one in written})
+    job.add(LanguageShard, [replace(one.shard, predecessors=predecessors[one.shard.identity]) for one in written])
+    job.add(Passages, passages := [one for result in results for one in result.passages])
+    return {"documents": sum(shard.documents for shard in shards), "cut": sum(one.documents for one in passages)}
