@@ -5,7 +5,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from benchmarks import many_shards, overhead, placement, scale, speed
+from benchmarks import many_shards, overhead, paraphrases, placement, scale, speed
 from benchmarks.accuracy import duplicates, language, pii, redactions, rules, toxicity
 from benchmarks.bench import Bench
 from benchmarks.busy_starts import busy_starts
@@ -16,6 +16,7 @@ from benchmarks.inputs import DATA
 from benchmarks.large.report import large
 from benchmarks.mixing import mixing
 from benchmarks.optional_steps import optional_steps
+from benchmarks.passages import passages
 from benchmarks.runtime import added_file, large_inputs, nodes, s3_requests
 from benchmarks.small_runs import small_runs
 from benchmarks.web import report as web
@@ -26,6 +27,9 @@ SECTIONS = {
     "warc": speed.warc,
     "gopher": gopher,
     "small": small_runs,
+    "passages": passages,
+    "citations": paraphrases.citations,
+    "vectors": paraphrases.vectors,
     "optional": optional_steps,
     "mix": mixing,
     "hard": hard_inputs,

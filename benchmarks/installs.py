@@ -20,6 +20,7 @@ PEERS = {
     "data_juicer": ["py-data-juicer==1.6.1", "aiohttp", "scipy", "ray"],
     "dolma": ["dolma==1.2.1", "pyarrow==21.*"],
     "detect_secrets": ["detect-secrets==1.5.0", "pyarrow"],
+    "semhash": ["semhash", "onnxruntime", "pyarrow"],
     "presidio": ["presidio-analyzer==2.2.366", "pyarrow"],
 }
 

@@ -27,6 +27,7 @@ from corpusmill.text.quality.measure import measure_quality
 
 Span = tuple[str, int, int]
 OFF = dict.fromkeys(["dedup", "language", "quality", "pii", "toxicity", "tokenize"], False)
+ONLY_SUBSTRING = {"dedup": {"exact": False, "fuzzy": False, "substring": True}}
 
 
 def stages(
@@ -68,6 +69,12 @@ def fuzzy(folder: Path, output: Path) -> Work:
     return work
 
 
+def substring(folder: Path, output: Path) -> Work:
+    run = stages(folder, output, **OFF | ONLY_SUBSTRING)
+    next(name for name, _ in run if name == "split")
+    return lambda: next(run)[1]["cut"]
+
+
 def quality(folder: Path, output: Path) -> Work:
     texts = column(folder, "text")
     return lambda: sum(
@@ -104,4 +111,4 @@ def tokenize(folder: Path, output: Path) -> Work:
 
 
 if __name__ == "__main__":
-    serve(fuzzy, quality, pii, tokenize)
+    serve(fuzzy, substring, quality, pii, tokenize)

@@ -22,6 +22,8 @@ CROWD = 16
 So a million paraphrases of one text cost linear time. Its predecessors stand in for it.
 """
 _SPARE_TWINS = 2
+# The quarters of two paraphrases do not start at quite the same sentence, so they may be this much farther apart.
+_QUARTER_SLACK = 2
 # Of float32, so that equal vectors reach a threshold of 1.
 _ROUNDING = 1e-6
 _DOCUMENT, _COMPARED, _CONTEXT, _IS_LONG, _START, _SIZE = range(6)
@@ -87,7 +89,7 @@ def _quarters_agree(data: Array, one: Array, other: Array, threshold: float) -> 
                 squares + first * first,
                 other_squares + second * second,
             )
-        if product < threshold * np.sqrt(float(squares) * other_squares):
+        if product < (1 - _QUARTER_SLACK * (1 - threshold)) * np.sqrt(float(squares) * other_squares):
             return False
     return True
 

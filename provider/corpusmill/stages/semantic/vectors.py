@@ -1,6 +1,7 @@
 """Embeds the documents of a part of an ingested shard. Each vector is kept by its text, for later runs."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
@@ -31,7 +32,7 @@ class ShardPart:
     shard: IngestedShard
     start: int
     stop: int
-    predecessors: tuple[str, ...] = ()
+    predecessors: Sequence[str] = field(default=(), compare=False)
 
     @property
     def identity(self) -> str:
