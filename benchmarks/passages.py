@@ -17,7 +17,7 @@ from benchmarks.piece_times import PieceTimes
 from benchmarks.tables import table
 
 _VARIABLE = "DEDUP_DATASET"
-_STEPS = ("passage_anchors", "repeated_anchors", "passage_candidates", "passage_matches", "passages_cut")
+_STEPS = ("passage_anchors", "shared_anchors", "passage_candidates", "passage_matches", "passages_cut")
 
 
 def _suffix_array(bench: Bench, folder: Path) -> tuple[float, int]:

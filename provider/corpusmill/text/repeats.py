@@ -39,6 +39,17 @@ def _rolled(state: np.uint64, data: Array, start: int, width: int, power: np.uin
 
 
 @kernel
+def _lowest(hashes: Array, start: int, count: int) -> tuple[np.uint64, int]:
+    """And where it stands last. In two loops, because the first is then vectorized."""
+    lowest, at = item(hashes, start), start + count - 1
+    for index in range(count):
+        lowest = min(lowest, item(hashes, start + index))
+    while item(hashes, at) != lowest:
+        at -= 1
+    return lowest, at
+
+
+@kernel
 def anchor_runs(data: Array, offsets: Array, length: int) -> tuple[Array, Array, Array]:
     """Each run's anchor, the byte at which its first window starts, and its number of windows."""
     width, room = length // 2, offsets[-1] - offsets[0]
@@ -52,21 +63,18 @@ def anchor_runs(data: Array, offsets: Array, length: int) -> tuple[Array, Array,
         hashes[0] = state = _start_hash(data, first, first + width)
         for at in range(1, size - width + 1):
             hashes[np.uint64(at)] = state = _rolled(state, data, first + at, width, power)
-        window, windows = 0, size - length + 1
+        window, windows, lowest, last_seen = 0, size - length + 1, hashes[0], -1
         while window < windows:
-            lowest, last_seen = item(hashes, window), window
-            for at in range(window + 1, window + choices):
-                is_lower = item(hashes, at) <= lowest
-                lowest, last_seen = item(hashes, at) if is_lower else lowest, at if is_lower else last_seen
-            end, limit = window + 1, min(windows, window + _LONGEST_RUN * length)
-            while end < limit:
-                newest = item(hashes, end + choices - 1)
-                if newest == lowest:
-                    last_seen = end + choices - 1
-                elif newest < lowest or end > last_seen:
+            if last_seen < window:
+                lowest, last_seen = _lowest(hashes, window, choices)
+            end, limit, anchor = window + 1, min(windows, window + _LONGEST_RUN * length), lowest
+            while end < windows:
+                if item(hashes, end + choices - 1) <= lowest:
+                    lowest, last_seen = item(hashes, end + choices - 1), end + choices - 1
+                if lowest != anchor or end > last_seen or end == limit:
                     break
                 end += 1
-            anchors[runs], starts[runs], counts[runs] = extend_hash(HASH_SEED, lowest), first + window, end - window
+            anchors[runs], starts[runs], counts[runs] = extend_hash(HASH_SEED, anchor), first + window, end - window
             runs, window = runs + 1, end
     return anchors[:runs].copy(), starts[:runs].copy(), counts[:runs].copy()
 

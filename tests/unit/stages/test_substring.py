@@ -167,9 +167,11 @@ def test_a_benchmarks_question_is_found_although_it_was_cut(mill):
 
 
 def test_a_shard_sends_a_common_passage_once(mill):
-    cut(mill, [f"{n} {LICENCE} {n}" for n in range(2000)])
+    for name in "ab":
+        write_jsonl(mill.input / name / "part.jsonl", [LICENCE] * 1000)
+    dataset = mill.curate(sources={name: {"input": mill.input / name} for name in "ab"}, dedup=dedup())
     [marker] = (mill.output / "work" / "passage_candidates").glob("*.json")
-    assert json.loads(marker.read_text())["result"]["runs"]["rows"] < 3 * 2000
+    assert (len(dataset.documents), 2 <= json.loads(marker.read_text())["result"]["rows"] < 20) == (1, True)
 
 
 def test_a_run_resumes_after_a_crash_at_any_piece(mill, tmp_path):

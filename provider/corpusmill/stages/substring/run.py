@@ -13,7 +13,7 @@ from corpusmill.runtime.shuffle import Shuffle
 from corpusmill.stages.shared.entries import LanguageShard, Passages
 from corpusmill.stages.shared.groups import ShardGroups
 from corpusmill.stages.substring.cutting import passages_cut
-from corpusmill.stages.substring.finding import passage_anchors, passage_candidates, passage_matches, repeated_anchors
+from corpusmill.stages.substring.finding import passage_anchors, passage_candidates, passage_matches, shared_anchors
 
 BYTES_PER_GROUP = 48 << 20
 _USUAL_LENGTH = 200
@@ -29,11 +29,13 @@ def run(job: Job) -> Result:
     every = range(groups.count)
     files = [[shard.file for shard in shards[groups.shards(group)]] for group in every]
 
-    anchors = Shuffle(job.compute("anchor groups", [passage_anchors(groups, g, files[g], length) for g in every]))
-    repeated = Shuffle(job.compute("partitions", [repeated_anchors(groups, anchors.partition(p)) for p in every]))
-    pieces = [passage_candidates(groups, group, files[group], repeated.partition(group), length) for group in every]
-    candidates = job.compute("candidate groups", pieces)
-    runs = Shuffle([result.runs for result in candidates])
+    anchored = job.compute("anchor groups", [passage_anchors(groups, g, files[g], length) for g in every])
+    anchors = Shuffle([result.anchors for result in anchored])
+    shared = Shuffle(job.compute("partitions", [shared_anchors(groups, anchors.partition(p)) for p in every]))
+    pieces = [
+        passage_candidates(groups, g, files[g], anchored[g].open_runs, shared.partition(g), length) for g in every
+    ]
+    runs = Shuffle(job.compute("candidate groups", pieces))
     matches = Shuffle(job.compute("partitions", [passage_matches(groups, runs.partition(p), length) for p in every]))
 
     whole = [name for name, own in job.recipes.items() if settings.exempts(name, own.code_files)]
@@ -41,7 +43,7 @@ def run(job: Job) -> Result:
         passages_cut(
             groups.shards(group).start,
             [(shard, shard.source_name in whole) for shard in shards[groups.shards(group)]],
-            candidates[group].within_shards,
+            anchored[group].within_shards,
             matches.partition(group),
             length,
             settings.min_left_bytes,
