@@ -15,6 +15,11 @@ from benchmarks.contenders.protocol import Work, column, model, serve
 _BATCH = 32
 
 
+def _tokenizer() -> Any:
+    """Of an older `tokenizers` than ours."""
+    return Tokenizer.from_file(model("minilm/tokenizer.json"))
+
+
 class _MiniLm:
     """In ONNX Runtime, in batches by length and cut at 256 tokens, as sentence-transformers runs it."""
 
@@ -22,7 +27,7 @@ class _MiniLm:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         self._session = onnxruntime.InferenceSession(model("minilm/model.onnx"), options)
-        self._tokenizer: Any = Tokenizer.from_file(model("minilm/tokenizer.json"))
+        self._tokenizer = _tokenizer()
         self._tokenizer.enable_truncation(256)
         self._tokenizer.enable_padding()
 
@@ -52,7 +57,7 @@ def minilm(folder: Path, output: Path) -> Work:
 
 
 def static(folder: Path, output: Path) -> Work:
-    tokenizer: Any = Tokenizer.from_file(model("minilm/tokenizer.json"))
+    tokenizer = _tokenizer()
     tokenizer.no_padding()
     return _dedup(folder, StaticModel(np.load(model("minilm/static.npy")), tokenizer, normalize=True))
 

@@ -16,6 +16,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import xxhash
@@ -23,8 +24,9 @@ import xxhash
 from corpusmill.runtime import pieces, row_cache
 from corpusmill.stages.shared.forgotten import Takedowns, record
 from corpusmill.store.folder import Folder
-from tests.support.data import ROOT, SAMPLE, write_jsonl
+from tests.support.data import ROOT, SAMPLE, prose, write_jsonl
 from tests.support.inline import Mill
+from tests.support.word_vectors import write_model
 
 RECORD = ROOT / "tests" / "unit" / "stages" / "step_results.json"
 _TOWN = ROOT / "tests" / "compat" / "releases" / "0.1.0" / "sample"
@@ -88,6 +90,21 @@ def _mix(mill, folder):
         )
 
 
+def _passages_and_paraphrases(mill, folder):
+    """The vectors lie on the axes, so that no machine's rounding shows."""
+    texts, passage = [f"w{n % 4} " * (1 + n) for n in range(12)], prose(0, 20)
+    semantic = {"model": write_model(folder / "vectors", np.eye(4))}
+    with mock.patch.multiple("corpusmill.stages.semantic.search", SEARCHED_WHOLE=4, VECTORS_PER_CENTRE=1):
+        mill.stages(
+            ["plan", "ingest", "semantic_dedup", "split", "substring_dedup"],
+            sources={
+                "words": {"input": write_jsonl(folder / "words.jsonl", [*texts, f"{passage} {passage}"])},
+                "more": {"input": write_jsonl(folder / "more.jsonl", [f"Also: {passage}"])},
+            },
+            dedup={"exact": False, "fuzzy": False, "substring": {"min_bytes": 40}, "semantic": semantic},
+        )
+
+
 def _curate(folder):
     mill = Mill(folder)
     shutil.copytree(SAMPLE, mill.input, dirs_exist_ok=True)
@@ -118,6 +135,7 @@ def _curate(folder):
             max_error_rate=0.2,
             dedup={"against": folder / "earlier"},
         )
+    _passages_and_paraphrases(mill, folder)
     _mix(mill, folder)
     return mill.output / "work"
 

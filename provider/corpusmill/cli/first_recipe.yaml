@@ -16,8 +16,8 @@ preset: $preset
 # Keep the headings, tables and code of web pages, as Markdown.
 # html: {format: markdown}
 
-# How similar two documents have to be for the later one to be dropped.
-# dedup: {fuzzy: {threshold: 0.9}}
+# How similar two documents have to be for the later one to be dropped, and which repeated passages to cut.
+# dedup: {fuzzy: {threshold: 0.9}, substring: {min_bytes: 200}}
 
 # Keep only these languages.
 # language: {keep: [en, de]}

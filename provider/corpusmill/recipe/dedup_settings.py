@@ -8,25 +8,26 @@ from corpusmill.recipe.languages import LanguageCode
 from corpusmill.recipe.locations import Location, locate_unless_named
 from corpusmill.recipe.section import Section, Several
 
-
-class Exempting(Section):
-    exempt: Several[str] | None = Field(
-        default=None, description="The sources that lose nothing to this step. By default, those with `code_files`."
-    )
-
-    def exempts(self, source: str, has_code_files: bool) -> bool:
-        """A program with a hole is broken, and a model of prose takes different programs for the same."""
-        return bool(source and has_code_files) if self.exempt is None else source in self.exempt
+Exempt = Annotated[
+    Several[str] | None,
+    Field(description="The sources that lose nothing to this step. By default, those with `code_files`."),
+]
 
 
-class Substring(Exempting):
+def is_exempt(exempt: Exempt, source: str, has_code_files: bool) -> bool:
+    """A program with a hole is broken, and a model of prose takes different programs for the same."""
+    return bool(source and has_code_files) if exempt is None else source in exempt
+
+
+class Substring(Section):
     min_bytes: int = Field(
         default=200, ge=10, le=100_000, description="A passage of this many bytes is cut wherever it stands again."
     )
     min_left_bytes: int = Field(default=50, ge=1, description="A document that the cuts leave shorter is dropped.")
+    exempt: Exempt = None
 
 
-class Semantic(Exempting):
+class Semantic(Section):
     model: Location = Field(
         default="Xenova/all-MiniLM-L6-v2",
         description="An [embedding model](paraphrases.md#models): a Hugging Face repository, a folder or an ONNX file.",
@@ -49,6 +50,7 @@ class Semantic(Exempting):
     gpus: Annotated[float, Field(ge=0, le=1)] | None = Field(
         default=None, description="The share of a GPU for each task. By default a whole one, if the cluster has any."
     )
+    exempt: Exempt = None
 
     @field_validator("model")
     @classmethod

@@ -64,7 +64,7 @@ class Vocabulary:
 
     def can_read(self, ids: Array) -> bool:
         """Texts of unknown tokens would all be alike."""
-        return len(ids) > 0 and np.count_nonzero(ids == self.unknown) <= _MOST_UNKNOWN * len(ids)
+        return bool(len(ids) and np.count_nonzero(ids == self.unknown) <= _MOST_UNKNOWN * len(ids))
 
 
 class Embedder:
@@ -86,7 +86,7 @@ class Embedder:
                 # From half a window on, a text could be the paraphrase of a long one.
                 parts = packed(quarters, "i1") if 2 * len(ids) > self._window else b""
                 rows.append((packed(whole, "<i2") if whole.any() else None, parts, len(ids) > self._window))
-        return pa.table(list(zip(*rows, strict=True)) or [[], [], []], VECTORS)
+        return pa.table([[row[column] for row in rows] for column in range(len(VECTORS))], VECTORS)
 
 
 class StaticEmbedder(Embedder):
@@ -136,7 +136,7 @@ class OnnxEmbedder(Embedder):
 
     def _sums(self, texts: Sequence[Array]) -> Iterator[tuple[Array, Array]]:
         by_text = list(map(self._windows, texts))
-        windows, vectors = [window for own in by_text for window in own], {}
+        windows, vectors = [window for own in by_text for window in own], dict[int, Array]()
         lengths = list(map(len, windows))
         for _, alike in groupby(sorted(range(len(windows)), key=lengths.__getitem__), lengths.__getitem__):
             rows = list(alike)

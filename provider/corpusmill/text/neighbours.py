@@ -83,7 +83,7 @@ def _quarters_agree(data: Array, one: Array, other: Array, threshold: float) -> 
             0,
         )
         for at in range(size):
-            first, second = np.int64(item(data, left + at)), np.int64(item(data, right + at))
+            first, second = int(np.int64(item(data, left + at))), int(np.int64(item(data, right + at)))
             product, squares, other_squares = (
                 product + first * second,
                 squares + first * first,
@@ -99,7 +99,7 @@ def _walk(
     similarities: Array, about: Array, quarters: Array, is_compared: Array, survives: Array, threshold: float
 ) -> Array:
     """Pairs of a new row and an earlier one. The new rows are the last, and this sets their two flags."""
-    pairs, close, first = [np.int64(0)][:0], np.empty(len(about), np.int64), len(about) - len(similarities)
+    pairs, close, first = [0][:0], np.empty(len(about), np.int64), len(about) - len(similarities)
     for row in range(first, len(about)):
         own, new, count = similarities[row - first], about[row], 0
         for other in range(row):

@@ -6,6 +6,8 @@ anchor have to be compared. Neighbouring windows mostly share theirs, and form a
 match is confirmed on the bytes.
 """
 
+from typing import Any
+
 import numpy as np
 
 from corpusmill.text.arrays import Array
@@ -128,7 +130,7 @@ def _grown(table: Array) -> Array:
 
 @kernel
 def _match_windows(
-    data: Array, starts: Array, counts: Array, places: Array, runs: Array, length: int, found: list[int]
+    data: Array, starts: Array, counts: Array, places: Array, runs: Array, length: int, found: list[Any]
 ) -> None:
     twice, marked = _seen_twice(data, starts, counts, runs, length)
     if not marked:
@@ -176,7 +178,8 @@ def repeated_windows(data: Array, anchors: Array, starts: Array, counts: Array, 
     `places` has each run's document and its offset there, and the runs are sorted by anchor and then by place. A window
     that overlaps its own first occurrence is no repeat, or that occurrence would not stay whole.
     """
-    found, others, first = [np.int64(0)][:0], np.empty(len(anchors), np.int64), 0
+    found: list[Any] = [np.int64(0)][:0]
+    others, first = np.empty(len(anchors), np.int64), 0
     while first < len(anchors):
         others[0], count, run = first, 1, first + 1
         while run < len(anchors) and anchors[run] == anchors[first]:

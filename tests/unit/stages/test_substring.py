@@ -7,9 +7,10 @@ import pytest
 from rich.console import Console
 
 from corpusmill.cli.explain import explain
+from corpusmill.engine.forgetting.run import forget
 from corpusmill.errors import UserError
 from corpusmill.stages.substring import run as substring
-from tests.support.data import ARTICLES, prose, write_jsonl
+from tests.support.data import ARTICLES, Dataset, prose, write_jsonl
 
 LICENCE = prose("licence", 40)
 
@@ -174,14 +175,21 @@ def test_a_shard_sends_a_common_passage_once(mill):
     assert (len(dataset.documents), 2 <= json.loads(marker.read_text())["result"]["rows"] < 20) == (1, True)
 
 
-def test_a_run_resumes_after_a_crash_at_any_piece(mill, tmp_path):
+def test_a_run_resumes_after_a_crash_at_any_piece(mill):
     write_jsonl(mill.input / "a.jsonl", [f"{prose(n, 20)} {LICENCE}" for n in range(3)])
-    expected = mill.curate(dedup=dedup(), output=tmp_path / "whole").rows("documents")
-    mill.crash_after, dataset, crashes = 1, None, 0
-    while dataset is None:
-        try:
-            dataset = mill.curate(dedup=dedup())
-        except KeyboardInterrupt:
-            crashes += 1
-            mill.crash_after = 1 if crashes < 10 else None
-    assert dataset.rows("documents") == expected
+    mill.crash_after = 1
+    while not mill.count("passages_cut"):
+        with pytest.raises(KeyboardInterrupt):
+            mill.curate(dedup=dedup())
+    mill.crash_after = None
+    assert [LICENCE in row["text"] for row in mill.curate(dedup=dedup()).rows("documents")] == [True, False, False]
+    assert not mill.count("passage_anchors")
+
+
+def test_a_takedown_spares_the_holder_of_a_passage_and_drops_its_examples(mill):
+    cut(mill, [f"{prose(1)} {LICENCE}", LICENCE, f"{prose(2)} {LICENCE}"])
+    forget(str(mill.output), ["1", "2"], [], purge=False, force=False)
+    dataset = Dataset(mill.output)
+    assert list(dataset.documents) == ["0"]
+    assert json.loads((dataset.path / "examples.json").read_text())["examples"] == []
+    assert list(mill.curate(dedup=dedup()).documents) == ["0"]

@@ -10,7 +10,7 @@ from tests.support.data import ROOT, need
 from tests.support.step_results import RECORD, changed_steps, step_results, steps_of
 
 # They run a user's model or program, whose result is not ours to keep the same.
-NOT_RECORDED = {"scores", "unscored", "contained"}
+NOT_RECORDED = {"scores", "unscored", "contained", "static_table"}
 
 
 @pytest.fixture(scope="module")

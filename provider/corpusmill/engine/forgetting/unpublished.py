@@ -13,6 +13,7 @@ from corpusmill.engine.forgetting.finding import documents_with, texts_of
 from corpusmill.engine.forgetting.published import Published, rows_with
 from corpusmill.errors import CorpusmillError
 from corpusmill.formats.records import Extent, Survey
+from corpusmill.recipe.added_signals import SUBSTRING_DUPLICATE
 from corpusmill.recipe.models import Recipe
 from corpusmill.report.excerpts import READ_CHARACTERS
 from corpusmill.stages.shared.field_values import urls_of
@@ -91,7 +92,9 @@ def dropped_documents(dataset: Published, names: Takedowns) -> Unpublished:
     except (CorpusmillError, OSError) as error:
         found.failure = str(error)
     for name in files if found.ids else ():
-        table = dataset.folder.read_table(name, ["id", "duplicate_of"])
+        table = dataset.folder.read_table(name, ["id", "duplicate_of", "reason"])
+        # The holder of a passage only quotes the document.
+        table = table.filter(pc.field("reason") != SUBSTRING_DUPLICATE)
         twins |= set(table["duplicate_of"].take(rows_with(table["id"], found.ids)).drop_null().to_pylist())
     # A duplicate names its survivor by an id. If several have that id, the texts from the input tell which it is.
     survivors = documents_with(dataset, twins)

@@ -6,7 +6,7 @@ from math import ceil
 
 import numpy as np
 
-from corpusmill.recipe.dedup_settings import Semantic
+from corpusmill.recipe.dedup_settings import Semantic, is_exempt
 from corpusmill.runtime.job import Job
 from corpusmill.runtime.pieces import Piece, Result, step
 from corpusmill.runtime.row_cache import RowCache, find_predecessors, sample_of
@@ -54,7 +54,7 @@ def _pieces(job: Job, settings: Semantic, groups: ShardGroups, model: PinnedMode
     pieces = []
     for index, (parts, source) in enumerate(zip(_parts(job, shards, model), sources, strict=True)):
         recipe = job.recipes[source]
-        if settings.exempts(source, recipe.code_files):
+        if is_exempt(settings.exempt, source, recipe.code_files):
             continue
         # With language identification off, a user who names the model's languages vouches for the documents.
         usual = None if model.is_multilingual else ("en",)

@@ -29,7 +29,7 @@ class Cut:
 
 def _positions(repeats: pa.Table, place: str = "place", offset: str = "offset") -> Numbers:
     """Numbers that sort as the bytes of one shard do, with a wide gap between two documents."""
-    return (row_of(numbers(repeats, place)) << 32) + numbers(repeats, offset)
+    return np.asarray((row_of(numbers(repeats, place)) << 32) + numbers(repeats, offset))
 
 
 def _all_repeats(ids: pa.ChunkedArray, within: pa.Table, across: pa.Table) -> pa.Table:

@@ -6,6 +6,7 @@ signals, so that they describe the text that is published. Each shard is replace
 
 from dataclasses import replace
 
+from corpusmill.recipe.dedup_settings import is_exempt
 from corpusmill.runtime.job import Job
 from corpusmill.runtime.pieces import Result
 from corpusmill.runtime.row_cache import find_predecessors
@@ -38,7 +39,7 @@ def run(job: Job) -> Result:
     runs = Shuffle(job.compute("candidate groups", pieces))
     matches = Shuffle(job.compute("partitions", [passage_matches(groups, runs.partition(p), length) for p in every]))
 
-    whole = [name for name, own in job.recipes.items() if settings.exempts(name, own.code_files)]
+    whole = [name for name, own in job.recipes.items() if is_exempt(settings.exempt, name, own.code_files)]
     cutting = [
         passages_cut(
             groups.shards(group).start,
