@@ -14,6 +14,7 @@ from corpusmill.recipe.extensions import Classifier, Container, OwnStage
 from corpusmill.recipe.fluid import Fluid
 from corpusmill.recipe.kuberay import Group, KubeRaySettings, Pods, RaySettings, Site, Workers
 from corpusmill.recipe.kubernetes_values import SecretKey
+from corpusmill.recipe.llm import LlmClassifier
 from corpusmill.recipe.models import Recipe
 from corpusmill.recipe.pool import Member, PoolSettings
 from corpusmill.recipe.schema import AsWritten
@@ -38,6 +39,7 @@ _TABLES: dict[type[Section], tuple[str, str]] = {
     OwnStage: ("Stage", "An entry of `stages`."),
     Container: ("Container", "An entry of `containers`."),
     Classifier: ("Classifier", "An entry of `classifiers`."),
+    LlmClassifier: ("Language model", "An entry of `classifiers` with `kind: llm`."),
     Bound: ("Bound", "An entry of `filter`."),
     ClusterSettings: ("Cluster", "For every kind: `local`, which is the default, `existing`, `kuberay` and `pool`."),
     LocalSettings: ("Local cluster", ""),

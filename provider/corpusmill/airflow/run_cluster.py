@@ -11,6 +11,7 @@ from airflow.sdk import Context, conf
 from corpusmill.airflow import in_process
 from corpusmill.airflow.form import ADHOC_DAG_ID, cluster_from
 from corpusmill.airflow.hooks.kubernetes import kubernetes_for
+from corpusmill.airflow.hooks.passwords import password_of
 from corpusmill.airflow.hooks.ray import RayHook, client_for
 from corpusmill.airflow.hooks.storage import storage_variables
 from corpusmill.airflow.pools import LedgerInVariables, members_of
@@ -85,8 +86,9 @@ class RunCluster:
         return cls(settings, stable_name(owner.dag_id, owner.run_id, settings["name"], airflow, tester), asdict(owner))
 
     def _secrets(self) -> dict[str, str] | None:
-        conn_id = parse_cluster(self.settings).storage.conn_id
-        return storage_variables(conn_id) if conn_id else None
+        settings = parse_cluster(self.settings)
+        keys = storage_variables(settings.storage.conn_id) if settings.storage.conn_id else {}
+        return keys | {name: password_of(conn_id) for name, conn_id in settings.env_from_connections.items()} or None
 
     def open(self, owner_pid: int | None = None, inputs: Sequence[str] = ()) -> Cluster:
         settings = with_data(parse_cluster(self.settings), inputs)

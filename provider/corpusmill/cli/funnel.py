@@ -61,6 +61,11 @@ def print_funnel(console: Console, summary: dict[str, Any]) -> None:
         )
     for sentence in summary.get("notices", ()):
         console.print(f"Note       {sentence}", style="yellow")
+    for row in summary.get("labelled", ()):
+        console.print(
+            f"Labelled   {row['source_name'] and row['source_name'] + ': '}{row['labels']:,} by {row['name']}, "
+            f"for {row['prompt_tokens'] + row['answer_tokens']:,} tokens; {row['unlabelled']:,} got no label"
+        )
     if cut := summary.get("repeated"):
         console.print(f"Cut        {cut['bytes']:,} bytes of repeated passages, from {cut['documents']:,} documents")
     if summary["pii"]:

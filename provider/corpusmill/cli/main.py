@@ -210,6 +210,22 @@ def explain(
 
 
 @app.command()
+def distil(
+    output: Annotated[str, typer.Argument(help="The folder that runs publish in, or one data set in it.")],
+    name: Annotated[str, typer.Argument(help="The classifier whose labels to learn.")],
+    to: Annotated[str, typer.Option(help="The file to write the model to.")],
+) -> None:
+    """Train a fastText model on a classifier's labels, and say how well it agrees with them."""
+    from corpusmill.cli.distil import distil_and_tell
+
+    located = load_recipe({"input": to, "output": output})
+    try:
+        distil_and_tell(out, located.output, name, located.input[0])
+    except OSError as error:
+        raise StorageError(str(error)) from None
+
+
+@app.command()
 def verify(
     output: Annotated[str, typer.Argument(help="The folder that runs publish in, or one data set in it.")],
 ) -> None:

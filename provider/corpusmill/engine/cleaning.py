@@ -14,6 +14,7 @@ from corpusmill import stages
 from corpusmill.errors import CorpusmillError, UserError
 from corpusmill.runtime import manifests, needs, row_cache, selection
 from corpusmill.runtime.pieces import Step, key_of
+from corpusmill.stages.label import answer_store
 from corpusmill.store import leases, models
 from corpusmill.store.files import stat
 from corpusmill.store.folder import DRAFT, Folder, concurrently
@@ -84,8 +85,8 @@ def step_names() -> set[str]:
 def _work_file() -> re.Pattern[str]:
     """A work folder may hold other things too, so nothing is touched that is not named as our files are."""
     folders = "|".join([*step_names(), *row_cache.FOLDERS, *_FORMER_FOLDERS, models.FOLDER, "published"])
-    hash = "[0-9a-f]{32}"
-    return re.compile(rf"(?:{folders})/(?:{hash}(?:\..+)?|\.{hash}{re.escape(DRAFT)})|{manifests.FOLDER}/{hash}/.+")
+    hash, nested = "[0-9a-f]{32}", f"{manifests.FOLDER}|{answer_store.FOLDER}"
+    return re.compile(rf"(?:{folders})/(?:{hash}(?:\..+)?|\.{hash}{re.escape(DRAFT)})|(?:{nested})/{hash}/.+")
 
 
 def _needed(work: Folder, files: Iterable[str]) -> set[str]:

@@ -75,6 +75,11 @@ def run_direct(recipe: Recipe, on_line: Callable[[str], None], date: datetime | 
             "cluster.storage.conn_id names an Airflow connection, and a direct run has no Airflow. "
             "Leave it out, and set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY where Ray runs."
         )
+    if names := ", ".join(recipe.cluster.env_from_connections):
+        raise UserError(
+            "cluster.env_from_connections names Airflow connections, and a direct run has no Airflow. "
+            f"Leave it out, and set {names} where Ray runs."
+        )
     started = datetime.now(UTC)
     name = f"direct-{started:%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:8]}"
     stages = [stage.name for stage in stages_of(recipe)]

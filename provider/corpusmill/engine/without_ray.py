@@ -26,8 +26,9 @@ _SECONDS_TO_RELEASE_LEASES = 60
 
 def may_do_without_ray(recipe: Recipe) -> bool:
     classifiers = [one for own in recipe.by_source().values() for one in own.classifiers.values()]
-    wants_gpus = any(one.gpus for one in recipe.containers.values()) or any(one.gpus for one in classifiers)
-    return isinstance(recipe.cluster, LocalSettings) and not recipe.cluster.always_ray and not wants_gpus
+    models = [*recipe.containers.values(), *classifiers, *filter(None, [recipe.dedup and recipe.dedup.semantic])]
+    needs_ray = any(getattr(one, "gpus", 0) or getattr(one, "serve", False) for one in models)
+    return isinstance(recipe.cluster, LocalSettings) and not recipe.cluster.always_ray and not needs_ray
 
 
 def _lines_of(job: "subprocess.Popen[bytes]", deadline: float) -> Iterator[str]:

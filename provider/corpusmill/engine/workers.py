@@ -1,6 +1,5 @@
 """Runs a stage's calls as Ray tasks, with retries and progress."""
 
-import logging
 import pickle
 import time
 import uuid
@@ -11,10 +10,12 @@ from functools import cache
 from itertools import islice
 from typing import Any
 
-from corpusmill.engine.attempts import Durations, Failures, is_of_storage, pause_after, worth_another_try
+from corpusmill.engine.actors import run_on_actors
+from corpusmill.engine.attempts import Durations, Failures, is_of_storage, pause_after
 from corpusmill.engine.garbage import collect_garbage_seldom
 from corpusmill.engine.protocol import ProgressLines
-from corpusmill.errors import ClusterError, CorpusmillError, UserError
+from corpusmill.engine.ray_client import connect, is_lost_node, outcome_of, ray_nodes
+from corpusmill.errors import UserError
 from corpusmill.runtime.workers import Call, SecondAttempt
 
 _NOTES = "corpusmill"
@@ -36,24 +37,10 @@ def _run(pickled_call: bytes, pause: float, round: str, note: str) -> tuple[Any,
 
 
 @cache
-def _connect() -> Any:
-    """Ray, which a job whose pieces are all there never imports."""
-    import ray
-
-    # The whole log crosses the network at every poll, so workers' output stays out of it.
-    ray.init(address="auto", log_to_driver=False, logging_level=logging.ERROR)
-    return ray
-
-
-@cache
 def _remote_run(gpus: float) -> Any:
     # The retries are ours, since Ray tells nobody of its own.
     # Ray ends a worker after a task that had a GPU, which frees that GPU's memory.
-    return _connect().remote(num_cpus=1, num_gpus=gpus or None, max_retries=0)(_run)
-
-
-def _nodes(alive: bool) -> list[dict[str, Any]]:
-    return [node for node in _connect().nodes() if node["Alive"] == alive]
+    return connect().remote(num_cpus=1, num_gpus=gpus or None, max_retries=0)(_run)
 
 
 @dataclass
@@ -64,7 +51,7 @@ class _Attempt:
 
     def node(self) -> str | None:
         """None until it has started."""
-        noted = _connect().experimental.internal_kv._internal_kv_get(self.note, namespace=_NOTES)
+        noted = connect().experimental.internal_kv._internal_kv_get(self.note, namespace=_NOTES)
         return noted.decode() if noted else None
 
 
@@ -73,13 +60,13 @@ class _Round:
 
     def __init__(self, calls: Sequence[Call], gpus: float) -> None:
         self._calls, self._gpus, self._id = calls, gpus, uuid.uuid4().hex
-        self._failures = Failures(lambda: {node["NodeID"] for node in _nodes(alive=False)})
+        self._failures = Failures(lambda: {node["NodeID"] for node in ray_nodes(alive=False)})
         self._durations = Durations()
         self._started_twice: set[int] = set()
         self._submitted = 0
         self.running: dict[Any, _Attempt] = {}
         self.done = 0
-        _connect().experimental.internal_kv._internal_kv_put(self._id, "open", namespace=_NOTES)
+        connect().experimental.internal_kv._internal_kv_put(self._id, "open", namespace=_NOTES)
 
     def submit(self, call: int, pause: float = 0, away_from: str | None = None) -> None:
         name, function = self._calls[call]
@@ -93,7 +80,7 @@ class _Round:
         """Only those that have started: cancelling a task just as it starts makes Ray abort the whole job."""
         for task in tasks:
             if self.running.pop(task).node():
-                _connect().cancel(task, force=True)
+                connect().cancel(task, force=True)
 
     def finished(self, task: Any) -> Iterator[tuple[int, Any]]:
         if (attempt := self.running.pop(task, None)) is None:
@@ -102,14 +89,14 @@ class _Round:
         twins = (
             [other for other, its in self.running.items() if its.call == call] if call in self._started_twice else []
         )
-        value, fault = _outcome(task, name)
+        value, fault = outcome_of(task, name)
         if fault is None:
             self._cancel(twins)
             self._durations.add(name, value[1])
             self.done += 1
             yield call, value[0]
             return
-        failure = self._failures.add(call, type(fault).__name__, attempt.node(), _is_lost_node(fault))
+        failure = self._failures.add(call, type(fault).__name__, attempt.node(), is_lost_node(fault))
         if is_of_storage(fault) and failure.is_last:
             raise fault
         yield call, failure
@@ -128,8 +115,8 @@ class _Round:
             # The first test needs no word from the cluster, and is the weaker one.
             if attempt.call in self._started_twice or not self._durations.is_slow(name, waited, nodes=2):
                 continue
-            nodes = sum(bool(node["Resources"].get("CPU")) for node in _nodes(alive=True))
-            if self._durations.is_slow(name, waited, nodes) and _connect().available_resources().get("CPU", 0) >= 1:
+            nodes = sum(bool(node["Resources"].get("CPU")) for node in ray_nodes(alive=True))
+            if self._durations.is_slow(name, waited, nodes) and connect().available_resources().get("CPU", 0) >= 1:
                 self._started_twice.add(attempt.call)
                 self.submit(attempt.call, away_from=attempt.node() if nodes > 1 else None)
                 yield attempt.call, SecondAttempt()
@@ -139,7 +126,7 @@ class _Round:
 
         They are not cancelled, for the reason above. Without the round's note, each returns as soon as it starts.
         """
-        _connect().experimental.internal_kv._internal_kv_del(self._id, del_by_prefix=True, namespace=_NOTES)
+        connect().experimental.internal_kv._internal_kv_del(self._id, del_by_prefix=True, namespace=_NOTES)
 
 
 class RayWorkers:
@@ -147,11 +134,18 @@ class RayWorkers:
         self._stage, self._may_get_gpus = stage, may_get_gpus
 
     def cpus(self) -> int:
-        return max(int(_connect().cluster_resources().get("CPU", 0)), 1)
+        return max(int(connect().cluster_resources().get("CPU", 0)), 1)
+
+    def _check_gpus(self, gpus: float) -> None:
+        if gpus and not self._may_get_gpus and gpus > connect().cluster_resources().get("GPU", 0):
+            raise UserError(f"{self._stage} needs a GPU, since the recipe sets gpus, and the Ray cluster has none")
+
+    def run_on_actors(self, what: str, calls: Sequence[Call], gpus: float, cpus: int) -> Iterator[tuple[int, Any]]:
+        self._check_gpus(gpus)
+        return run_on_actors(calls, gpus, cpus, ProgressLines(self._stage, len(calls), what))
 
     def run(self, what: str, calls: Sequence[Call], gpus: float) -> Iterator[tuple[int, Any]]:
-        if gpus and not self._may_get_gpus and gpus > _connect().cluster_resources().get("GPU", 0):
-            raise UserError(f"{self._stage} needs a GPU, since the recipe sets gpus, and the Ray cluster has none")
+        self._check_gpus(gpus)
         cpus, waiting = self.cpus(), iter(range(len(calls)))
         # Enough waiting tasks for an autoscaler to see the demand, and not a million.
         window = max(1024, 2 * cpus)
@@ -160,34 +154,10 @@ class RayWorkers:
             while round.done < len(calls):
                 for index in islice(waiting, max(window - len(round.running), 0)):
                     round.submit(index)
-                finished, _ = _connect().wait(list(round.running), num_returns=len(round.running), timeout=0.5)
+                finished, _ = connect().wait(list(round.running), num_returns=len(round.running), timeout=0.5)
                 for task in finished:
                     yield from round.finished(task)
                 if finished:
                     lines.say(round.done)
                 else:
                     yield from round.start_slow_calls_again(self.cpus())
-
-
-def _is_lost_node(fault: Exception) -> bool:
-    from ray import exceptions
-
-    return isinstance(fault, exceptions.NodeDiedError | exceptions.LocalRayletDiedError | exceptions.ObjectLostError)
-
-
-def _outcome(task: Any, name: str) -> tuple[Any, Exception | None]:
-    """The task's value, or else a fault that another try may not meet."""
-    import ray
-    from ray import exceptions
-
-    try:
-        return ray.get(task), None
-    except exceptions.RayTaskError as error:
-        cause = error.cause
-        if worth_another_try(cause):
-            return None, cause
-        if isinstance(cause, CorpusmillError | OSError):
-            raise cause from None
-        raise ClusterError(f"{name} raised {type(cause).__name__}: {cause}") from error
-    except exceptions.RayError as error:
-        return None, error  # The worker, its node or the result was lost.

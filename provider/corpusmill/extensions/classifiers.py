@@ -14,6 +14,7 @@ from corpusmill.extensions.hub_models import onnx_files
 from corpusmill.extensions.interface import PinnedStage, pin_function, stage
 from corpusmill.extensions.models import load_fasttext
 from corpusmill.recipe.extensions import Classifier
+from corpusmill.recipe.llm import are_numbers, own_models
 from corpusmill.recipe.models import Recipe
 from corpusmill.recipe.section import unknown
 from corpusmill.runtime.devices import has_gpu
@@ -41,8 +42,8 @@ def _onnx_model(model: Path, tokenizer: Path, config: Path, max_tokens: int, bat
 
 
 @stage(signals="score", labels="label", reads="text", version=1)
-def fasttext(batch: pa.RecordBatch, label: list[str], model: Path) -> dict[str, Any]:
-    return _fasttext_model(model).classify(batch["text"], label)
+def fasttext(batch: pa.RecordBatch, label: list[str], model: Path, mean_label: bool = False) -> dict[str, Any]:
+    return _fasttext_model(model).classify(batch["text"], label, mean_label)
 
 
 @stage(signals="score", labels="label", reads="text", version=1)
@@ -61,7 +62,9 @@ def onnx(
 def _pinned(settings: Classifier, work: WorkFolder) -> PinnedStage:
     label = [one.removeprefix("__label__") for one in settings.label]
     if settings.kind == "fasttext":
-        return pin_function(fasttext, {"model": models.keep(work, models.fetch(settings.model))}, label=label)
+        pinned = pin_function(fasttext, {"model": models.keep(work, models.fetch(settings.model))}, label=label)
+        # Only where it is set, so that the scores that were stored without it are still found.
+        return replace(pinned, settings=pinned.settings | ({"mean_label": True} if settings.mean_label else {}))
     found = onnx_files(settings.model, "text-classification", " For a fastText file, set kind.")
     files = {setting: models.keep(work, location) for setting, location in found.items()}
     pinned = pin_function(onnx, files, label=label, max_tokens=settings.max_tokens)
@@ -70,7 +73,7 @@ def _pinned(settings: Classifier, work: WorkFolder) -> PinnedStage:
 
 def pin_classifiers(recipe: Recipe, work: WorkFolder) -> list[dict[str, Any]]:
     stages = []
-    for name, settings in recipe.classifiers.items():
+    for name, settings in own_models(recipe).items():
         try:
             stages.append(asdict(replace(_pinned(settings, work), name=name, prefix=f"{name}_")))
         except UserError as error:
@@ -86,7 +89,7 @@ def check_classifiers(job: Job, stored: list[dict[str, Any]]) -> None:
 def _check(recipe: Recipe, work: WorkFolder, pinned: PinnedStage) -> None:
     """Refuse now what would otherwise fail, or keep the wrong documents, after dedup."""
     settings = settings_of(work, pinned)
-    wanted = settings.pop("label")
+    wanted, takes_mean = settings.pop("label"), settings.pop("mean_label", False)
     try:
         is_fasttext = recipe.classifiers[pinned.name].kind == "fasttext"
         model = _fasttext_model(**settings) if is_fasttext else _onnx_model(**settings, on_gpu=False)
@@ -95,7 +98,9 @@ def _check(recipe: Recipe, work: WorkFolder, pinned: PinnedStage) -> None:
         raise UserError(f"classifiers.{pinned.name}: {error}") from None
     for label in (label for label in wanted if label not in labels):
         raise UserError(f"classifiers.{pinned.name}.label: {unknown('label', label, labels)}")
-    if not wanted and len(labels) > 1 and f"{pinned.name}_score" in (recipe.filter or {}):
+    if takes_mean and not are_numbers(labels):
+        raise UserError(f"classifiers.{pinned.name}: mean_label needs labels that are numbers, not {labels[:5]}")
+    if not (wanted or takes_mean) and len(labels) > 1 and f"{pinned.name}_score" in (recipe.filter or {}):
         raise UserError(
             f"classifiers.{pinned.name}: a bound on its score needs a label, out of {', '.join(labels[:20])}. "
             "Without one, the score is that of whichever label wins."

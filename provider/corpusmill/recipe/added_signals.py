@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from corpusmill.recipe.extensions import Classifier, Container
+from corpusmill.recipe.llm import LlmClassifier, llms
 from corpusmill.recipe.section import unknown
 from corpusmill.recipe.signals import PII_ON_REQUEST, SECTION_OF_SIGNAL, SIGNALS_OF_RULE_SET, pii_signal
 from corpusmill.recipe.stage_settings import Boilerplate, Decontaminate, Dedup, Pii, Quality
@@ -31,7 +32,7 @@ class Sections(Protocol):
     @property
     def boilerplate(self) -> Boilerplate | None: ...
     @property
-    def classifiers(self) -> Mapping[str, Classifier]: ...
+    def classifiers(self) -> Mapping[str, Classifier | LlmClassifier]: ...
     @property
     def containers(self) -> Mapping[str, Container]: ...
     @property
@@ -85,6 +86,9 @@ def check_signals(recipe: Sections, of_stages: Sequence[Added] | None) -> None:
     names = Counter([*_RESERVED, *(column.name for column in added)])
     if taken := [column for column in added if names[column.name] > 1]:
         raise ValueError(f"{taken[-1].by} would add the column {taken[-1].name}, and that name is taken")
+    for name, llm in llms(recipe).items():
+        if f"{name}_score" in (recipe.filter or {}) and not llm.scores:
+            raise ValueError(f"filter: {name}_score needs labels that are numbers, or else classifiers.{name}.label")
     numbers = [column.name for column in added if not column.is_label]
     for signal in (signal for signal in recipe.filter or {} if signal not in numbers):
         if any(column.name == signal for column in added):

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
+from corpusmill.recipe.kubernetes_values import shaped
 from corpusmill.recipe.section import Section
 from corpusmill.recipe.spellings import Spelt, also
 
@@ -26,9 +27,10 @@ Seconds = Annotated[
     Field(gt=0, le=366 * UNITS["d"]),
     Spelt(lambda _: {"title": "time", "type": ["number", "string"], "exclusiveMinimum": 0, "pattern": f"^{_TIME}$"}),
 ]
+VariableName = Annotated[str, shaped(r"[A-Za-z_][A-Za-z0-9_]*", "the name of an environment variable")]
 
 
-def _is_an_endpoint(address: str) -> bool:
+def is_an_endpoint(address: str) -> bool:
     return re.fullmatch(r"https?://([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?(/\S*)?", address) is not None
 
 
@@ -42,7 +44,7 @@ class Storage(Section):
     @field_validator("endpoint")
     @classmethod
     def _has_no_credentials(cls, endpoint: str | None) -> str | None:
-        if endpoint is not None and not _is_an_endpoint(endpoint):
+        if endpoint is not None and not is_an_endpoint(endpoint):
             raise ValueError("give the server's address without credentials, such as https://s3.example.com")
         return endpoint
 
@@ -60,6 +62,14 @@ class ClusterSettings(Section):
     )
     startup_timeout: Seconds = Field(default=300, description="How long Ray may take to become ready.")
     storage: Storage = Field(default=Storage(), description="How the cluster's processes reach [S3](storage.md).")
+    env_from_connections: dict[VariableName, str] = Field(
+        default={},
+        description="Variables for the cluster's processes, each with the Airflow connection whose password it holds.",
+    )
+
+    @property
+    def has_secrets(self) -> bool:
+        return bool(self.storage.conn_id or self.env_from_connections)
 
     @property
     def has_gpus(self) -> bool:
@@ -102,7 +112,7 @@ class ExistingSettings(ClusterSettings):
     @field_validator("address")
     @classmethod
     def _is_a_dashboard(cls, address: str | None) -> str | None:
-        if address is not None and not _is_an_endpoint(address):
+        if address is not None and not is_an_endpoint(address):
             raise ValueError("give the dashboard's address without credentials, such as http://ray-head:8265")
         return address
 
@@ -113,4 +123,6 @@ class ExistingSettings(ClusterSettings):
         if self.storage != Storage():
             # All that travels with a job shows in Ray's logs and on its workers' command lines.
             raise ValueError("an existing cluster reaches storage with its own nodes' settings, so leave storage out")
+        if self.env_from_connections:
+            raise ValueError("an existing cluster's nodes have their own variables, so leave env_from_connections out")
         return self

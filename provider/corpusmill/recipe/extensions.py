@@ -93,6 +93,9 @@ class Classifier(Section):
         None, validate_default=True, description="By default, inferred from the model's name."
     )
     label: Several[str] = Field((), description="The score is this label's probability, or the sum for a list.")
+    mean_label: bool = Field(
+        False, description="fastText, if its labels are numbers: the score is their mean, weighted by probability."
+    )
     languages: Several[LanguageCode] | None = Field(None, description="The languages to score. Others get null.")
     max_tokens: int = Field(512, ge=8, description="ONNX: each document is truncated to this many tokens.")
     batch_size: int = Field(16, ge=1, description="ONNX: documents in one call.")
@@ -104,6 +107,12 @@ class Classifier(Section):
     @classmethod
     def _locate(cls, model: str, info: ValidationInfo) -> str:
         return locate_unless_named(model, info, "://" in model or model.lower().endswith(_FASTTEXT_SUFFIXES))
+
+    @model_validator(mode="after")
+    def _has_one_score(self) -> Self:
+        if self.mean_label and (self.label or self.kind != "fasttext"):
+            raise ValueError("mean_label is for a fastText model, and in place of label")
+        return self
 
     @field_validator("kind", mode="before")
     @classmethod

@@ -6,8 +6,9 @@ from typing import Annotated, Any
 from pydantic import Field, model_validator
 
 from corpusmill.recipe.bounds import Bound
-from corpusmill.recipe.extensions import Classifier, Entries, Named, StageOrName
+from corpusmill.recipe.extensions import Entries, Named, StageOrName
 from corpusmill.recipe.kubernetes_values import shaped
+from corpusmill.recipe.llm import AnyClassifier
 from corpusmill.recipe.locations import Located
 from corpusmill.recipe.presets import PRESETS, merge, with_preset, written
 from corpusmill.recipe.section import Section, Several, Switched
@@ -55,7 +56,7 @@ class DocumentSections(Section):
         default=Toxicity(), description="Score each sentence, and drop the documents that are abusive."
     )
     stages: Entries[StageOrName] = Field(default=(), description="[Your own stages](stages.md) in Python, in order.")
-    classifiers: Named[Classifier] = Field(
+    classifiers: Named[AnyClassifier] = Field(
         default={}, description="[Models](classifiers.md) that score what the rules keep, by name."
     )
     filter: Switched[dict[str, Bound]] = Field(

@@ -20,6 +20,7 @@ _COUNTS = (
     "documents",
     "languages",
     "scored",
+    "labelled",
     "embedded",
     "cut",
     "kept",
@@ -50,6 +51,7 @@ def summarize(report: Mapping[str, Any]) -> dict[str, Any]:
     return {key: report[key] for key in kept} | {
         "bytes": report["bytes"],
         "repeated": report.get("repeated"),
+        "labelled": [row | {"labels": sum(row["labels"].values())} for row in report.get("labelled", [])[:_LISTED]],
         "notices": list(notices(report)),
         "sources": [{key: row[key] for key in ("name", "documents", "tokens")} for row in report.get("sources", ())],
         "mix": report.get("mix") and {split: report["mix"][split] for split in ("train", "validation")},

@@ -44,6 +44,8 @@ class Stage:
     reads: tuple[str, ...] = ()
     """The kinds of manifest entries that it takes. With `Scope.SHARD`, its tasks are mapped over the first kind."""
     adds: tuple[str, ...] = ()
+    per_shard: tuple[str, ...] = ()
+    """Of a stage that is not mapped, the kinds that it adds one of for each shard, so a mapped task reads its share."""
     settings: tuple[str, ...] = ()
     """The recipe's keys that it reads, such as `language.keep`. It sees no others, so it cannot forget one."""
     pins: tuple[Pin, ...] = ()

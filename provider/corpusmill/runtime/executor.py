@@ -9,7 +9,7 @@ from typing import Any
 from corpusmill.errors import ClusterError
 from corpusmill.runtime.devices import with_gpu
 from corpusmill.runtime.measuring import Measured, measured
-from corpusmill.runtime.workers import Call, FailedAttempt, SecondAttempt, Workers
+from corpusmill.runtime.workers import Actors, Call, FailedAttempt, SecondAttempt, WithActors, Workers
 from corpusmill.store.events import EventLog
 from corpusmill.store.outages import outlasting_outages
 
@@ -62,6 +62,7 @@ class Executor:
         gpus: float = 0,
         on_value: Callable[[Any], None] = lambda value: None,
         only_reads: bool = False,
+        actors: Actors | None = None,
     ) -> list[Any]:
         """`on_value` sees each value as it arrives, and may raise. Calls that only read leave the stage `reused`."""
         values: list[Any] = [None] * len(calls)
@@ -72,7 +73,11 @@ class Executor:
             (name, partial(self._patiently, partial(measured, partial(with_gpu, call) if gpus else call)))
             for name, call in calls
         ]
-        for index, outcome in self.workers.run(what, wrapped, gpus):
+        if actors and isinstance(self.workers, WithActors):
+            outcomes = self.workers.run_on_actors(what, wrapped, gpus, actors.cpus)
+        else:
+            outcomes = self.workers.run(what, wrapped, gpus)
+        for index, outcome in outcomes:
             name = calls[index][0]
             if isinstance(outcome, FailedAttempt):
                 self._record_failure(name, outcome, partial(in_words, index) if in_words else partial(str, name))

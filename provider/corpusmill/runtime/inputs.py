@@ -44,8 +44,10 @@ class RunManifests:
 
     def entries(self, producer: Stage, kind: str, reader: Stage, share: range | None) -> list[Any]:
         """A mapped reader gets its share of the lists that have an entry for each of the shards it is mapped over."""
-        is_aligned = producer.mapped_over == reader.mapped_over or (
-            reader.mapped_over is not None and kind == self._stages[reader.mapped_over].adds[0]
+        is_aligned = (
+            producer.mapped_over == reader.mapped_over
+            or kind in producer.per_shard
+            or (producer.name == reader.mapped_over and kind == producer.adds[0])
         )
         wanted = share if share is not None and is_aligned else self.everything(producer, kind)
         return self.of(producer).read(kind, wanted)

@@ -11,6 +11,7 @@ from corpusmill.runtime.declaration import Stage
 from corpusmill.runtime.executor import Executor
 from corpusmill.runtime.pieces import Piece, parser_of, stored_results
 from corpusmill.runtime.pins import Pinned, seen_from
+from corpusmill.runtime.workers import Actors
 from corpusmill.store.folder import Folder
 from corpusmill.store.work import WorkFolder
 
@@ -93,7 +94,12 @@ class Job:
         return results
 
     def compute(
-        self, what: str, pieces: Sequence[Piece[R]], gpus: float = 0, on_result: Callable[[R], None] = lambda _: None
+        self,
+        what: str,
+        pieces: Sequence[Piece[R]],
+        gpus: float = 0,
+        on_result: Callable[[R], None] = lambda _: None,
+        actors: Actors | None = None,
     ) -> list[R]:
         """The pieces' results, from their markers or else from the workers. `on_result` sees only the latter."""
         assert self.stage.uses_gpus or not gpus, f"{self.stage.name} does not declare that it uses GPUs"
@@ -106,6 +112,7 @@ class Job:
                 in_words=lambda index: missing[index].in_words(self.work),
                 gpus=gpus,
                 on_value=on_result,
+                actors=actors,
             )
         )
         return [next(computed) if result is None else result for result in stored]

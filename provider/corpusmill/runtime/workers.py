@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 Call = tuple[str, Callable[[], Any]]
 """A function for a worker to run, and its name in messages."""
@@ -30,6 +30,21 @@ class Workers(Protocol):
 
     def run(self, what: str, calls: Sequence[Call], gpus: float) -> Iterator[tuple[int, Any]]:
         """Each call's index and value, as it finishes. Before that may come a `FailedAttempt` or a `SecondAttempt`."""
+
+
+@runtime_checkable
+class WithActors(Protocol):
+    """Workers whose processes would not otherwise last from one call to the next."""
+
+    def run_on_actors(self, what: str, calls: Sequence[Call], gpus: float, cpus: int) -> Iterator[tuple[int, Any]]: ...
+
+
+@dataclass(frozen=True)
+class Actors:
+    """Asks for a pool of processes that keep what they have loaded."""
+
+    cpus: int = 1
+    """That each reserves. One that only waits for a server needs none."""
 
 
 class InThisProcess:

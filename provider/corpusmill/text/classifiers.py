@@ -22,10 +22,11 @@ class Model(ABC):
     def try_out(self) -> list[str]:
         """Its labels. Raises UserError if it cannot score texts."""
 
-    def classify(self, texts: pa.Array, wanted: Sequence[str]) -> dict[str, Any]:
-        """The likeliest label, and the score of those wanted, or else of that one."""
+    def classify(self, texts: pa.Array, wanted: Sequence[str], mean_label: bool = False) -> dict[str, Any]:
+        """The likeliest label, and the score of those wanted, or the mean label, or else the score of that one."""
         scores = self.scores(texts)
         chosen = scores[:, np.isin(self.labels, wanted)].sum(axis=1) if wanted else scores.max(axis=1)
+        chosen = scores @ np.array(self.labels, float) if mean_label else chosen
         winners = pa.array(self.labels).take(scores.argmax(axis=1)) if len(self.labels) > 1 else pa.nulls(len(texts))
         # Further digits depend on the processor, and on which documents shared a batch.
         return {"score": chosen.round(4), "label": winners}

@@ -61,7 +61,7 @@ class KubeRayCluster(Cluster):
             if time.monotonic() > deadline:
                 raise ClusterError(f"An earlier RayCluster {self.name} is still being deleted")
             time.sleep(1)
-        if self.settings.storage.conn_id and self.api.get(SECRETS, secret_name(self.name)) is None:
+        if self.settings.has_secrets and self.api.get(SECRETS, secret_name(self.name)) is None:
             self.api.create(SECRETS, storage_secret(cluster, secrets or {}))
         if self._cache:
             # After the RayCluster, so that the reaper can tell that a cache without one is left over.

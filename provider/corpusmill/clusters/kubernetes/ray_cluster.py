@@ -27,7 +27,7 @@ Amounts = dict[str, Decimal]
 
 
 def with_storage(name: str, settings: KubeRaySettings) -> KubeRaySettings:
-    secrets = (*settings.env_from_secrets, *([secret_name(name)] if settings.storage.conn_id else []))
+    secrets = (*settings.env_from_secrets, *([secret_name(name)] if settings.has_secrets else []))
     return settings.model_copy(update={"env": settings.storage.variables | settings.env, "env_from_secrets": secrets})
 
 

@@ -1,4 +1,5 @@
 from corpusmill.recipe.filtering import RULE_SETTINGS
+from corpusmill.recipe.llm import own_models
 from corpusmill.runtime.declaration import Pin, Stage
 
 STAGE = Stage(
@@ -16,6 +17,6 @@ STAGE = Stage(
             "corpusmill.extensions.classifiers:check_classifiers",
         ),
     ),
-    wanted=lambda recipe: recipe.classifiers,
+    wanted=own_models,
     uses_gpus=True,
 )

@@ -10,11 +10,13 @@ import pyarrow.compute as pc
 from corpusmill.extensions.applying import apply
 from corpusmill.extensions.interface import PinnedStage
 from corpusmill.recipe.filtering import rules_for
+from corpusmill.recipe.llm import own_models
 from corpusmill.recipe.rules import Rule
 from corpusmill.runtime.job import Job
 from corpusmill.runtime.pieces import Piece, Result, step
 from corpusmill.runtime.row_cache import RowCache, in_order, unknown_rows
 from corpusmill.runtime.row_keys import ROW_KEY, row_keys
+from corpusmill.runtime.workers import Actors
 from corpusmill.stages.shared.entries import LanguageShard, Signals
 from corpusmill.stages.shared.verdicts import judge, shards_and_signals
 from corpusmill.store.folder import File
@@ -64,7 +66,7 @@ def unscored(work: WorkFolder, key: str, shard: LanguageShard, model: PinnedStag
 
 def _piece(job: Job, model: PinnedStage, shard: LanguageShard, signals: Signals) -> Piece[Scores]:
     recipe = job.recipe
-    languages, costly = recipe.classifiers[model.name].languages, {f"{name}_score" for name in recipe.classifiers}
+    languages, costly = own_models(recipe)[model.name].languages, {f"{name}_score" for name in recipe.classifiers}
     # With language identification off, the user vouches for the language.
     if recipe.language and languages is not None and shard.language not in languages:
         return unscored(shard, model)
@@ -76,12 +78,11 @@ def _score(job: Job, shards: Sequence[tuple[LanguageShard, Signals]], scored: li
     """The shards of one source."""
     files: list[list[File]] = [[] for _ in shards]
     for model in (PinnedStage(**model) for model in job.pinned.get("classifiers", ())):
-        settings = job.recipe.classifiers[model.name]
+        settings = own_models(job.recipe)[model.name]
         gpus = (float(job.run.has_gpus) if settings.gpus is None else settings.gpus) if settings.kind == "onnx" else 0
         pieces = [_piece(job, model, *shard) for shard in shards]
-        for own, one in zip(
-            files, job.compute("shards", pieces, gpus, lambda one: scored.append(one.scored)), strict=True
-        ):
+        results = job.compute("shards", pieces, gpus, lambda one: scored.append(one.scored), Actors())
+        for own, one in zip(files, results, strict=True):
             own.append(one.file)
     return list(map(Signals, files))
 

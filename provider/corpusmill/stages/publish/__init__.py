@@ -13,6 +13,7 @@ STAGE = Stage(
         "passages",
         "clusters",
         "forgotten",
+        "labelled",
         "cutoffs",
         "kept",
         "tokens",

@@ -28,6 +28,7 @@ from corpusmill.stages.shared.entries import (
     Drops,
     Ingested,
     Kept,
+    Labelled,
     LanguageShard,
     Overview,
     Passages,
@@ -100,6 +101,8 @@ class Contents:
                 report["tokenizer"]["chat_template"] = origin
         if self.overview.revisions:
             report["revisions"] = self.overview.revisions
+        if labelled := self._job.read(Labelled):
+            report["labelled"] = list(map(asdict, labelled))
         if cutoffs := self._job.read(Cutoff):
             report["cutoffs"] = [
                 {"source_name": one.source_name, **asdict(one.ranking), "reason": one.ranking.reason}

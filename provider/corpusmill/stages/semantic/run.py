@@ -10,6 +10,7 @@ from corpusmill.recipe.dedup_settings import Semantic, is_exempt
 from corpusmill.runtime.job import Job
 from corpusmill.runtime.pieces import Piece, Result, step
 from corpusmill.runtime.row_cache import RowCache, find_predecessors, sample_of
+from corpusmill.runtime.workers import Actors
 from corpusmill.stages.semantic.model import PinnedModel, model_of
 from corpusmill.stages.semantic.search import close_pairs
 from corpusmill.stages.semantic.vectors import Embedded, LanguageChoice, ShardPart, embeddings
@@ -76,7 +77,7 @@ def run(job: Job) -> Result:
     gpus = 0 if model.is_static else float(job.run.has_gpus) if settings.gpus is None else settings.gpus
     computed: list[int] = []
     embedded = job.compute(
-        "parts", _pieces(job, settings, groups, model), gpus, lambda one: computed.append(one.computed)
+        "parts", _pieces(job, settings, groups, model), gpus, lambda one: computed.append(one.computed), Actors()
     )
     job.add(Uncompared, [Uncompared(sum(one.unreadable for one in embedded))])
     pairs = close_pairs(job, groups, embedded, settings.threshold)

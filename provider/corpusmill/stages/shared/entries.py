@@ -267,6 +267,19 @@ class Signals:
 
 
 @dataclass(frozen=True)
+class Labelled:
+    """What one language model answered for one source."""
+
+    kind: ClassVar[str] = "labelled"
+    name: str
+    source_name: str
+    labels: dict[str, int]
+    unlabelled: int
+    prompt_tokens: int
+    answer_tokens: int
+
+
+@dataclass(frozen=True)
 class Cutoff:
     """Where one `top` or `bottom` of one source ends."""
 

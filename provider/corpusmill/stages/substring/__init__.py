@@ -8,6 +8,7 @@ STAGE = Stage(
     Scope.SHUFFLE,
     reads=("shards",),
     adds=("shards", "passages"),
+    per_shard=("shards",),
     settings=("dedup.substring", "code_files"),
     wanted=lambda recipe: recipe.dedup and recipe.dedup.substring,
     reasons={SUBSTRING_DUPLICATE: "too little was left once its repeated passages were cut"},
