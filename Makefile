@@ -4,7 +4,7 @@ UV := .tools/bin/uv
 BIN := .venv/bin
 
 .PHONY: demo test test-thorough test-unit test-integration test-commands test-scheduler test-cluster \
-	test-tools lint reference setup wheel images control-plane names-model s3-server token-readers benchmarks
+	test-tools lint reference setup wheel images control-plane names-model s3-server token-readers llama-server benchmarks
 
 demo: setup
 	$(BIN)/corpusmill run demo --output out/demo
@@ -56,6 +56,11 @@ s3-server: .tools/seaweedfs
 
 .tools/seaweedfs: | $(UV)
 	micromamba create --yes --quiet --prefix $(CURDIR)/$@ --override-channels --channel conda-forge seaweedfs=4
+
+llama-server: .tools/llama
+
+.tools/llama: | $(UV)
+	micromamba create --yes --quiet --prefix $(CURDIR)/$@ --override-channels --channel conda-forge 'llama.cpp=9222=cpu*'
 
 token-readers: .tools/readers
 

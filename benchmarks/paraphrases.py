@@ -3,7 +3,7 @@
 import json
 import re
 import shutil
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -123,37 +123,59 @@ def _results(work: Path, step: str, kind: Any) -> list[Any]:
     return [parser_of(kind)(json.loads(marker.read_text())["result"]) for marker in work.glob(f"{step}/*.json")]
 
 
-def _beside_brute_force(work: Path, threshold: float, removed: int) -> list[object]:
-    store = WorkFolder(str(work))
-    embedded = pa.concat_tables(read_vectors(store, one.files) for one in _results(work, "embeddings", Embedded))
-    embedded = embedded.sort_by("document")
-    matrix, documents, true, gone = unit_vectors(embedded), numbers(embedded, "document"), set(), set()
+def _all_of(work: Path, step: str, columns: list[str]) -> pa.Table:
+    store, written = WorkFolder(str(work)), _results(work, step, PartitionedFile)
+    segments = ([one.segment(number) for number in range(len(one.spans))] for one in written)
+    return pa.concat_tables(read_segments(store, own).select(columns) for own in segments)
+
+
+def _beside_brute_force(work: Path, threshold: float, twins: Mapping[str, str]) -> list[object]:
+    parts = (read_vectors(WorkFolder(str(work)), one.files) for one in _results(work, "embeddings", Embedded))
+    embedded = pa.concat_tables(parts).sort_by("document")
+    matrix, ids, true, gone = unit_vectors(embedded), embedded["id"].to_pylist(), set(), set()
     for start in range(0, len(matrix), 1000):
         close = np.tril(matrix[start : start + 1000] @ matrix[: start + 1000].T >= threshold, start - 1)
         for row, twin in np.argwhere(close).tolist():
-            true.add((documents[start + row], documents[twin]))
+            true.add((ids[start + row], ids[twin]))
             if twin not in gone:
                 gone.add(start + row)
-    written = _results(work, "cell_pairs", PartitionedFile)
-    pairs = read_segments(store, [one.segment(number) for one in written for number in range(len(one.spans))])
-    found = set(zip(numbers(pairs, "document"), numbers(pairs, "twin"), strict=True))
-    return [threshold, len(true), len(found & true) / len(true), len(found - true), len(gone), removed]
+    cells, id_of = defaultdict(set), dict(zip(numbers(embedded, "document").tolist(), ids, strict=True))
+    for one in _all_of(work, "vectors_by_cell", ["id", "cell"]).to_pylist():
+        cells[one["id"]].add(one["cell"])
+    listed = {
+        (id_of[one["document"]], one["id"]) for one in _all_of(work, "cell_pairs", ["document", "id"]).to_pylist()
+    }
+    met, both_kept = (
+        sum(bool(cells[one] & cells[other]) for one, other in true),
+        sum(map(twins.keys().isdisjoint, true)),
+    )
+    shares = f"{met / len(true):.2%}", f"{len(listed & true) / len(true):.0%}"
+    return [threshold, len(true), *shares, both_kept, len(gone), len(twins), len(twins.items() - true)]
+
+
+def _search(folder: Path, work: Path) -> str:
+    rows = []
+    for threshold in (0.95, 0.9, 0.8, 0.7):
+        for step in (*_SEARCH, "manifests"):
+            shutil.rmtree(work / step, ignore_errors=True)
+        twins, _ = _curate(folder, work, **_MODELS["quantized"], threshold=threshold)
+        rows.append(_beside_brute_force(work, threshold, twins))
+    header = (
+        "threshold",
+        "pairs",
+        "meet in a cell",
+        "listed",
+        "both kept",
+        "removed by brute force",
+        "removed",
+        "below it",
+    )
+    return table("The search beside brute force", header, rows)
 
 
 def vectors(bench: Bench) -> Iterator[str]:
     count, work, rows = int(1e5 * bench.share), bench.scratch("recall") / "work", []
-    folder = bench.input("sentences", in_files(_sentences(count), 10_000))
-    for threshold in (0.95, 0.9, 0.8, 0.7):
-        shutil.rmtree(work / "cell_pairs", ignore_errors=True)
-        rows.append(
-            _beside_brute_force(
-                work, threshold, len(_curate(folder, work, **_MODELS["quantized"], threshold=threshold)[0])
-            )
-        )
-    header = "threshold", "pairs", "share found", "found below it", "removed by brute force", "removed"
-    yield table(f"The search among {count:,} sentences", header, rows)
-
-    rows = []
+    yield _search(bench.input("sentences", in_files(_sentences(count), 10_000)), work)
     for size in (count, 10 * count):
         twins, times = _curate(bench.input("texts", in_files(_sentences(size, 2), 10_000)), work, static=True)
         rows.append([size, len(twins), sum(times.of("embeddings")), sum(times.of(*_SEARCH))])

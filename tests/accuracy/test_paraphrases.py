@@ -1,5 +1,7 @@
 """dedup.semantic with a real model."""
 
+import re
+
 import numpy as np
 import onnxruntime
 import pytest
@@ -41,8 +43,9 @@ def test_a_long_text_goes_only_if_it_is_alike_throughout(mill, static):
 
 
 @pytest.mark.parametrize("language", [False, True])
-def test_an_english_model_judges_no_other_script(mill, language):
-    texts = [text for id, text in ARTICLES.items() if id[:2] in ("ru", "zh", "ja", "ar", "hi", "th")]
+def test_an_english_model_judges_no_other_language_and_no_numbers(mill, language):
+    texts = [text for id, text in ARTICLES.items() if re.fullmatch(r"(?!en)[a-z]{2}-\d", id)]
+    texts += [", ".join(map(str, np.random.default_rng(seed).random(40).round(2))) for seed in range(3)]
     assert reasons(mill, texts, language, threshold=0.5) == {}
     assert mill.results["semantic_dedup"]["embedded"] == 0 < len(texts)
 

@@ -93,7 +93,7 @@ def _mix(mill, folder):
 def _passages_and_paraphrases(mill, folder):
     """The vectors lie on the axes, so that no machine's rounding shows."""
     texts, passage = [f"w{n % 4} " * (1 + n) for n in range(12)], prose(0, 20)
-    semantic = {"model": write_model(folder / "vectors", np.eye(4))}
+    semantic = {"model": write_model(folder / "vectors", np.eye(4)), "languages": "en"}
     with mock.patch.multiple("corpusmill.stages.semantic.search", SEARCHED_WHOLE=4, VECTORS_PER_CENTRE=1):
         mill.stages(
             ["plan", "ingest", "semantic_dedup", "split", "substring_dedup"],

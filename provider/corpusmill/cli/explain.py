@@ -63,7 +63,8 @@ def _twin(dataset: Folder, row: Row) -> str:
 
 
 def _cut(dataset: Folder, row: Row) -> str:
-    return f"{row[REPEATED_BYTES]:,} bytes of repeated passages, chiefly of {_survivor(dataset, row[REPEATED_FROM])}"
+    holder = "itself" if row[REPEATED_FROM] == row["id"] else _survivor(dataset, row[REPEATED_FROM])
+    return f"{row[REPEATED_BYTES]:,} bytes of passages that are repeated from {holder}"
 
 
 def _signal_lines(row: Row, rules: Sequence[Rule], added: Sequence[str]) -> Iterator[tuple[str, str | None]]:

@@ -1,5 +1,7 @@
 """Lines as hashes, and texts without some of them."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -31,10 +33,23 @@ class Lines:
         lines = pa.table({"row": self._rows, "line": self._hashes}).filter(self._counts)
         return np.asarray(lines.group_by(["row", "line"], use_threads=False).aggregate([])["line"])
 
-    def without(self, unwanted: Array) -> tuple[pa.Array, Array]:
-        """The texts, and how many lines each has lost. `unwanted` is sorted."""
+    def _needed_by_redaction(self, cut: Array, entities: Sequence[str], language: str) -> Array:
+        """Such as the first line of a private key."""
+        from corpusmill.text.pii.exposure import needed_by_redaction
+
+        sizes = np.asarray(pc.binary_length(self._lines))
+        before = np.cumsum(sizes + 1) - sizes - 1
+        starts = (self._rows.astype(np.int64) << 32) + before - before[np.searchsorted(self._rows, self._rows)]
+        ends = starts + sizes
+        firsts, lasts = needed_by_redaction(self._texts, (starts[cut], ends[cut]), entities, language)
+        return np.asarray(cut & (firsts.searchsorted(ends) > lasts.searchsorted(starts, "right")))
+
+    def without(self, unwanted: Array, entities: Sequence[str] = (), language: str = "") -> tuple[pa.Array, Array]:
+        """The texts, and how many lines each has lost. `unwanted` is sorted. `entities` will be redacted."""
         is_listed = np.searchsorted(unwanted, self._hashes, "right") > np.searchsorted(unwanted, self._hashes)
         cut, count = self._counts & is_listed, len(self._texts)
+        while entities and (needed := self._needed_by_redaction(cut, entities, language)).any():
+            cut &= ~needed
         offsets = np.searchsorted(self._rows[~cut], np.arange(count + 1))
         left = pa.LargeListArray.from_arrays(offsets, self._lines.filter(~cut))
         return pc.binary_join(left, pa.scalar("\n", self._lines.type)), np.bincount(self._rows[cut], minlength=count)

@@ -15,12 +15,14 @@ import tokenizers
 
 from corpusmill.errors import UserError
 from corpusmill.text.arrays import Array, batches
-from corpusmill.text.kernels import kernel
+from corpusmill.text.kernels import HASH_SEED, extend_hash, kernel
 from corpusmill.text.onnx import open_session
 
 QUARTERS = 4
 MOST_WINDOWS = 16
 _MOST_UNKNOWN = 0.1
+_FEWEST_WITH_LETTERS = 1 / 3
+_WORDING_DIMENSIONS = 384
 _FEWEST_DIMENSIONS = 16
 _BYTES_PER_BATCH = 1 << 18
 _GPU_BATCH = 64
@@ -40,6 +42,17 @@ def quarter_sums(vectors: Array, rows: Array) -> Array:
     return sums
 
 
+@kernel
+def quarter_wordings(ids: Array) -> Array:
+    """The set of each quarter's tokens, hashed into a vector. The cosine of two is the share that both have."""
+    vectors = np.zeros((QUARTERS, _WORDING_DIMENSIONS), np.float32)
+    for quarter in range(QUARTERS):
+        for token in np.unique(ids[quarter * len(ids) // QUARTERS : (quarter + 1) * len(ids) // QUARTERS]):
+            lot = np.int64(extend_hash(HASH_SEED, token) >> np.uint64(33))
+            vectors[quarter, (lot >> 1) % _WORDING_DIMENSIONS] += 2 * (lot & 1) - 1
+    return vectors
+
+
 def packed(vectors: Array, dtype: str) -> bytes:
     largest = np.maximum(np.abs(vectors).max(axis=-1, keepdims=True), 1e-30)
     return bytes(np.rint(vectors / largest * np.iinfo(dtype).max).astype(dtype).tobytes())
@@ -50,6 +63,10 @@ class Vocabulary:
         tokenizers.set_max_threads(1)
         self._tokenizer, model = tokenizers.Tokenizer.from_str(definition).compile(), json.loads(definition)["model"]
         self.size = len(model["vocab"])
+        pieces = model["vocab"]
+        pieces = sorted(pieces, key=pieces.get) if isinstance(pieces, dict) else [piece for piece, _ in pieces]
+        # Byte-level vocabularies spell a space and a line break as these letters. Added tokens take the last entry.
+        self._has_letter = np.array([*(any(map(str.isalpha, piece.strip("ĠĊ"))) for piece in pieces), False])
         self.unknown = model["vocab"].get(model["unk_token"]) if model.get("unk_token") else model.get("unk_id")
         [plain], [marked] = self.encode(["a"]), self.encode(["a"], with_marks=True)
         start = marked.tolist().index(plain[0])
@@ -63,19 +80,28 @@ class Vocabulary:
         return [np.from_dlpack(encoding.ids_dlpack).astype(np.int64) for encoding in encodings]
 
     def can_read(self, ids: Array) -> bool:
-        """Texts of unknown tokens would all be alike."""
-        return bool(len(ids) and np.count_nonzero(ids == self.unknown) <= _MOST_UNKNOWN * len(ids))
+        """Texts of unknown tokens would all be alike, and so would tables of numbers."""
+        with_letters = np.count_nonzero(self._has_letter.take(ids, mode="clip"))
+        is_known = np.count_nonzero(ids == self.unknown) <= _MOST_UNKNOWN * len(ids)
+        return bool(is_known and with_letters > _FEWEST_WITH_LETTERS * len(ids))
 
 
 class Embedder:
     def __init__(self, vocabulary: Vocabulary, max_tokens: int) -> None:
         self.vocabulary, self._window = vocabulary, max_tokens - sum(map(len, vocabulary.marks))
 
+    def _windows(self, ids: Array) -> list[Array]:
+        """Of even lengths. A text that needs too many is sampled at even steps, from its start to its end."""
+        if (count := ceil(len(ids) / self._window)) <= MOST_WINDOWS:
+            return np.array_split(ids, count)
+        starts = np.linspace(0, len(ids) - self._window, MOST_WINDOWS).astype(int)
+        return [ids[start : start + self._window] for start in starts]
+
     def _sums(self, texts: Sequence[Array]) -> Iterator[tuple[Array, Array]]:
         """For each text, the sum of its tokens' vectors, and that of each quarter."""
         raise NotImplementedError
 
-    def embed(self, texts: pa.Array) -> pa.Table:
+    def embed(self, texts: pa.Array, always_quarters: bool = False) -> pa.Table:
         rows: list[tuple[bytes | None, bytes, bool]] = []
         for batch in batches(texts, _BYTES_PER_BATCH):
             encoded = self.vocabulary.encode(batch.to_pylist())
@@ -84,13 +110,16 @@ class Embedder:
             for ids, is_readable in zip(encoded, readable, strict=True):
                 whole, quarters = next(sums) if is_readable else (np.zeros(1), np.zeros(1))
                 # From half a window on, a text could be the paraphrase of a long one.
-                parts = packed(quarters, "i1") if 2 * len(ids) > self._window else b""
+                parts = packed(quarters, "i1") if always_quarters or 2 * len(ids) > self._window else b""
                 rows.append((packed(whole, "<i2") if whole.any() else None, parts, len(ids) > self._window))
         return pa.table([[row[column] for row in rows] for column in range(len(VECTORS))], VECTORS)
 
 
 class StaticEmbedder(Embedder):
-    """A text's vector is the sum of one fixed vector for each token, as in Model2Vec."""
+    """A text's vector is the sum of one fixed vector for each token, as in Model2Vec.
+
+    The longer two texts are, the closer such sums come, whatever they say. So its quarters are compared by wording.
+    """
 
     def __init__(self, vocabulary: Vocabulary, max_tokens: int, table: Array) -> None:
         super().__init__(vocabulary, max_tokens)
@@ -102,7 +131,7 @@ class StaticEmbedder(Embedder):
         for ids in texts:
             # Added tokens lie beyond the table.
             quarters = quarter_sums(self._table, ids[(ids != self.vocabulary.unknown) & (ids < len(self._table))])
-            yield quarters.sum(axis=0), quarters
+            yield quarters.sum(axis=0), quarter_wordings(np.concatenate(self._windows(ids)))
 
 
 class OnnxEmbedder(Embedder):
@@ -127,13 +156,6 @@ class OnnxEmbedder(Embedder):
             vectors = (vectors if vectors.ndim == 2 else vectors[:, 0])[:, None].repeat(ids.shape[1], axis=1)
         return np.asarray(vectors, np.float32)
 
-    def _windows(self, ids: Array) -> list[Array]:
-        """Of even lengths. A text that needs too many is sampled at even steps, from its start to its end."""
-        if (count := ceil(len(ids) / self._window)) <= MOST_WINDOWS:
-            return np.array_split(ids, count)
-        starts = np.linspace(0, len(ids) - self._window, MOST_WINDOWS).astype(int)
-        return [ids[start : start + self._window] for start in starts]
-
     def _sums(self, texts: Sequence[Array]) -> Iterator[tuple[Array, Array]]:
         by_text = list(map(self._windows, texts))
         windows, vectors = [window for own in by_text for window in own], dict[int, Array]()
@@ -155,4 +177,5 @@ class OnnxEmbedder(Embedder):
         tokens = np.arange(self.vocabulary.size)[:, None]
         table = np.concatenate([self._token_vectors(some).mean(axis=1) for some in np.array_split(tokens, 256)])
         shares = 1 / (tokens + 2)
-        return np.asarray((table - table.mean(axis=0)) * _SMOOTHING / (_SMOOTHING + shares / shares.sum()), np.float32)
+        weights = _SMOOTHING / (_SMOOTHING + shares / shares.sum())
+        return np.asarray((table - table.mean(axis=0)) * weights, np.float32)

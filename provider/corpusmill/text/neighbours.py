@@ -130,7 +130,7 @@ class Cell:
     """
 
     def __init__(self, threshold: float) -> None:
-        self._threshold = threshold - _ROUNDING
+        self._threshold = min(threshold, 1 - _ROUNDING)
         self._held: list[pa.Table] = []
         self._survives = np.empty(0, np.bool_)
 

@@ -7,7 +7,7 @@ from corpusmill.text.arrays import buffers
 from corpusmill.text.boilerplate import Lines
 from corpusmill.text.characters import tables
 from corpusmill.text.cld2 import Cld2
-from corpusmill.text.embedding import VECTORS, packed, quarter_sums
+from corpusmill.text.embedding import VECTORS, packed, quarter_sums, quarter_wordings
 from corpusmill.text.fasttext_file import TreeModel
 from corpusmill.text.fasttext_tree import TreeDetector
 from corpusmill.text.language import identify_languages
@@ -39,6 +39,7 @@ def _warm_up_passages(texts: pa.Array) -> None:
 
 
 def _warm_up_paraphrases() -> None:
+    quarter_wordings(np.array([0]))
     vector = packed(quarter_sums(np.ones((1, 1), np.float32), np.array([0]))[0], "<i2")
     table = pa.table([[vector], [b""], [False]], VECTORS)
     for name in ("id", "document", "compared", "context"):

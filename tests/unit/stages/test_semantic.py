@@ -16,7 +16,7 @@ from tests.support.word_vectors import at_angles, write_model
 
 def dedup(mill, vectors, exact=False, fuzzy=False, **settings):
     model = write_model(mill.input.parent / "model", vectors)
-    return {"exact": exact, "fuzzy": fuzzy, "semantic": {"model": model, **settings}}
+    return {"exact": exact, "fuzzy": fuzzy, "semantic": {"model": model, "languages": "en", **settings}}
 
 
 def twins(mill, texts, **settings):
@@ -77,12 +77,13 @@ def test_a_crowd_keeps_one_survivor_and_makes_few_pairs(mill, monkeypatch):
 
 def test_long_documents_have_to_be_alike_to_their_ends(mill):
     def text(*quarters, size=40):
-        return " ".join(f"w{word}" for word in quarters for _ in range(size))
+        return " ".join(f"w{10 * quarter + word % 10}" for quarter in quarters for word in range(size))
 
-    settings = dedup(mill, at_angles(0, 5, 45, 90), max_tokens=32)
-    texts = [text(0, 0, 0, 0), text(0, 0, 0, 2), text(2, 0, 0, 0), text(1, 1, 0, 1, size=50), "w0"]
+    # All words mean the same, so only the quarters tell these apart.
+    settings = dedup(mill, at_angles(*[0] * 40), max_tokens=64)
+    texts = [text(0, 1, 0, 2), text(0, 1, 0, 3), text(3, 1, 0, 2), text(0, 1, 0, 2, size=50), "w0"]
     assert twins(mill, texts, dedup=settings) == {3: 0}
-    assert twins(mill, [text(3, 3, 0, 0, size=7), text(3, 3, 1, 1, size=9)], dedup=settings) == {1: 0}
+    assert twins(mill, [text(0, 1, 2, 3, size=15), text(0, 1, 2, 3, size=17)], dedup=settings) == {1: 0}
 
 
 @pytest.mark.parametrize(("angle", "expected"), [(0, {1: 0, 2: 0, 3: 0, 4: 0}), (80, {2: 1, 3: 1, 4: 1})])
@@ -122,15 +123,16 @@ def test_what_the_model_cannot_read_stays_and_is_counted(mill):
     assert mill.curate(dedup=dedup(mill, at_angles(0), languages="zh"), language=True).reasons == {"3": "empty"}
 
 
-def test_chats_are_compared_without_their_prompt_which_has_to_be_the_same(mill):
-    def chat(prompt, said):
-        roles = {"system": prompt, "user": said, "assistant": said}
-        return {"messages": [{"role": role, "content": content} for role, content in roles.items()]}
+def test_chats_need_the_same_prompt_and_close_questions_and_answers(mill):
+    def chat(*contents):
+        turns = zip(["system", "user", "assistant"], contents, strict=True)
+        return {"messages": [{"role": role, "content": content} for role, content in turns]}
 
     long = "w0 " * 50
-    write_jsonl(mill.input / "a.jsonl", [chat(long, "w0"), chat(long, "w2"), chat("w0", "w1"), chat(long, "w1")])
+    chats = [(long, "w0", "w0"), (long, "w2", "w0"), ("w0", "w1", "w0"), (long, "w0", "w2"), (long, "w1", "w0")]
+    write_jsonl(mill.input / "a.jsonl", [chat(*contents) for contents in chats])
     dropped = mill.curate(dedup=dedup(mill, at_angles(0, 5, 90))).dropped
-    assert {id: row["duplicate_of"] for id, row in dropped.items()} == {"a.jsonl:4": "a.jsonl:1"}
+    assert {id: row["duplicate_of"] for id, row in dropped.items()} == {"a.jsonl:5": "a.jsonl:1"}
 
 
 def test_the_report_and_explain_name_the_survivor_from_the_earlier_source(mill):

@@ -1,3 +1,4 @@
+import base64
 import io
 import json
 import random
@@ -118,7 +119,7 @@ def test_a_document_that_is_left_too_short_is_dropped_for_the_first_holder(mill,
     explain(console, str(mill.output), "20")
     explain(console, str(mill.output), "19")
     assert "Twin      0, from a.jsonl:1, which was kept" in console.file.getvalue()
-    assert console.file.getvalue().count("280 bytes of repeated passages, chiefly of 0, from a.jsonl:1") == 2
+    assert console.file.getvalue().count("280 bytes of passages that are repeated from 0, from a.jsonl:1") == 2
 
 
 def test_the_report_shows_the_passage_in_both_places_redacted(mill):
@@ -193,3 +194,41 @@ def test_a_takedown_spares_the_holder_of_a_passage_and_drops_its_examples(mill):
     assert list(dataset.documents) == ["0"]
     assert json.loads((dataset.path / "examples.json").read_text())["examples"] == []
     assert list(mill.curate(dedup=dedup()).documents) == ["0"]
+
+
+@pytest.mark.parametrize("per_group", [1, 1 << 30])
+def test_a_stub_names_no_other_stub(mill, monkeypatch, per_group):
+    monkeypatch.setattr("corpusmill.stages.plan.run.shard_size", lambda total: 300)
+    monkeypatch.setattr(substring, "BYTES_PER_GROUP", per_group)
+    first, second = prose(1, 60), prose(2, 50)
+    cut(mill, [first, second, f"{first} {second} x", f"{first[-119:]} {second[:119]}end"])
+    assert {id: row["duplicate_of"] for id, row in Dataset(mill.output).dropped.items()} == {"2": "0", "3": "0"}
+
+
+@pytest.mark.parametrize(
+    ("shared", "own", "step"),
+    [
+        (" Phone: ", ["089 1234567", "089 7654321"], {"dedup": dedup(min_left_bytes=1)}),
+        (" Call +1 415 ", ["555 2671", "867 5309"], {"dedup": dedup(min_left_bytes=1)}),
+        (" Card 4111 1111 ", ["1111 1111", "4555 1142"], {"dedup": dedup(min_left_bytes=1)}),
+        *(
+            (
+                "\n-----BEGIN RSA PRIVATE KEY-----\n",
+                [f"{base64.b64encode(prose(n, 14).encode()).decode()}\n-----END RSA PRIVATE KEY-----" for n in (1, 2)],
+                step,
+            )
+            for step in ({"dedup": dedup(min_left_bytes=1)}, {"boilerplate": {"min_documents": 2}})
+        ),
+    ],
+)
+def test_no_cut_hides_personal_data_from_redaction(mill, shared, own, step):
+    opening = "\n".join(prose(f"line {n}", 12) for n in range(6))
+    write_jsonl(mill.input / "a.jsonl", [f"{opening}{shared}{value}" for value in own])
+    later = mill.curate(pii={"entities": ["SECRET", "PHONE_NUMBER", "CREDIT_CARD"]}, **step).rows("documents")[1]
+    assert later["pii_count"] == 1 and own[1][:8] not in later["text"] and opening[:80] not in later["text"]
+
+
+def test_personal_data_within_a_passage_goes_with_it(mill):
+    write_jsonl(mill.input / "a.jsonl", [f"{n}\n{LICENCE} anna@example.org\n{n} bob@example.org" for n in (1, 2)])
+    later = mill.curate(pii=True, dedup=dedup(min_left_bytes=1)).rows("documents")[1]
+    assert later["text"] == "2\n2 <EMAIL_ADDRESS>"

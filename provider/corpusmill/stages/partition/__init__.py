@@ -7,7 +7,7 @@ STAGE = Stage(
     Scope.SHUFFLE,
     reads=("documents", "overview", "duplicates", "languages"),
     adds=("shards", "drops", "clusters", "forgotten"),
-    settings=("language.keep", "boilerplate", "dedup.fuzzy"),
+    settings=("language.keep", "boilerplate", "dedup.fuzzy", "pii.entities"),
     pins=(Pin("forgotten", ("output", "dedup.against"), "corpusmill.stages.shared.forgotten:pin_forgotten"),),
     reasons={
         "language_not_kept": "its language is not in language.keep",

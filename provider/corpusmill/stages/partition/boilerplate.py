@@ -52,11 +52,13 @@ def common_lines(work: WorkFolder, key: str, totals: Partition) -> File:
 
 
 @step(version=4)
-def trimmed(work: WorkFolder, key: str, shard: LanguageShard, common: File, min_characters: int) -> Written:
+def trimmed(
+    work: WorkFolder, key: str, shard: LanguageShard, common: File, min_characters: int, entities: tuple[str, ...]
+) -> Written:
     from corpusmill.text.boilerplate import Lines
 
     table, unwanted = work.load_table(shard.file), numbers(work.load_table(common), "line")
-    cut = [Lines(texts, min_characters).without(unwanted) for texts in text_batches(table)]
+    cut = [Lines(texts, min_characters).without(unwanted, entities, shard.language) for texts in text_batches(table)]
     texts, lost = pa.chunked_array([texts for texts, _ in cut]), np.concatenate([lost for _, lost in cut])
     if TURNS in table.column_names:
         # A chat stays whole: a line that recurs there is a system prompt or a common answer.
@@ -76,5 +78,8 @@ def remove(job: Job, shards: Sequence[LanguageShard], settings: Boilerplate) -> 
     adding = [line_totals(counts.partition(partition), groups, settings.min_documents) for partition in every]
     totals = Shuffle(job.compute("partitions", adding))
     common = job.compute("groups", [common_lines(totals.partition(group)) for group in every])
-    pieces = [trimmed(shard, common[index // groups.shards_in_each], shortest) for index, shard in enumerate(shards)]
+    entities = job.recipe.pii.entities if job.recipe.pii else ()
+    pieces = [
+        trimmed(shard, common[index // groups.shards_in_each], shortest, entities) for index, shard in enumerate(shards)
+    ]
     return job.compute("trimmed shards", pieces)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -23,6 +24,9 @@ from corpusmill.store.folder import File
 from corpusmill.store.work import WorkFolder
 from corpusmill.text.arrays import is_blank
 from corpusmill.text.turns import TURNS, Parts
+
+if TYPE_CHECKING:
+    from corpusmill.text.embedding import Embedder
 
 _LEAST_ASCII = 0.9
 
@@ -68,7 +72,11 @@ def read_vectors(work: WorkFolder, files: tuple[File, File]) -> pa.Table:
 def _is_kept_and_understood(work: WorkFolder, part: ShardPart, texts: pa.Array, choice: LanguageChoice) -> Numbers:
     """Two rows. An English model takes any two texts in another script for paraphrases."""
     codes = work.load_table(choice.file)["language"][part.start : part.stop] if choice.file else None
-    codes = pa.repeat(UNDETERMINED, len(texts)) if codes is None else codes
+    if codes is None and choice.understood:
+        from corpusmill.text.cld2 import Cld2
+        from corpusmill.text.language import identify_languages
+
+        codes = identify_languages(texts, Cld2())["language"]
     kept, understood = (
         np.ones(len(texts), np.bool_) if listed is None else np.array(pc.is_in(codes, pa.array(listed)))
         for listed in (choice.kept, choice.understood)
@@ -92,15 +100,30 @@ def _survivors(work: WorkFolder, documents: Numbers, known: Segment | None) -> N
     return np.asarray(pc.coalesce(twins.take(pc.index_in(own, pairs["document"].combine_chunks())), own))
 
 
-def _without_prompts(texts: pa.Array, fields: pa.Table) -> tuple[pa.Array, Numbers]:
-    """And a hash of each system prompt. Embedded with it, all chats that share a long one would be alike."""
+def _to_embed(texts: pa.Array, fields: pa.Table) -> tuple[pa.Table, Numbers]:
+    """Each `text`, with the `answers` of a chat apart from it, and a number that its twin has to share.
+
+    Embedded whole, all chats that share a long system prompt or a passage to read would be alike.
+    """
     if TURNS not in fields.column_names:
-        return texts, np.zeros(len(texts), np.int64)
-    parts = Parts.of(texts, fields[TURNS])
-    prompts = map(str.strip, parts.of_the_system(True).texts().to_pylist())
-    return parts.of_the_system(False).texts(), np.array(
-        [xxhash.xxh32_intdigest(one.encode()) if one else 0 for one in prompts]
-    )
+        return pa.table({"text": texts, "answers": pa.nulls(len(texts), texts.type)}), np.zeros(len(texts), np.int64)
+    parts, is_chat = Parts.of(texts, fields[TURNS]), np.asarray(fields[TURNS].is_valid())
+    is_answer = pc.equal(parts.roles, "assistant").fill_null(False)
+    asked = parts.holding(pc.if_else(is_answer, "", parts.of_the_system(False).contents)).texts()
+    answers = pc.if_else(is_chat, parts.holding(pc.if_else(is_answer, parts.contents, "")).texts(), None)
+    prompts = [xxhash.xxh32_intdigest(one.strip().encode()) for one in parts.of_the_system(True).texts().to_pylist()]
+    return pa.table({"text": asked, "answers": answers}), np.where(is_chat, prompts, 0)
+
+
+def _vectors(model: "Embedder", given: pa.Table) -> pa.Table:
+    """A chat has the vector of its questions, and the quarters of its answers."""
+    table, is_chat = model.embed(given["text"].combine_chunks()), given["answers"].is_valid()
+    if given["answers"].null_count == len(given):
+        return table
+    answers = model.embed(given["answers"].fill_null("").combine_chunks(), always_quarters=True)
+    vectors = pc.if_else(pc.and_(is_chat, answers["vector"].is_null()), None, table["vector"])
+    quarters = pc.if_else(is_chat, answers["quarters"], table["quarters"])
+    return pa.table([vectors, quarters, pc.or_(is_chat, table["is_long"])], table.schema)
 
 
 @step(version=1)
@@ -118,7 +141,8 @@ def embeddings(
     rows = slice(part.start, part.stop)
     table = work.load_table(part.shard.file, ["id", "text"])[rows]
     fields = work.load_table(part.shard.fields, [TURNS, HAS_MEDIA])[rows] if part.shard.fields else table
-    texts, contexts = _without_prompts(table["text"].cast(pa.large_string()).combine_chunks(), fields)
+    texts = table["text"].cast(pa.large_string()).combine_chunks()
+    given, contexts = _to_embed(texts, fields)
     documents = np.arange(part.start, part.stop) + (index << 32)
     survivors = _survivors(work, documents, known)
     is_kept, is_understood = _is_kept_and_understood(work, part, texts, languages)
@@ -128,9 +152,9 @@ def embeddings(
         return Embedded(None, 0, int(is_own.sum()), 0)
 
     def embed(given: pa.Table) -> pa.Table:
-        return embedder(work.location, model, has_gpu()).embed(given["text"].combine_chunks())
+        return _vectors(embedder(work.location, model, has_gpu()), given)
 
-    given = pa.table({"text": texts}).filter(chosen)
+    given = given.filter(chosen)
     vectors, computed = cache.complete(work, row_keys(given), given, embed)
     about = pa.table({"id": table["id"], "document": survivors, "compared": documents, "context": contexts})
     file = work.store_table(f"{key}.parquet", vectors, use_dictionary=False, write_statistics=False)

@@ -7,9 +7,9 @@ STAGE = Stage(
     f"{__name__}.run",
     Scope.SHUFFLE,
     reads=("shards",),
-    adds=("shards", "passages"),
-    per_shard=("shards",),
-    settings=("dedup.substring", "code_files"),
+    adds=("shards", "signals", "passages"),
+    per_shard=("shards", "signals"),
+    settings=("dedup.substring", "code_files", "pii.entities"),
     wanted=lambda recipe: recipe.dedup and recipe.dedup.substring,
     reasons={SUBSTRING_DUPLICATE: "too little was left once its repeated passages were cut"},
 )

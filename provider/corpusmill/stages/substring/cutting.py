@@ -8,12 +8,13 @@ import pyarrow.compute as pc
 
 from corpusmill.recipe.added_signals import REPEATED_BYTES, REPEATED_FROM
 from corpusmill.runtime.pieces import step
-from corpusmill.runtime.shuffle import Partition, read_segments
+from corpusmill.runtime.shuffle import Partition, PartitionedFile, read_segments
 from corpusmill.stages.shared.dropped import spread
 from corpusmill.stages.shared.entries import LanguageShard, Passages, PassageSample
-from corpusmill.stages.shared.groups import Numbers, numbers, row_of, shard_of
+from corpusmill.stages.shared.groups import Numbers, ShardGroups, numbers, row_of, shard_of
 from corpusmill.stages.shared.language_shards import Written, write_language_shard
 from corpusmill.stages.shared.media_records import has_media
+from corpusmill.stages.substring.stubs import write_stubs
 from corpusmill.store.folder import File
 from corpusmill.store.work import WorkFolder
 from corpusmill.text.arrays import buffers
@@ -22,7 +23,17 @@ from corpusmill.text.turns import TURNS
 
 
 @dataclass(frozen=True)
+class ShardToCut:
+    shard: LanguageShard
+    stays_whole: bool
+    entities: tuple[str, ...]
+    """The kinds of personal data that will be searched for."""
+
+
+@dataclass(frozen=True)
 class Cut:
+    stubs: PartitionedFile
+    """The documents that are left too short."""
     shards: list[Written]
     passages: list[Passages]
 
@@ -48,18 +59,30 @@ def _all_repeats(ids: pa.ChunkedArray, within: pa.Table, across: pa.Table) -> pa
     return repeats.take(np.argsort(_positions(repeats), kind="stable"))
 
 
-def _spans(texts: pa.Array, repeats: pa.Table, length: int) -> tuple[Numbers, Numbers, Numbers]:
-    """The row, start and end of each cut."""
+def _narrowed(texts: pa.Array, starts: Numbers, ends: Numbers) -> tuple[Numbers, Numbers]:
     from corpusmill.text.characters import tables
     from corpusmill.text.passage_edges import narrow_spans
 
+    spans = narrow_spans(*buffers(texts), starts >> 32, row_of(starts), row_of(ends), tables()[0])
+    spans = (spans + (starts - row_of(starts))[:, None])[spans[:, 0] < spans[:, 1]]
+    return spans[:, 0], spans[:, 1]
+
+
+def _spans(texts: pa.Array, repeats: pa.Table, length: int, shard: ShardToCut) -> tuple[Numbers, Numbers, Numbers]:
+    """The row, start and end of each cut."""
     starts = _positions(repeats)
     reached = np.maximum.accumulate(starts + numbers(repeats, "windows") + length - 1)
     is_first = starts > np.append(-1, reached)[:-1]
-    starts, ends = starts[is_first], reached[np.roll(is_first, -1)]
-    spans = narrow_spans(*buffers(texts), starts >> 32, row_of(starts), row_of(ends), tables()[0])
-    is_cut = spans[:, 0] < spans[:, 1]
-    return (starts >> 32)[is_cut], spans[is_cut, 0], spans[is_cut, 1]
+    repeated = starts[is_first], reached[np.roll(is_first, -1)]
+    starts, ends = _narrowed(texts, *repeated)
+    while shard.entities:
+        from corpusmill.text.pii.exposure import needed_by_redaction, without
+
+        if not len((needed := needed_by_redaction(texts, (starts, ends), shard.entities, shard.shard.language))[0]):
+            break
+        repeated = without(repeated, needed)
+        starts, ends = _narrowed(texts, *repeated)
+    return starts >> 32, row_of(starts), row_of(ends)
 
 
 def _main_repeats(repeats: pa.Table) -> pa.Table:
@@ -77,9 +100,11 @@ def _samples(main: pa.Table, is_dropped: Numbers) -> list[PassageSample]:
     return [PassageSample(**kind.slice(row, 1).to_pylist()[0]) for kind in kinds for row in spread(len(kind))]
 
 
-def _without(table: pa.Table, repeats: pa.Table, length: int, least_left: int) -> tuple[pa.Table, Passages]:
+def _without(
+    table: pa.Table, shard: ShardToCut, repeats: pa.Table, length: int, least_left: int
+) -> tuple[pa.Table, Passages, pa.Table]:
     texts = table["text"].cast(pa.large_string()).combine_chunks()
-    rows, starts, ends = _spans(texts, repeats, length)
+    rows, starts, ends = _spans(texts, repeats, length, shard)
     left = apply_edits(texts, [edits_column(len(texts), rows, starts, ends, np.full(len(rows), CUT))])
     lost = np.bincount(rows, ends - starts, len(texts)).astype(np.int64)
     main = _main_repeats(repeats.filter(lost[row_of(numbers(repeats, "place"))] > 0))
@@ -87,42 +112,34 @@ def _without(table: pa.Table, repeats: pa.Table, length: int, least_left: int) -
     is_short = np.asarray(pc.binary_length(pc.utf8_trim_whitespace(left.take(cut_rows)))) < least_left
     is_dropped = is_short & (numbers(main, "twin") != numbers(main, "place"))
 
-    def twins_of(chosen: Numbers) -> pa.ChunkedArray:
-        rows = pc.index_in(pa.array(np.arange(len(texts))), pa.array(cut_rows[chosen]))
-        return main["twin_id"].filter(chosen).take(rows).cast(pa.string())
-
+    holders = main["twin_id"].take(pc.index_in(pa.array(np.arange(len(texts))), pa.array(cut_rows)))
     table = table.set_column(table.column_names.index("text"), "text", left)
-    table = table.append_column(REPEATED_BYTES, pa.array(lost))
-    table = table.append_column(REPEATED_FROM, twins_of(np.ones_like(is_dropped)))
-    # `filter` drops those that have one, so that no shard is left empty.
-    table = table.append_column("duplicate_of", twins_of(is_dropped))
-    return table, Passages(len(main), len(rows), int(lost.sum()), _samples(main, is_dropped))
+    table = table.append_column(REPEATED_BYTES, pa.array(lost)).append_column(REPEATED_FROM, holders.cast(pa.string()))
+    passages = Passages(len(main), len(rows), int(lost.sum()), _samples(main, is_dropped))
+    return table, passages, main.select(["place", "twin", "twin_id"]).filter(is_dropped)
 
 
 @step(version=1)
 def passages_cut(
     work: WorkFolder,
     key: str,
-    first: int,
-    shards: list[tuple[LanguageShard, bool]],
+    groups: ShardGroups,
+    group: int,
+    shards: list[ShardToCut],
     within_shards: File,
     across_shards: Partition,
     length: int,
     least_left: int,
 ) -> Cut:
-    """`first` is the index of the first shard, and each comes with whether its documents stay whole."""
-    found, cut = (work.load_table(within_shards), read_segments(work, across_shards)), Cut([], [])
-    for index, (shard, stays_whole) in enumerate(shards, first):
-        table = work.load_table(shard.file)
+    found, results = (work.load_table(within_shards), read_segments(work, across_shards)), []
+    for index, own in enumerate(shards, groups.shards(group).start):
+        table = work.load_table((shard := own.shard).file)
         repeats = _all_repeats(table["id"], *(one.filter(shard_of(numbers(one, "place")) == index) for one in found))
         # What recurs in a chat is a system prompt or a common answer, and a caption says nothing about its picture.
-        is_spared = (
-            has_media(table) | stays_whole | (TURNS in table.column_names and np.asarray(table[TURNS].is_valid()))
-        )
-        table, passages = _without(
-            table, repeats.filter(~is_spared[row_of(numbers(repeats, "place"))]), length, least_left
-        )
-        written = write_language_shard(work, f"{key}.{index}", shard.source_name, shard.language, table)
-        cut.shards.append(replace(written, shard=replace(written.shard, uncut=shard.uncut or shard.file)))
-        cut.passages.append(passages)
-    return cut
+        is_chat = TURNS in table.column_names and np.asarray(table[TURNS].is_valid())
+        repeats = repeats.filter(~(has_media(table) | own.stays_whole | is_chat)[row_of(numbers(repeats, "place"))])
+        table, passages, stubs = _without(table, own, repeats, length, least_left)
+        new = write_language_shard(work, f"{key}.{index}", shard.source_name, shard.language, table)
+        results.append((replace(new, shard=replace(new.shard, uncut=shard.uncut or shard.file)), passages, stubs))
+    written, counts, tables = zip(*results, strict=True)
+    return Cut(write_stubs(work, key, pa.concat_tables(tables), groups), list(written), list(counts))

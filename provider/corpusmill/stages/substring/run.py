@@ -11,10 +11,11 @@ from corpusmill.runtime.job import Job
 from corpusmill.runtime.pieces import Result
 from corpusmill.runtime.row_cache import find_predecessors
 from corpusmill.runtime.shuffle import Shuffle
-from corpusmill.stages.shared.entries import LanguageShard, Passages
+from corpusmill.stages.shared.entries import LanguageShard, Passages, Signals
 from corpusmill.stages.shared.groups import ShardGroups
-from corpusmill.stages.substring.cutting import passages_cut
+from corpusmill.stages.substring.cutting import ShardToCut, passages_cut
 from corpusmill.stages.substring.finding import passage_anchors, passage_candidates, passage_matches, shared_anchors
+from corpusmill.stages.substring.stubs import name_survivors
 
 BYTES_PER_GROUP = 48 << 20
 _USUAL_LENGTH = 200
@@ -39,11 +40,18 @@ def run(job: Job) -> Result:
     runs = Shuffle(job.compute("candidate groups", pieces))
     matches = Shuffle(job.compute("partitions", [passage_matches(groups, runs.partition(p), length) for p in every]))
 
-    whole = [name for name, own in job.recipes.items() if is_exempt(settings.exempt, name, own.code_files)]
+    to_cut = [
+        ShardToCut(
+            shard, is_exempt(settings.exempt, shard.source_name, own.code_files), own.pii.entities if own.pii else ()
+        )
+        for shard in shards
+        for own in [job.recipes[shard.source_name]]
+    ]
     cutting = [
         passages_cut(
-            groups.shards(group).start,
-            [(shard, shard.source_name in whole) for shard in shards[groups.shards(group)]],
+            groups,
+            group,
+            to_cut[groups.shards(group)],
             anchored[group].within_shards,
             matches.partition(group),
             length,
@@ -55,5 +63,7 @@ def run(job: Job) -> Result:
     written = [one for result in results for one in result.shards]
     predecessors = find_predecessors(job, {one.shard.identity: one.sample for one in written})
     job.add(LanguageShard, [replace(one.shard, predecessors=predecessors[one.shard.identity]) for one in written])
+    stubs = name_survivors(job, groups, [shard.documents for shard in shards], Shuffle([one.stubs for one in results]))
+    job.add(Signals, [Signals([file]) for file in stubs])
     job.add(Passages, passages := [one for result in results for one in result.passages])
     return {"documents": sum(shard.documents for shard in shards), "cut": sum(one.documents for one in passages)}
