@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 import corpusmill
-from corpusmill.engine import direct, without_ray
+from corpusmill.engine import direct, on_ray, without_ray
 from corpusmill.engine.protocol import parse_result
 from corpusmill.errors import ClusterError, UserError
 from corpusmill.store import leases
@@ -69,11 +69,11 @@ def own_stage(mill, tmp_path, monkeypatch):
 def test_a_small_run_starts_no_ray_and_gives_the_same_bytes(running_ray, state, tmp_path, monkeypatch):
     monkeypatch.setenv("RAY_AUTH_TOKEN", running_ray["token"])
     cluster = {"kind": "existing", "address": running_ray["address"]}
-    on_ray = corpusmill.run({"input": SAMPLE, "max_error_rate": 0.1, "output": tmp_path / "ray", "cluster": cluster})
-    monkeypatch.delattr(direct, "cluster_for")
+    there = corpusmill.run({"input": SAMPLE, "max_error_rate": 0.1, "output": tmp_path / "ray", "cluster": cluster})
+    monkeypatch.delattr(on_ray, "cluster_for")
     here = corpusmill.run({"input": SAMPLE, "max_error_rate": 0.1, "output": tmp_path / "here"})
     assert Dataset(tmp_path / "here").content() == Dataset(tmp_path / "ray").content()
-    assert here["documents"] == on_ray["documents"]
+    assert here["documents"] == there["documents"]
     assert not list((tmp_path / "here").glob(".leases/*/*"))
 
 
@@ -82,13 +82,13 @@ def test_a_large_input_goes_on_to_ray_with_its_plan_and_its_lease(running_ray, m
     monkeypatch.setattr(without_ray, "MOST_INPUT_BYTES", 100)
     monkeypatch.setenv("RAY_AUTH_TOKEN", running_ray["token"])
     existing = mill.recipe(cluster={"kind": "existing", "address": running_ray["address"]}).cluster
-    cluster_for, holders, lines = direct.cluster_for, [], []
+    cluster_for, holders, lines = on_ray.cluster_for, [], []
 
     def the_running_ray(settings, name, owner_pid):
         holders.extend(holder == name for holder in leases.holders(Folder(str(mill.output)), "runs"))
         return cluster_for(existing, name, owner_pid=owner_pid)
 
-    monkeypatch.setattr(direct, "cluster_for", the_running_ray)
+    monkeypatch.setattr(on_ray, "cluster_for", the_running_ray)
     result = direct.run_direct(mill.recipe(), lines.append)
     stages = [found["stage"] for found in map(parse_result, lines) if found]
     assert stages == [stage["name"] for stage in result["stages"]] == ["plan", "ingest", "split", "filter", "publish"]

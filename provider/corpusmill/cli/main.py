@@ -1,10 +1,11 @@
 """The `corpusmill` command."""
 
+import atexit
+import gc
 import json
 import shlex
 import signal
 import sys
-from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -18,10 +19,9 @@ from corpusmill.cli.funnel import print_funnel
 from corpusmill.cli.init import write_recipe
 from corpusmill.cli.progress import StageProgress
 from corpusmill.cli.terminal import Terminal
-from corpusmill.cli.ui import serve
-from corpusmill.clusters.kubernetes.manifests import manifests as kubernetes_objects
 from corpusmill.clusters.names import stable_name
 from corpusmill.engine.direct import run_direct, with_workers
+from corpusmill.engine.without_ray import may_do_without_ray
 from corpusmill.errors import CorpusmillError, NoInputError, StorageError, UserError
 from corpusmill.recipe.bundled import DEMOS, demo_recipe
 from corpusmill.recipe.cluster import Storage
@@ -43,6 +43,8 @@ _QUOTE_GLOBS = "If the shell expanded a glob, quote it: --input 'data/*.jsonl'"
 
 def _show_version(wanted: bool) -> None:
     if wanted:
+        from importlib.metadata import version
+
         out.print(version("airflow-provider-corpusmill"))
         raise typer.Exit
 
@@ -66,12 +68,9 @@ def _load(recipe: Path | None, overrides: dict[str, Any]) -> Recipe:
     return load_recipe(recipe or {}, overrides)
 
 
-def _check_paths(recipe: Recipe) -> None:
+def _can_check_paths(recipe: Recipe) -> bool:
     """Only a local cluster is sure to see the files that this process sees, and a date's input may be missing."""
-    if recipe.cluster.kind == "local" and recipe.cluster.storage == Storage() and not is_dated(recipe):
-        from corpusmill.stages.plan.early_checks import check_paths
-
-        check_paths(recipe)
+    return recipe.cluster.kind == "local" and recipe.cluster.storage == Storage() and not is_dated(recipe)
 
 
 def _check_stages(recipe: Recipe) -> str | None:
@@ -139,11 +138,19 @@ def run(
     loaded = with_workers(_load(recipe, overrides), workers)
     moment = parse_date(loaded, date)
     _check_stages(loaded)
-    _check_paths(loaded)
+    # A job without Ray starts at once, and imports the readers anyway.
+    job_checks = _can_check_paths(loaded) and direct and may_do_without_ray(loaded)
+    if _can_check_paths(loaded) and not job_checks:
+        from corpusmill.stages.plan.early_checks import check_paths
+
+        check_paths(loaded)
     try:
         stages = stages_of(loaded) if direct else stages_in_airflow(loaded, loaded.cluster)
-        with StageProgress(stages, err, mapped=not direct) as progress:
-            summary = (run_direct if direct else run_through_airflow)(loaded, progress.read_line, moment)
+        with StageProgress(stages, err, mapped=not direct, may_refuse=job_checks) as progress:
+            if direct:
+                summary = run_direct(loaded, progress.read_line, moment, job_checks)
+            else:
+                summary = run_through_airflow(loaded, progress.read_line, moment)
     except NoInputError as error:
         out.print(f"Skipped. {error}", style="yellow")
     except KeyboardInterrupt:
@@ -247,6 +254,8 @@ def schema() -> None:
 @app.command()
 def manifests(recipe: Annotated[Path, typer.Argument(help="A YAML recipe with a kuberay cluster.")]) -> None:
     """Print a recipe's Kubernetes objects as YAML. This needs no cluster."""
+    from corpusmill.clusters.kubernetes.manifests import manifests as kubernetes_objects
+
     loaded = _load(recipe, {})
     settings = with_data(loaded.cluster, on_date(loaded, None)[0].inputs)
     if settings.kind == "pool":
@@ -267,10 +276,13 @@ def ui(
     home: Annotated[Path, typer.Option(help="Where Airflow keeps its runs and logs.")] = Path("~/corpusmill/airflow"),
 ) -> None:
     """Serve Airflow's web UI on this machine, with the DAGs ready, until Ctrl-C."""
+    from corpusmill.cli.ui import serve
+
     serve(out, home.expanduser().absolute(), recipes and recipes.absolute(), port)
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # Or Python would walk every imported object before it ends.
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, signal.default_int_handler)  # Clean up as after Ctrl-C.

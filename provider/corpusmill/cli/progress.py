@@ -12,7 +12,7 @@ from rich.spinner import Spinner
 from rich.table import Table
 from rich.text import Text
 
-from corpusmill.clusters.watch import parse_waiting
+from corpusmill.clusters.waiting import parse_waiting
 from corpusmill.engine.protocol import Progress, parse_result
 from corpusmill.report.summary import outcome
 from corpusmill.runtime.declaration import Stage
@@ -38,19 +38,21 @@ class _Row:
 
 
 class StageProgress:
-    def __init__(self, stages: Sequence[Stage], console: Console, *, mapped: bool) -> None:
+    def __init__(self, stages: Sequence[Stage], console: Console, *, mapped: bool, may_refuse: bool = False) -> None:
+        """With `may_refuse`, the job has yet to check the paths, so a log says nothing until the job does."""
         self._stages = stages if mapped else ()
         self._rows = {stage.name: _Row() for stage in stages}
         self._console = console
         self._starting = Spinner("dots", "Starting Airflow and Ray" if mapped else "Starting")
         self._since: float | None = None
         self._waiting_for = ""
+        self._may_refuse = may_refuse
         self._live = Live(get_renderable=self._table, console=console) if console.is_terminal else None
 
     def __enter__(self) -> Self:
         if self._live:
             self._live.start()
-        else:
+        elif not self._may_refuse:
             self._console.print(self._starting.text)
         return self
 
@@ -62,6 +64,8 @@ class StageProgress:
         if (result := parse_result(line)) and result["stage"] in self._rows:
             self._record(result)
         elif (progress := Progress.parse(line)) and progress.stage in self._rows:
+            if self._may_refuse and not (self._since or self._live):
+                self._console.print(self._starting.text)
             self._since = self._since or time.monotonic()
             self._rows[progress.stage].latest = progress
             self._rows[progress.stage].failed = False

@@ -1,6 +1,5 @@
 """Following a cluster and a job, one poll at a time, so that blocking and deferred callers share the logic."""
 
-import re
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -8,17 +7,8 @@ from contextlib import suppress
 from corpusmill.clusters.base import Cluster
 from corpusmill.clusters.http import Outage, UnreachableError
 from corpusmill.clusters.jobs_api import JobStatus
+from corpusmill.clusters.waiting import waiting_line
 from corpusmill.errors import ClusterError
-
-
-def waiting_line(cluster: str, reason: str) -> str:
-    return f"Cluster {cluster}: {reason}"
-
-
-def parse_waiting(line: str) -> str | None:
-    """Why a cluster on Kubernetes is not ready, without what a logger has put after that."""
-    found = re.search(r"Cluster [\w-]+: ((?:queued|starting)\. .*?)(?: +\[corpusmill\.|$)", line.rstrip())
-    return found[1] if found else None
 
 
 def _pause(started: float) -> None:

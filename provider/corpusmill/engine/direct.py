@@ -1,6 +1,5 @@
 """Runs a recipe without Airflow. All stages share one job, so workers start and load their models once."""
 
-import os
 import uuid
 from collections.abc import Callable
 from dataclasses import replace
@@ -8,21 +7,15 @@ from datetime import UTC, datetime
 from datetime import date as Date
 from typing import Any
 
-from corpusmill.clusters.base import Cluster
-from corpusmill.clusters.kinds import cluster_for
-from corpusmill.clusters.watch import follow, wait_until_ready, waiting_line
-from corpusmill.engine.interrupts import cleanup_before_termination, stop_run
-from corpusmill.engine.protocol import Request, error_of, last_result, parse_result
+from corpusmill.engine.interrupts import cleanup_before_termination
+from corpusmill.engine.protocol import Request
 from corpusmill.engine.without_ray import is_too_large, may_do_without_ray, run_without_ray
-from corpusmill.errors import ClusterError, CorpusmillError, UserError
+from corpusmill.errors import UserError
 from corpusmill.recipe.cluster import LocalSettings
-from corpusmill.recipe.cluster_kinds import with_data
-from corpusmill.recipe.dates import on_date, parse_date
+from corpusmill.recipe.dates import parse_date
 from corpusmill.recipe.loading import RecipeSource, load_recipe
 from corpusmill.recipe.models import Recipe
 from corpusmill.stages.graph import stages_of
-
-_TRIES = 3
 
 
 def with_workers(recipe: Recipe, workers: int | None) -> Recipe:
@@ -37,39 +30,10 @@ def with_workers(recipe: Recipe, workers: int | None) -> Recipe:
     return recipe.model_copy(update={"cluster": recipe.cluster.model_copy(update={"workers": workers})})
 
 
-def _run_job(cluster: Cluster, request: Request, on_line: Callable[[str], None]) -> dict[str, Any]:
-    def on_job_line(line: str) -> None:
-        on_line(line)
-        if size := (parse_result(line) or {}).get("input_bytes"):
-            cluster.grow(size)
-
-    command, files = request.submission(cluster.python)
-    jobs = cluster.jobs()
-    jobs.submit(request.run, command, **jobs.with_files(files, {"metadata": cluster.job_metadata}))
-    status = follow(cluster, request.run, on_job_line)
-    result = last_result(cluster.jobs().log(request.run)) or {}
-    if "error" in result:
-        raise error_of(result)
-    if not status.succeeded:
-        raise ClusterError(status.describe())
-    return result
-
-
-def _run_on(cluster: Cluster, request: Request, on_line: Callable[[str], None], tries: int) -> dict[str, Any]:
-    """If Ray dies under the job, it is started again, and the job resumes from its finished pieces."""
-    cluster.acquire(request.run)
-    wait_until_ready(cluster, lambda reason: on_line(waiting_line(cluster.name, reason)))
-    try:
-        return _run_job(cluster, request, on_line)
-    except ClusterError as error:
-        if (death := cluster.death()) is None:
-            raise
-        if tries == 1:
-            raise death from error
-    return _run_on(cluster, request, on_line, tries - 1)
-
-
-def run_direct(recipe: Recipe, on_line: Callable[[str], None], date: datetime | None = None) -> dict[str, Any]:
+def run_direct(
+    recipe: Recipe, on_line: Callable[[str], None], date: datetime | None = None, checks_paths: bool = False
+) -> dict[str, Any]:
+    """With `checks_paths`, a job without Ray begins with the early checks."""
     if recipe.cluster.storage.conn_id:
         raise UserError(
             "cluster.storage.conn_id names an Airflow connection, and a direct run has no Airflow. "
@@ -81,25 +45,13 @@ def run_direct(recipe: Recipe, on_line: Callable[[str], None], date: datetime | 
     request = Request(stages, name, recipe.to_dict(), date=str(date or started), has_gpus=recipe.cluster.has_gpus)
     if may_do_without_ray(recipe):
         assert isinstance(recipe.cluster, LocalSettings)
-        result = run_without_ray(recipe.cluster, request, on_line)
+        result = run_without_ray(recipe.cluster, request, on_line, checks_paths)
         if not is_too_large(result):
             return result
         request = replace(request, stages=stages[1:], plan=result["plan"])
-    return _run_on_ray(recipe, request, on_line)
+    from corpusmill.engine.on_ray import run_on_ray  # A small run does without the clusters' HTTP clients.
 
-
-def _run_on_ray(recipe: Recipe, request: Request, on_line: Callable[[str], None]) -> dict[str, Any]:
-    settings = with_data(recipe.cluster, on_date(recipe, request.date)[0].inputs)
-    cluster = cluster_for(settings, request.run, owner_pid=os.getpid())
-    try:
-        return _run_on(cluster, request, on_line, _TRIES)
-    except CorpusmillError:
-        raise
-    except BaseException:  # Also whatever the program's own signal handler raises.
-        stop_run(cluster, request)
-        raise
-    finally:
-        cluster.delete()
+    return run_on_ray(recipe, request, on_line)
 
 
 def run(recipe: RecipeSource, *, workers: int | None = None, date: str | Date | None = None) -> dict[str, Any]:

@@ -7,10 +7,13 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from types import FrameType
+from typing import TYPE_CHECKING
 
-from corpusmill.clusters.base import Cluster
 from corpusmill.engine.protocol import Request
 from corpusmill.errors import CorpusmillError
+
+if TYPE_CHECKING:
+    from corpusmill.clusters.base import Cluster
 
 _SECONDS_PER_STEP = 60
 
@@ -22,7 +25,7 @@ def _wait(is_done: Callable[[], bool]) -> bool:
     return done
 
 
-def stop_run(cluster: Cluster, request: Request) -> None:
+def stop_run(cluster: "Cluster", request: Request) -> None:
     """Only the cluster is sure to reach the storage, so a last job releases the leases. If it cannot, they lapse."""
     with suppress(CorpusmillError):
         jobs, job_id = cluster.jobs(), f"{request.run}-end"

@@ -22,6 +22,7 @@ def main(
     argument: str,
     workers_for: Callable[[str, Request], Workers] = _on_ray,
     on_result: Callable[[dict[str, Any]], None] = lambda result: None,
+    check: Callable[[Request], None] = lambda request: None,
 ) -> int:
     stage = "job"
     collect_garbage_seldom()
@@ -29,6 +30,7 @@ def main(
         from corpusmill.engine.stages import release_leases, run_stages
 
         request = Request.parse(argument)
+        check(request)
         if not request.stages:
             release_leases(request)
         results = run_stages(request, lambda stage: workers_for(stage, request))

@@ -2,7 +2,7 @@
 
 from importlib import import_module
 
-from numba.core.registry import cpu_target
+from corpusmill.text.kernel_cache import start_runtime
 
 _MODULES = (
     "ray._private.workers.default_worker",
@@ -14,7 +14,6 @@ _MODULES = (
 
 for module in _MODULES:
     import_module(module)
-# The first kernel that a process loads takes a second for this.
-cpu_target.target_context.refresh()
+start_runtime()
 # The first call finds the room for a title by the environment's address, which a fork then changes.
 import_module("ray._raylet").setproctitle("corpusmill fork server")

@@ -1,4 +1,4 @@
-"""The entry point of a job without Ray: WORKERS MOST_INPUT_BYTES, with the request as a line of its input.
+"""The entry point of a job without Ray: WORKERS MOST_INPUT_BYTES CHECKS_PATHS, with the request as a line of its input.
 
 When it is done or its input closes, it ends all its descendants, so nothing outlives the program that started it.
 """
@@ -6,11 +6,11 @@ When it is done or its input closes, it ends all its descendants, so nothing out
 import os
 import sys
 import threading
-from importlib import import_module
 from typing import Any
 
 from corpusmill.clusters.processes import adopt_orphans, end_descendants
 from corpusmill.engine.garbage import collect_garbage_seldom
+from corpusmill.engine.protocol import Request
 
 
 def _leave(code: int) -> None:
@@ -25,15 +25,23 @@ def _end_with_the_parent(pipe: int) -> None:
     _leave(1)
 
 
-def main(workers: int, most_input_bytes: int) -> None:
+def _check_paths(request: Request) -> None:
+    from corpusmill.recipe.loading import parse_recipe
+    from corpusmill.stages.plan.early_checks import check_paths
+
+    check_paths(parse_recipe(request.recipe))
+
+
+def main(workers: int, most_input_bytes: int, checks_paths: int) -> None:
     collect_garbage_seldom()
     adopt_orphans()
     from corpusmill.engine import job
+    from corpusmill.engine.before_forking import load_what_workers_share
     from corpusmill.engine.process_workers import Processes, ProcessWorkers
 
     argument, pipe = sys.stdin.readline().strip(), os.dup(0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # A user's command that reads its input must not wait for the pipe.
-    import_module("corpusmill.engine.stages")  # Before the workers are forked, so that they need not repeat it.
+    load_what_workers_share(argument)
     processes = Processes(workers or None)
     threading.Thread(target=_end_with_the_parent, args=(pipe,), daemon=True).start()
 
@@ -46,7 +54,8 @@ def main(workers: int, most_input_bytes: int) -> None:
         if processes.input_bytes > most_input_bytes:
             leave(0)  # Without releasing the run's leases, which the Ray job takes over.
 
-    leave(job.main(argument, lambda stage, request: ProcessWorkers(stage, processes), on_result))
+    check = _check_paths if checks_paths else lambda request: None
+    leave(job.main(argument, lambda stage, request: ProcessWorkers(stage, processes), on_result, check))
 
 
 if __name__ == "__main__":

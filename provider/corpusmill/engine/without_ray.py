@@ -60,14 +60,14 @@ def _end(job: "subprocess.Popen[bytes]") -> None:
 
 
 def _run_job(
-    settings: LocalSettings, request: Request, on_line: Callable[[str], None], seconds: float = inf
+    settings: LocalSettings, request: Request, on_line: Callable[[str], None], checks_paths: bool, seconds: float = inf
 ) -> dict[str, Any]:
-    limits = str(settings.workers or 0), str(MOST_INPUT_BYTES)
+    arguments = str(settings.workers or 0), str(MOST_INPUT_BYTES), str(int(checks_paths))
     # As on Ray, a worker takes one core.
     environment = {"OMP_NUM_THREADS": "1", **job_environment(os.environ), **settings.storage.variables}
     result: dict[str, Any] = {}
     with subprocess.Popen(
-        [sys.executable, "-P", "-u", "-m", "corpusmill.engine.process_job", *limits],
+        [sys.executable, "-P", "-u", "-m", "corpusmill.engine.process_job", *arguments],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
@@ -99,12 +99,14 @@ def is_too_large(result: dict[str, Any]) -> bool:
     return bool(result.get("stage") == "plan" and result["input_bytes"] > MOST_INPUT_BYTES)
 
 
-def run_without_ray(settings: LocalSettings, request: Request, on_line: Callable[[str], None]) -> dict[str, Any]:
+def run_without_ray(
+    settings: LocalSettings, request: Request, on_line: Callable[[str], None], checks_paths: bool
+) -> dict[str, Any]:
     try:
-        return _run_job(settings, request, on_line)
+        return _run_job(settings, request, on_line, checks_paths)
     except CorpusmillError:
         raise
     except BaseException:
         with suppress(CorpusmillError):
-            _run_job(settings, request.ending(), lambda line: None, _SECONDS_TO_RELEASE_LEASES)
+            _run_job(settings, request.ending(), lambda line: None, False, _SECONDS_TO_RELEASE_LEASES)
         raise

@@ -40,7 +40,10 @@ class _Reader:
         self._content = content
 
     def numbers(self, layout: str) -> tuple[Any, ...]:
-        return struct.unpack(f"<{layout}", self.array("u1", struct.calcsize(f"<{layout}")).data)
+        size = struct.calcsize(f"<{layout}")
+        if len(content := self._content.read(size)) < size:
+            raise ValueError("The file ends early")
+        return struct.unpack(f"<{layout}", content)
 
     def array(self, kind: str, *shape: int) -> NDArray[Any]:
         content = self._content.read(np.dtype(kind).itemsize * prod(shape))

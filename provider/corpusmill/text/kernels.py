@@ -1,39 +1,29 @@
 """What all numba kernels share: compilation and hashing."""
 
-import sys
 from collections.abc import Callable
-from importlib import import_module
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 
 from corpusmill.text.arrays import Array
+from corpusmill.text.kernel_cache import KernelCache
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 HASH_SEED = np.uint64(0xCBF29CE484222325)
 HASH_PRIME = np.uint64(0x9E3779B97F4A7C15)
-_BLAS = "scipy.linalg.cython_blas"
-
-# This module of numba's would import SciPy's linear algebra, a third of a worker's start, for `np.convolve` alone.
-if _BLAS not in sys.modules:
-    sys.modules[_BLAS] = None  # type: ignore[assignment]
-    try:
-        import_module("numba.np.arraymath")
-    finally:
-        del sys.modules[_BLAS]
 
 
 def kernel(function: F) -> F:
     """Compile on first use, and keep the machine code beside the source or else in the user's cache folder."""
     # Inlining lets LLVM drop the reference counting of array arguments, which would dominate a small helper.
-    options = {"error_model": "numpy", "forceinline": True}
-    try:
-        return cast(F, numba.njit(cache=True, **options)(function))
-    except RuntimeError:
-        # Neither folder can be written, as in a locked-down container: each process compiles for itself.
-        return cast(F, numba.njit(**options)(function))
+    compiled = numba.njit(error_model="numpy", forceinline=True)(function)
+    # If neither folder can be written, as in a locked-down container, each process compiles for itself.
+    with suppress(RuntimeError):
+        compiled._cache = KernelCache(function)
+    return cast(F, compiled)
 
 
 @kernel

@@ -3,7 +3,7 @@
 from typing import Any
 
 from corpusmill.airflow.triggers.polling import ClusterPollingTrigger, Event
-from corpusmill.clusters.watch import waiting_line
+from corpusmill.clusters.waiting import waiting_line
 
 
 class RayClusterTrigger(ClusterPollingTrigger):

@@ -6,7 +6,8 @@ from typing import Any
 
 from corpusmill.airflow.notes import key_of
 from corpusmill.airflow.triggers.polling import ClusterPollingTrigger, Event
-from corpusmill.clusters.watch import JobWatch, parse_waiting
+from corpusmill.clusters.waiting import parse_waiting
+from corpusmill.clusters.watch import JobWatch
 from corpusmill.engine.protocol import TAB, Progress
 from corpusmill.errors import ClusterError
 

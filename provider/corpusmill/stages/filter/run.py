@@ -34,14 +34,16 @@ class Filtered:
 
 def _measures(table: pa.Table, added: Sequence[str]) -> dict[str, pa.ChunkedArray]:
     names = "source_file", "source_position", *SECTION_OF_SIGNAL, *added
-    return {name: table[name] for name in names if name in table.column_names}
+    present = set(table.column_names)
+    return {name: table[name] for name in names if name in present}
 
 
 def _padded(table: pa.Table, usual: Sequence[str], added: Sequence[Added]) -> pa.Table:
     """With nulls for the signals that only other sources have, since all files of a data set have the same columns."""
     kinds = {name: signal_type(name) for name in usual}
     kinds |= {one.name: pa.string() if one.is_label else signal_type(one.name) for one in added}
-    for name in (name for name in kinds if name not in table.column_names):
+    present = set(table.column_names)
+    for name in (name for name in kinds if name not in present):
         table = table.append_column(name, pa.nulls(len(table), kinds[name]))
     return table
 
@@ -97,7 +99,8 @@ def filtered(
     drops = write_dropped(work, key, gone, source, stage="filter", reason=reasons.drop_null(), language=shard.language)
 
     kept = table.filter(verdicts.kept)
-    entities = [entity for entity in PII_KINDS if pii_signal(entity) in verdicts.table.column_names]
+    present = set(verdicts.table.column_names)
+    entities = [entity for entity in PII_KINDS if pii_signal(entity) in present]
     inputs, counts = np.unique(kept["input"].to_numpy(), return_counts=True)
     entry = Kept(
         kept=len(kept),
