@@ -14,6 +14,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 HASH_SEED = np.uint64(0xCBF29CE484222325)
 HASH_PRIME = np.uint64(0x9E3779B97F4A7C15)
+_memchr = numba.types.ExternalFunction("memchr", numba.intp(numba.intp, numba.intc, numba.intp))
 
 
 def kernel(function: F) -> F:
@@ -30,6 +31,16 @@ def kernel(function: F) -> F:
 def item(values: Array, index: int) -> Any:
     """`values[index]` for the innermost loops. numba tests every signed index for counting from the end."""
     return values[np.uint64(index)]
+
+
+@kernel
+def find_byte(data: Array, byte: int, start: int, end: int) -> int:
+    """Where it first is in that range of a contiguous array. Otherwise `end`, or `start` if that is beyond it."""
+    if start >= end:
+        return start
+    first = np.intp(data.ctypes.data)
+    found = _memchr(first + start, byte, end - start)
+    return int(found - first) if found else end
 
 
 @kernel

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from corpusmill.text.arrays import Array
-from corpusmill.text.kernels import HASH_SEED, extend_hash, kernel
+from corpusmill.text.kernels import HASH_SEED, extend_hash, find_byte, kernel
 from corpusmill.text.web import vocabulary as v
 
 # The columns of `Page.elements`. HOLDER is the nearest block-level element, and may be the element itself.
@@ -56,11 +56,15 @@ class Page:
     def kinds(self) -> Array:
         return np.asarray(self.elements[self.elements[self.owners, HOLDER], KIND])
 
+    @cached_property
+    def _bytes(self) -> bytes:
+        return self.text.tobytes()
+
     def text_of(self, block: int) -> str:
-        return self.text[self.blocks[block, START] : self.blocks[block, END]].tobytes().decode()
+        return self._bytes[self.blocks.item(block, START) : self.blocks.item(block, END)].decode()
 
     def tag_of(self, element: int) -> bytes:
-        return self.source[self.elements[element, TAG_START] : self.elements[element, TAG_END]]
+        return self.source[self.elements.item(element, TAG_START) : self.elements.item(element, TAG_END)]
 
 
 @kernel
@@ -133,9 +137,7 @@ def _read_attributes(
         attribute = v.meaning(words, v.hash_name(data, name, at, HASH_SEED)) >> v.KIND_SHIFT
         value = end = at
         if data[at] == _EQUALS:
-            value = end = at + 2
-            while data[end] != _QUOTE:
-                end += 1
+            value, end = at + 2, find_byte(data, _QUOTE, at + 2, len(data))
             at = end + 1
         if attribute == v.HIDDEN_ATTRIBUTE:
             found |= v.UNSEEN
@@ -172,7 +174,7 @@ def _end_of_raw_text(data: Array, at: int, size: int, name: np.uint64, length: i
                 in_inner_script = in_comment and first == at + 1
         elif data[at] == _CLOSE and data[at - 1] == _DASH and data[at - 2] == _DASH:
             in_comment = in_inner_script = False
-        at += 1
+        at = at + 1 if in_comment else find_byte(data, _OPEN, at + 1, size)
     return size
 
 
@@ -321,4 +323,4 @@ def cut_into_blocks(body: str) -> Page:
     """`body` is as the parser writes it."""
     source = body.encode() + _STOPS
     data = np.frombuffer(source, np.uint8)
-    return Page(source, *_cut(data, v.count_tags(data), v.vocabulary()))
+    return Page(source, *_cut(data, v.count_tags(data)[0], v.vocabulary()))

@@ -10,7 +10,7 @@ from corpusmill.text.web.metadata import metadata
 from corpusmill.text.web.model import trained_model
 from corpusmill.text.web.parsing import blocks_of, parse
 from corpusmill.text.web.rendering import Writer
-from corpusmill.text.web.selection import Selection
+from corpusmill.text.web.selection import kept_blocks
 from corpusmill.text.web.tables import Tables
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ def _ours(tree: "HTMLTree", encoded: bytes, markdown: bool) -> str:
         return ""
     features, tables, model = Features(page, tree.title or ""), Tables(page), trained_model()
     name_scores = model.name_scores(features)
-    kept = Selection(features, tables, model.chances(features, name_scores), name_scores).kept()
+    kept = kept_blocks(features, tables, model.chances(features, name_scores), name_scores)
     return Writer(page, tables, markdown, encoded).write(kept)
 
 

@@ -7,7 +7,7 @@ the cost is counted in steps of about 0.2 µs.
 import numpy as np
 
 from corpusmill.text.arrays import Array
-from corpusmill.text.kernels import HASH_SEED, find_slot, hash_range, kernel, table_size
+from corpusmill.text.kernels import HASH_SEED, find_byte, find_slot, hash_range, kernel, table_size
 from corpusmill.text.web import vocabulary as v
 
 MAX_DEPTH = 4096
@@ -33,7 +33,7 @@ def _end_of_raw_text(data: Array, at: int, name: np.uint64, length: int) -> int:
         if data[at] == _OPEN and data[at + 1] == _SLASH:  # noqa: SIM102
             if v.hash_name(data, at + 2, at + 2 + length, HASH_SEED) == name:
                 return at + 2 + length
-        at += 1
+        at = find_byte(data, _OPEN, at + 1, len(data))
     return len(data)
 
 
@@ -45,9 +45,7 @@ def _end_of_attributes(data: Array, at: int) -> tuple[int, int]:
         byte = data[at]
         at += 1
         if follows_equals and byte in (_QUOTE, _APOSTROPHE):
-            while at < len(data) and data[at] != byte:
-                at += 1
-            at, follows_equals, follows_gap = at + 1, False, True
+            at, follows_equals, follows_gap = find_byte(data, byte, at, len(data)) + 1, False, True
         elif byte <= 32 or byte == _SLASH:
             follows_equals, follows_gap = follows_equals and byte <= 32, True
         else:
@@ -77,7 +75,7 @@ def _reckon(data: Array, tags: int, words: tuple[Array, Array, Array]) -> int:
     elements = depth = blocks = formats = drawings = steps = options = at = text_start = 0
     while at + 2 < len(data):
         if data[at] != _OPEN:
-            at += 1
+            at = find_byte(data, _OPEN, at, len(data))
             continue
         start, closes = at, data[at + 1] == _SLASH
         at = first = at + (2 if closes else 1)
@@ -136,5 +134,5 @@ def _reckon(data: Array, tags: int, words: tuple[Array, Array, Array]) -> int:
 def excess(page: bytes) -> str | None:
     """Which limit the page's tags break."""
     # Every tag but an end tag costs steps, so no more than these are met before the limit.
-    tags = min(v.count_tags(data := np.frombuffer(page, np.uint8)) + 1, MAX_STEPS // _STEPS_PER_ELEMENT + 2)
+    tags = min(v.count_tags(data := np.frombuffer(page, np.uint8))[0] + 1, MAX_STEPS // _STEPS_PER_ELEMENT + 2)
     return (None, "too_deep", "too_complex")[_reckon(data, tags, v.vocabulary())]

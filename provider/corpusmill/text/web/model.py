@@ -45,10 +45,10 @@ class Model:
             table[weights[f"{name}_buckets"]] = weights[f"{name}_weights"]
 
     def name_scores(self, features: Features) -> Array:
-        return features.own_names(self._names[features.page.names[:, 1] % BUCKETS])
+        return features.own_names(self._names[features.page.names[:, 1] & (BUCKETS - 1)])
 
     def word_scores(self, features: Features) -> Array:
-        return features.word_scores(self._words[features.words[:, 1] % BUCKETS])
+        return features.word_scores(self._words[features.words[:, 1] & (BUCKETS - 1)])
 
     def trees(self, name: str, rows: Array) -> Array:
         parts = (self._weights[f"{name}_{part}"] for part in ("columns", "thresholds", "leaves"))

@@ -7,7 +7,7 @@ import numpy as np
 from corpusmill.text.web import formulas
 from corpusmill.text.web.blocks import FLAGS, Page, cut_into_blocks
 from corpusmill.text.web.limits import BYTES_PER_STEP, MAX_DEPTH, MAX_STEPS, excess
-from corpusmill.text.web.vocabulary import FORMULA, RAW_LISTING
+from corpusmill.text.web.vocabulary import FORMULA, RAW_LISTING, count_tags
 
 if TYPE_CHECKING:
     from resiliparse.parse.html import HTMLTree
@@ -21,8 +21,7 @@ def parse(page: str, encoded: bytes) -> "HTMLTree | str":
         return reason
     tree = HTMLTree.parse(page)
     # The parser ignores end tags that are out of place, so the tree can be deeper than its tags look.
-    data = np.frombuffer(encoded, np.uint8)
-    tags = int(np.count_nonzero(data[1:][data[:-1] == ord("<")] != ord("/")))
+    tags = count_tags(np.frombuffer(encoded, np.uint8))[1]
     depth = min(MAX_DEPTH, 2 * MAX_STEPS // max(tags + len(page) // BYTES_PER_STEP, 1))
     if tags > depth and tree.body and tree.body.query_selector(">".join("*" * (depth + 3))):
         return "too_deep" if depth == MAX_DEPTH else "too_complex"

@@ -86,6 +86,9 @@ class Writer:
         self._items = nearest_marked(page.parents, self._kinds == v.ITEM)
         self._quotes = nearest_marked(page.parents, self._kinds == v.BLOCKQUOTE)
         self._markers: dict[int, str] = {}
+        marks = np.flatnonzero(page.text <= b.MARK_END)
+        marks_before = marks.searchsorted(page.blocks[:, b.START : b.END + 1])
+        self._is_marked = (marks_before[:, 0] < marks_before[:, 1]).tolist()
 
     @cached_property
     def _loads_tex(self) -> bool:
@@ -97,7 +100,7 @@ class Writer:
         text = page.text_of(block)
         if "\\" in text and self._loads_tex:
             text = _TEX_DELIMITERS.sub(_with_dollars, text)
-        return plain(text, self._markdown).strip()
+        return (plain(text, self._markdown) if self._is_marked[block] else text).strip()
 
     def _language(self, block: int) -> str:
         element = int(self._page.elements[self._page.owners[block], b.HOLDER])
@@ -108,8 +111,8 @@ class Writer:
         return str(found[1].decode()) if found and found[1] not in (b"default", b"none") else ""
 
     def _paragraph(self, block: int) -> str:
-        page, kind = self._page, int(self._page.kinds[block])
-        if page.flags[block] & v.PREFORMATTED:
+        page, kind = self._page, int(self._page.kinds.item(block))
+        if page.flags.item(block) & v.PREFORMATTED:
             code = re.sub(r"\A\s*\n", "", plain(page.text_of(block)).rstrip())
             fence = "`" * max(3, _longest_run(code) + 1)
             return f"{fence}{self._language(block)}\n{code}\n{fence}" if self._markdown else code
@@ -123,20 +126,22 @@ class Writer:
     def _table(self, blocks: Sequence[int]) -> str:
         page, cells = self._page, defaultdict[int, list[str]](list)
         for block in blocks:
-            cells[int(self._tables.cell_of[block])].append(self._inline(block).replace("\n", " "))
+            cells[self._tables.cell_of.item(block)].append(self._inline(block).replace("\n", " "))
         rows: list[list[str]] = []
         taken: set[tuple[int, int]] = set()
         all_cells = self._tables.cells_between(int(page.parents[min(cells)]), max(cells))
         widest_span = _WIDEST_SPAN
-        for number, (_, own) in enumerate(groupby(all_cells, page.parents.__getitem__)):
+        for number, (_, own) in enumerate(groupby(all_cells, page.parents.item)):
             rows.append(row := list[str]())
             for cell in own:
                 while (number, len(row)) in taken:
                     row.append("")
-                across, down = (
-                    min(max(_attribute(page, cell, span, 1), 1), widest_span) for span in (b"colspan", b"rowspan")
-                )
-                taken.update((number + y, len(row) + x) for y in range(1, down) for x in range(across))
+                across = down = 1
+                if b'span="' in page.tag_of(cell):
+                    across, down = (
+                        min(max(_attribute(page, cell, span, 1), 1), widest_span) for span in (b"colspan", b"rowspan")
+                    )
+                    taken.update((number + y, len(row) + x) for y in range(1, down) for x in range(across))
                 if len(taken) + len(row) > _WIDEST_SPAN**2 + 4 * len(all_cells):
                     widest_span = 1
                 row += [" ".join(cells[cell]), *[""] * (across - 1)]
@@ -162,27 +167,28 @@ class Writer:
         return numbers
 
     def _marker(self, item: int) -> str:
-        return f"{self._numbers[item]}. " if self._kinds[self._page.parents[item]] == v.NUMBERS else "- "
+        return f"{self._numbers[item]}. " if self._kinds.item(self._page.parents.item(item)) == v.NUMBERS else "- "
 
     def _in_its_list(self, text: str, item: int) -> str:
         """Only the items that have been written count as levels, since layouts nest in lists too."""
         levels, outer = list[str](), item
-        while (outer := int(self._items[self._page.parents[outer]])) and len(levels) < _DEEPEST_NESTING:
+        while (outer := self._items.item(self._page.parents.item(outer))) and len(levels) < _DEEPEST_NESTING:
             levels.append(self._markers.get(outer, ""))
         margin = " " * sum(map(len, levels))
         is_first = item not in self._markers
         marker = self._markers[item] = self._markers.get(item) or self._marker(item)
         hanging = margin + " " * len(marker)
-        return (margin + marker if is_first else hanging) + re.sub(r"\n(?=.)", f"\n{hanging}", text)
+        text = re.sub(r"\n(?=.)", f"\n{hanging}", text) if "\n" in text else text
+        return (margin + marker if is_first else hanging) + text
 
     def _parts(self, kept: Array) -> Iterator[str]:
         page, last_item = self._page, 0
-        for table, group in groupby(np.flatnonzero(kept).tolist(), self._tables.table_of.__getitem__):
+        for table, group in groupby(np.flatnonzero(kept).tolist(), self._tables.table_of.item):
             own = list(group)
             for block, text in [(own[0], self._table(own))] if table else ((one, self._paragraph(one)) for one in own):
-                item = int(self._items[page.owners[block]])
+                item = self._items.item(page.owners.item(block))
                 yield "\n" if item and last_item and item not in self._markers else "\n\n"
-                quote = int(self._quotes[page.owners[block]]) * self._markdown
+                quote = self._quotes.item(page.owners.item(block)) if self._markdown else 0
                 text = re.sub("(?m)^", "> ", text) if quote > item else text
                 text, last_item = self._in_its_list(text, item) if item else text, item
                 yield re.sub("(?m)^", "> ", text) if 0 < quote < item else text

@@ -1,16 +1,19 @@
 """Which blocks are kept. The model judges them one by one, and these rules keep a text from getting holes."""
 
 import re
+from typing import NamedTuple
 
 import numpy as np
 
 from corpusmill.text.arrays import Array
+from corpusmill.text.kernels import kernel
 from corpusmill.text.web import blocks as b
 from corpusmill.text.web import vocabulary as v
 from corpusmill.text.web import wording as w
+from corpusmill.text.web.columns import Outline
 from corpusmill.text.web.features import Features
 from corpusmill.text.web.tables import Tables
-from corpusmill.text.web.trees import nearest_marked, subtree_sums
+from corpusmill.text.web.trees import nearest_marked
 
 _THRESHOLD = 0.45
 _THRESHOLD_FURTHER_OFF = 0.12
@@ -22,6 +25,7 @@ _MOST_BLOCKS_IN_A_GAP = 40
 _SUSPECT_NAME, _SUSPECT_NAME_OF_A_SECTION = -0.15, -0.7
 _MOST_CLASSES_OF_A_PLAIN_PAGE = 2
 _LONGEST_NOTICE = 200
+_DOLLAR = ord("$")
 _NOTICE = re.compile(
     r"(?i)\W*(?:advertisement|advert|ad|sponsored|anzeige|werbung|publicité|publicidade?|pubblicità|reklama|реклама|广告"
     r"|(?:article|story) continues (?:below|after)[\w ]{0,30})\W*\Z"
@@ -33,114 +37,192 @@ _POINTER = re.compile(
 )
 
 
-class Selection:
-    def __init__(self, features: Features, tables: Tables, chances: Array, name_scores: Array) -> None:
-        self._features, self._tables, self._chances = features, tables, chances
-        self._page = page = features.page
-        self._places, self._endings = np.arange(len(chances)), features.counts[w.ENDING]
-        self._is_unlinked = features.linked < 0.5
-        flags = page.elements[:, b.FLAGS]
-        self._has_class = flags & v.HAS_CLASS != 0
-        # An id alone may be a heading's anchor, such as "navigation" in a text on sailing.
-        self._is_ill_named = name_scores < np.where(
-            page.elements[:, b.KIND] == v.SECTION, _SUSPECT_NAME_OF_A_SECTION, _SUSPECT_NAME
-        )
-        is_suspect = self._has_class & self._is_ill_named & (flags & v.PREFORMATTED == 0)
-        self._enclosures = nearest_marked(page.parents, is_suspect | (flags & ~flags[page.parents] & _APART != 0))[
-            page.owners
-        ]
-        """For each block, the innermost element around it that a tag or a class sets apart."""
-        self._is_sentence = (page.kinds == v.PARAGRAPH) & (self._endings == w.FULL_STOP) & self._is_unlinked
-        self._is_structure = (page.flags & (v.PREFORMATTED | v.LIST | v.QUOTE) != 0) | (tables.table_of > 0)
-        self._is_structure |= (page.text[page.blocks[:, [b.START, b.END]] - [0, 1]] == ord("$")).all(axis=1)
+class _Traits(NamedTuple):
+    """Of each block."""
 
-    def _last_of(self, kept: Array) -> tuple[Array, Array]:
-        """The last kept block before each one, and whether there is one that no tag or class divides it from."""
-        before = np.maximum.accumulate(np.where(kept, self._places, -1))
-        return before, (before >= 0) & (self._enclosures == self._enclosures[before])
+    chances: Array
+    flags: Array
+    endings: Array
+    words: Array
+    is_unlinked: Array
+    is_sentence: Array
+    is_structure: Array
+    enclosures: Array
+    """The innermost element around it that a tag or a class sets apart."""
 
-    def _of_a_plain_page(self) -> Array:
-        """The model knows sites' templates. A page that was written by hand, or converted, has none."""
-        page = self._page
-        if np.count_nonzero(self._has_class) > _MOST_CLASSES_OF_A_PLAIN_PAGE:
-            return np.zeros(len(page.blocks), np.bool_)
-        is_well_named = nearest_marked(page.parents, self._is_ill_named)[page.owners] == 0
-        return np.asarray(is_well_named & ((page.flags & v.HEADER == 0) | (page.flags & v.ARTICLE != 0)))
 
-    def _in_good_company(self, kept: Array) -> Array:
-        """Doubtful sentences that are set just as kept ones are, headlines, and doubtful text under a kept heading."""
-        is_alike = self._is_sentence & (self._features.by_style(kept * 1.0) > 0)
-        heading = self._features.last_heading
-        is_headed = kept[heading] & self._features.is_heading[heading] & (self._is_sentence | self._is_structure)
-        is_alike |= (self._page.kinds == v.H1) & self._is_unlinked
-        return np.asarray((self._chances > _THRESHOLD_IN_GOOD_COMPANY) & (is_alike | (is_headed & self._is_unlinked)))
+@kernel
+def _is_ill_named(elements: Array, name_scores: Array) -> Array:
+    """An id alone may be a heading's anchor, such as "navigation" in a text on sailing."""
+    found = np.empty(len(elements), np.bool_)
+    for element in range(len(elements)):
+        is_section = elements[element, b.KIND] == v.SECTION
+        found[element] = name_scores[element] < (_SUSPECT_NAME_OF_A_SECTION if is_section else _SUSPECT_NAME)
+    return found
 
-    def _continuations(self, kept: Array) -> Array:
-        """What follows kept text without a break. The further it is from that text, the likelier it has to be."""
-        page = self._page
-        before, is_joined = self._last_of(kept)
-        holders = page.elements[page.owners, b.HOLDER]
-        holds_kept = subtree_sums(page.parents, page.owners, (kept * 1.0)[:, None])[:, 0] > 0
-        is_beside = nearest_marked(page.parents, holds_kept)[page.owners] >= page.parents[holders[before]]
-        is_heading = self._features.is_heading
-        is_text = (self._is_sentence | self._is_structure | is_heading) & self._is_unlinked
-        least = np.where(is_beside, _THRESHOLD_OF_A_CONTINUATION, _THRESHOLD_FURTHER_OFF)
-        least[~is_joined] = _THRESHOLD_IN_GOOD_COMPANY
-        is_text |= (
-            is_beside & (page.kinds == v.PARAGRAPH) & self._is_unlinked & (self._chances > _THRESHOLD_IN_GOOD_COMPANY)
-        )
-        fits = kept | (is_text & (is_joined | is_beside) & (self._chances > least))
-        return np.asarray(fits & (np.maximum.accumulate(np.where(fits, -1, self._places)) < before))
 
-    def _in_gaps(self, kept: Array) -> Array:
-        """The blocks between two kept ones that no tag or class sets apart from those."""
-        before, is_joined = self._last_of(kept)
-        after = np.minimum.accumulate(np.where(kept, self._places, len(kept))[::-1])[::-1]
-        is_between = is_joined & (after < len(kept)) & (after - before <= _MOST_BLOCKS_IN_A_GAP)
-        is_between &= self._enclosures == self._enclosures[after.clip(max=len(kept) - 1)]
-        is_text = self._is_structure | self._features.is_heading | (self._page.kinds == v.PARAGRAPH)
-        is_text |= (self._endings == w.COLON) | (self._features.counts[w.WORDS] >= 4)
-        return np.asarray(is_between & ((is_text & self._is_unlinked) | (self._endings == w.FULL_STOP)))
+@kernel
+def _traits(
+    page: Outline, markup: tuple[Array, Array, Array], counts: Array, table_of: Array, chances: Array, ill_named: Array
+) -> _Traits:
+    (elements, blocks, text), size = markup, len(chances)
+    is_apart = np.empty(len(elements), np.bool_)
+    for element in range(len(elements)):
+        own, outer = elements[element, b.FLAGS], elements[page.parents[element], b.FLAGS]
+        is_suspect = ill_named[element] and own & (v.HAS_CLASS | v.PREFORMATTED) == v.HAS_CLASS
+        is_apart[element] = is_suspect or own & ~outer & _APART != 0
+    around = nearest_marked(page.parents, is_apart)
+    flags, enclosures = np.empty(size, np.int32), np.empty(size, np.int32)
+    unlinked, sentence, structure = np.empty(size, np.bool_), np.empty(size, np.bool_), np.empty(size, np.bool_)
+    for at in range(size):
+        flags[at], enclosures[at] = elements[page.owners[at], b.FLAGS], around[page.owners[at]]
+        unlinked[at] = page.linked[at] < 0.5
+        sentence[at] = page.kinds[at] == v.PARAGRAPH and counts[at, w.ENDING] == w.FULL_STOP and unlinked[at]
+        is_formula = text[blocks[at, b.START]] == _DOLLAR and text[blocks[at, b.END] - 1] == _DOLLAR
+        structure[at] = flags[at] & (v.PREFORMATTED | v.LIST | v.QUOTE) != 0 or table_of[at] > 0 or is_formula
+    return _Traits(chances, flags, counts[:, w.ENDING], counts[:, w.WORDS], unlinked, sentence, structure, enclosures)
 
-    def _introduced(self, kept: Array) -> Array:
-        """The list, table or code after a kept block that ends in a colon, even if it is all links."""
-        page, kinds = self._page, self._page.elements[:, b.KIND]
-        is_whole = (kinds == v.BULLETS) | (kinds == v.NUMBERS) | (kinds == v.WHOLE_TABLE) | (kinds == v.PRE)
-        wholes = nearest_marked(page.parents, is_whole)[page.owners]
-        introduces = (kept & self._is_unlinked & (self._endings == w.COLON))[:-1]
-        starts = introduces & (wholes[1:] > wholes[:-1]) & (self._enclosures[1:] == self._enclosures[:-1])
-        return np.isin(wholes, wholes[1:][starts])
 
-    def _with_whole_tables(self, kept: Array) -> Array:
-        """A table with holes would put values under the wrong headings."""
-        of_block, lengths = self._tables.table_of, self._features.lengths
-        is_kept = np.bincount(of_block, kept * lengths) > _LEAST_SHARE_OF_A_TABLE * np.bincount(of_block, lengths)
-        return np.where(of_block > 0, is_kept[of_block], kept)
-
-    def _notices(self, kept: Array) -> Array:
-        """Labels of advertisements, pointers to other articles, and what is said to browsers without JavaScript."""
-        page, features = self._page, self._features
-        found = kept & (features.lengths < _LONGEST_NOTICE) & ~self._is_structure
-        may_point = ~self._is_unlinked | (self._endings == w.COLON)
-        found &= may_point | (features.counts[w.WORDS] <= 6) | (page.flags & v.NOSCRIPT != 0)
-        for block in np.flatnonzero(found).tolist():
-            text = page.text_of(block)
-            wants_scripts = page.flags[block] & v.NOSCRIPT and re.search(r"(?i)java\s?script|\bJS\b", text)
-            found[block] = bool(wants_scripts or _NOTICE.match(text) or (may_point[block] and _POINTER.match(text)))
-        return np.asarray(found)
-
-    def kept(self) -> Array:
-        features, kept = self._features, self._chances > _THRESHOLD
+@kernel
+def _likely(page: Outline, traits: _Traits, elements: Array, ill_named: Array) -> Array:
+    """The model knows sites' templates. A page that was written by hand, or converted, has none."""
+    classes, highest, has_any = 0, 0.0, False
+    for element in range(len(elements)):
+        classes += elements[element, b.FLAGS] & v.HAS_CLASS != 0
+    ill_named_around = nearest_marked(page.parents, ill_named)
+    kept, is_usual = np.empty(len(page.owners), np.bool_), np.empty(len(page.owners), np.bool_)
+    for at in range(len(kept)):
         # Some sites wrap each whole page in a form.
-        is_usual = (self._page.flags & (_APART & ~v.FORM) == 0) & self._is_unlinked
-        kept |= is_usual & self._of_a_plain_page()
-        if not kept.any():
-            kept = is_usual & (self._chances > self._chances.max() / 2)
-        kept |= self._in_good_company(kept)
-        kept |= self._continuations(kept)
-        kept |= self._in_gaps(kept)
-        kept &= ~self._notices(kept)
-        kept = self._with_whole_tables(kept | self._introduced(kept)) & (features.lengths > 0)
-        if (is_text := kept & ~features.is_heading).any():
-            kept[np.flatnonzero(is_text)[-1] + 1 :] = False  # Headings of what was dropped.
-        return np.asarray(kept)
+        is_usual[at] = traits.flags[at] & _APART & ~v.FORM == 0 and traits.is_unlinked[at]
+        is_plain = classes <= _MOST_CLASSES_OF_A_PLAIN_PAGE and ill_named_around[page.owners[at]] == 0
+        is_in_the_head = traits.flags[at] & (v.HEADER | v.ARTICLE) == v.HEADER
+        kept[at] = traits.chances[at] > _THRESHOLD or (is_usual[at] and is_plain and not is_in_the_head)
+        highest, has_any = max(highest, traits.chances[at]), has_any or kept[at]
+    if not has_any:
+        for at in range(len(kept)):
+            kept[at] = is_usual[at] and traits.chances[at] > highest / 2
+    return kept
+
+
+@kernel
+def _add_those_in_good_company(page: Outline, traits: _Traits, kept: Array) -> None:
+    """Doubtful sentences that are set just as kept ones are, headlines, and doubtful text under a kept heading."""
+    is_kept_style, is_headed = np.zeros(len(kept), np.bool_), False
+    for at in range(len(kept)):
+        is_kept_style[page.styles[at]] |= kept[at]
+    for at in range(len(kept)):
+        is_headed = kept[at] if page.is_heading[at] else is_headed
+        is_alike = traits.is_sentence[at] and is_kept_style[page.styles[at]]
+        is_text = page.kinds[at] == v.H1 or (is_headed and (traits.is_sentence[at] or traits.is_structure[at]))
+        if traits.chances[at] > _THRESHOLD_IN_GOOD_COMPANY and (is_alike or (is_text and traits.is_unlinked[at])):
+            kept[at] = True
+
+
+@kernel
+def _add_continuations(page: Outline, traits: _Traits, elements: Array, kept: Array) -> None:
+    """What follows kept text without a break. The further it is from that text, the likelier it has to be."""
+    holds_kept, before = np.zeros(len(elements), np.bool_), -1
+    for at in range(len(kept)):
+        holds_kept[page.owners[at]] |= kept[at]
+    for element in range(len(elements) - 1, 0, -1):
+        holds_kept[page.parents[element]] |= holds_kept[element]
+    shared = nearest_marked(page.parents, holds_kept)
+    for at in range(len(kept)):
+        if kept[at]:
+            before = at
+        elif before >= 0:
+            chance, is_joined = traits.chances[at], traits.enclosures[at] == traits.enclosures[before]
+            is_beside = shared[page.owners[at]] >= page.parents[elements[page.owners[before], b.HOLDER]]
+            is_text = traits.is_sentence[at] or traits.is_structure[at] or page.is_heading[at]
+            is_text |= is_beside and page.kinds[at] == v.PARAGRAPH and chance > _THRESHOLD_IN_GOOD_COMPANY
+            least = _THRESHOLD_OF_A_CONTINUATION if is_beside else _THRESHOLD_FURTHER_OFF
+            is_likely = chance > least if is_joined else is_beside and chance > _THRESHOLD_IN_GOOD_COMPANY
+            kept[at] = is_text and traits.is_unlinked[at] and is_likely
+            before = before if kept[at] else -1
+
+
+@kernel
+def _fill_gaps(page: Outline, traits: _Traits, kept: Array) -> None:
+    """With the blocks between two kept ones that no tag or class sets apart from those."""
+    before = -1
+    for after in range(len(kept)):
+        if not kept[after]:
+            continue
+        enclosure = traits.enclosures[after]
+        if before >= 0 and after - before <= _MOST_BLOCKS_IN_A_GAP and traits.enclosures[before] == enclosure:
+            for at in range(before + 1, after):
+                is_text = traits.is_structure[at] or page.is_heading[at] or page.kinds[at] == v.PARAGRAPH
+                is_text |= traits.endings[at] == w.COLON or traits.words[at] >= 4
+                fits = (is_text and traits.is_unlinked[at]) or traits.endings[at] == w.FULL_STOP
+                kept[at] = fits and traits.enclosures[at] == enclosure
+        before = after
+
+
+@kernel
+def _with_notices(
+    page: Outline, markup: tuple[Array, Array, Array], counts: Array, table_of: Array, chances: Array, names: Array
+) -> tuple[Array, Array, Array, Array]:
+    """The blocks that are kept so far, those of them that may be notices or pointers, and the enclosures."""
+    elements = markup[0]
+    ill_named = _is_ill_named(elements, names)
+    traits = _traits(page, markup, counts, table_of, chances, ill_named)
+    kept = _likely(page, traits, elements, ill_named)
+    _add_those_in_good_company(page, traits, kept)
+    _add_continuations(page, traits, elements, kept)
+    _fill_gaps(page, traits, kept)
+    may_be_notice, may_point = np.empty(len(kept), np.bool_), np.empty(len(kept), np.bool_)
+    for at in range(len(kept)):
+        may_point[at] = not traits.is_unlinked[at] or traits.endings[at] == w.COLON
+        is_brief = kept[at] and page.lengths[at] < _LONGEST_NOTICE and not traits.is_structure[at]
+        may_be_notice[at] = is_brief and (may_point[at] or traits.words[at] <= 6 or traits.flags[at] & v.NOSCRIPT != 0)
+    return kept, may_be_notice, may_point, traits.enclosures
+
+
+@kernel
+def _add_those_introduced(page: Outline, elements: Array, counts: Array, enclosures: Array, kept: Array) -> None:
+    """The list, table or code after a kept block that ends in a colon, even if it is all links."""
+    is_whole, is_introduced = np.empty(len(elements), np.bool_), np.zeros(len(elements), np.bool_)
+    for element in range(len(elements)):
+        is_whole[element] = elements[element, b.KIND] in (v.BULLETS, v.NUMBERS, v.WHOLE_TABLE, v.PRE)
+    wholes = nearest_marked(page.parents, is_whole)
+    for at in range(len(kept) - 1):
+        introduces = kept[at] and page.linked[at] < 0.5 and counts[at, w.ENDING] == w.COLON
+        whole = wholes[page.owners[at + 1]]
+        is_introduced[whole] |= introduces and whole > wholes[page.owners[at]] and enclosures[at + 1] == enclosures[at]
+    for at in range(len(kept)):
+        kept[at] |= is_introduced[wholes[page.owners[at]]]
+
+
+@kernel
+def _complete(page: Outline, elements: Array, counts: Array, table_of: Array, enclosures: Array, kept: Array) -> None:
+    """A table with holes would put values under the wrong headings, so it is kept or dropped whole."""
+    _add_those_introduced(page, elements, counts, enclosures, kept)
+    lengths, last_text = np.zeros((len(elements), 2), np.float64), len(kept)
+    for at in range(len(kept)):
+        lengths[table_of[at], 0] += kept[at] * page.lengths[at]
+        lengths[table_of[at], 1] += page.lengths[at]
+    for at in range(len(kept)):
+        if table_of[at]:
+            kept[at] = lengths[table_of[at], 0] > _LEAST_SHARE_OF_A_TABLE * lengths[table_of[at], 1]
+        kept[at] &= page.lengths[at] > 0
+        last_text = at if kept[at] and not page.is_heading[at] else last_text
+    for at in range(last_text + 1, len(kept)):
+        kept[at] = False  # Headings of what was dropped.
+
+
+def _is_notice(page: b.Page, block: int, may_point: bool) -> bool:
+    """Labels of advertisements, pointers to other articles, and what is said to browsers without JavaScript."""
+    text = page.text_of(block)
+    wants_scripts = page.flags.item(block) & v.NOSCRIPT and re.search(r"(?i)java\s?script|\bJS\b", text)
+    return bool(wants_scripts or _NOTICE.match(text) or (may_point and _POINTER.match(text)))
+
+
+def kept_blocks(features: Features, tables: Tables, chances: Array, name_scores: Array) -> Array:
+    page, outline, counts = features.page, features.outline, features.counts.T
+    kept, may_be_notice, may_point, enclosures = _with_notices(
+        outline, (page.elements, page.blocks, page.text), counts, tables.table_of, chances, name_scores
+    )
+    for block in may_be_notice.nonzero()[0].tolist():
+        kept[block] = not _is_notice(page, block, may_point.item(block))
+    _complete(outline, page.elements, counts, tables.table_of, enclosures, kept)
+    return kept

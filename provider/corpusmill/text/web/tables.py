@@ -14,12 +14,14 @@ _MOST_BYTES_IN_A_CELL = 800
 class Tables:
     def __init__(self, page: b.Page) -> None:
         kinds, parents, size = page.elements[:, b.KIND], page.parents, len(page.parents)
+        self.table_of: Array = np.zeros(len(page.blocks), np.int32)
+        """Each block's table of data, or 0."""
+        if not np.count_nonzero(is_table := kinds == v.WHOLE_TABLE):
+            return
         self._is_cell = (kinds == v.CELL) | (kinds == v.HEAD_CELL)
-        self._tables = nearest_marked(parents, kinds == v.WHOLE_TABLE)
+        self._tables = nearest_marked(parents, is_table)
         self.cell_of = nearest_marked(parents, self._is_cell)[page.owners]
         tables = np.where(self._tables[self.cell_of] == self._tables[page.owners], self._tables[self.cell_of], 0)
-        self.table_of: Array = tables
-        """Each block's table of data, or 0."""
         if not tables.any():
             return
         lengths = page.blocks[:, b.END] - page.blocks[:, b.START]

@@ -53,6 +53,9 @@ ROW, WHOLE_TABLE, BULLETS, NUMBERS, SECTION, BREAK, IMAGE, ANCHOR, BODY, OPTION,
 SUPERSCRIPT, SUBSCRIPT, STRUCK, INLINE_CODE, SCRIPT, GUTTER, NOTE = range(28, 35)
 CLASS, ID, ROLE, STYLE, HIDDEN_ATTRIBUTE, HREF = range(35, 41)
 
+_OPEN, _SLASH = b"</"
+# So few that a byte can count them, which lets the processor take 32 at a time.
+_BYTES_AT_ONCE = 128
 _VOID = "area base br col embed hr img input link meta param source track wbr basefont bgsound frame keygen"
 _FLAGS = {
     BLOCK: "address article aside blockquote body caption center dd details dialog dir div dl dt fieldset figcaption "
@@ -140,9 +143,18 @@ def as_array(text: str) -> Array:
     return np.frombuffer(text.encode(errors="replace"), np.uint8)
 
 
-def count_tags(data: Array) -> int:
-    """At most. It takes a tenth of the time of `bytes.count`."""
-    return int(np.count_nonzero(data == ord("<")))
+@kernel
+def count_tags(data: Array) -> tuple[int, int]:
+    """At most, and at most how many of them are no end tags."""
+    tags = end_tags = 0
+    for start in range(0, len(data) - 1, _BYTES_AT_ONCE):
+        part = data[start : start + _BYTES_AT_ONCE + 1]
+        own = own_end_tags = np.uint8(0)
+        for at in range(len(part) - 1):
+            own = np.uint8(own + (part[at] == _OPEN))
+            own_end_tags = np.uint8(own_end_tags + ((part[at] == _OPEN) & (part[at + 1] == _SLASH)))
+        tags, end_tags = tags + int(np.int64(own)), end_tags + int(np.int64(own_end_tags))
+    return tags + (len(data) > 0 and data[-1] == _OPEN), tags - end_tags
 
 
 @kernel

@@ -72,7 +72,3 @@ def numbered(hashes: Array) -> Array:
         table[slot] = table[slot] or index + 1
         firsts[index] = table[slot] - 1
     return firsts
-
-
-def are_among(words: Array, few: Array) -> Array:
-    return np.asarray(numbered(np.concatenate([few, words], dtype=np.int64))[len(few) :] < len(few))
