@@ -160,6 +160,14 @@ def test_a_mistake_in_the_input_is_the_users(mill):
         direct.run_direct(mill.recipe(), lambda line: None)
 
 
+def test_the_job_refuses_a_missing_input_before_it_says_or_writes_anything(mill):
+    command = [BIN / "corpusmill", "run", "--direct", "--input", mill.input / "absent", "--output", mill.output]
+    ended = subprocess.run(command, capture_output=True, text=True)
+    assert (ended.returncode, ended.stdout) == (2, "")
+    assert ended.stderr.startswith("Error: ") and "absent" in ended.stderr
+    assert not mill.output.exists()
+
+
 @pytest.mark.parametrize("killed", ["command", "job"])
 def test_nothing_outlives_a_process_that_is_killed(mill, tmp_path, killed):
     write_jsonl(mill.input / "a.jsonl", [prose(1)])

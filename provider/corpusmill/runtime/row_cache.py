@@ -28,6 +28,7 @@ FOLDERS = _RESULTS, _RECENT = "known_rows", "recent_shards"
 # Two shards that share a tenth of their documents then have a sample in common 19 times in 20.
 _SAMPLE_SIZE = 32
 _RECENT_RUNS = 3
+_BYTES_WORTH_A_SLICE = 8192
 
 Load = Callable[[WorkFolder, Sequence[File]], Iterator[pa.Table]]
 
@@ -73,6 +74,14 @@ def _tables(work: WorkFolder, files: Sequence[File]) -> Iterator[pa.Table]:
     return map(work.load_table, files)
 
 
+def _chosen(table: pa.Table, is_chosen: NDArray[np.bool_]) -> pa.Table:
+    """Arrow's filter copies a list item by item, so long runs of rows are taken as slices."""
+    runs = np.flatnonzero(np.diff(is_chosen, prepend=False, append=False)).reshape(-1, 2).tolist()
+    if not 0 < len(runs) * _BYTES_WORTH_A_SLICE < table.nbytes:
+        return table.filter(is_chosen)
+    return pa.concat_tables(table[start:stop] for start, stop in runs)
+
+
 @dataclass(frozen=True)
 class RowCache:
     """Of one function on one shard. It changes no result, so it adds nothing to a piece's fingerprint."""
@@ -98,7 +107,7 @@ class RowCache:
             files = [File(**file) for file in work.intact_record(f"{name}.json") or ()] if len(keys) else []
             with suppress(DamagedFileError):
                 for table in load(work, files) if files else ():
-                    found.append(own := table.filter(pc.is_in(table[ROW_KEY], keys)))
+                    found.append(own := _chosen(table, np.asarray(pc.is_in(table[ROW_KEY], keys))))
                     keys = keys.take(unknown_rows(keys, [own]))
         return [table for table in found if len(table)]
 

@@ -43,6 +43,6 @@ def apply_edits(texts: pa.Array, columns: Sequence[pa.Array]) -> pa.Array:
     bounds = np.unique(np.concatenate([offsets, starts, ends]))
     chosen = np.arange(len(bounds) - 1)
     chosen[np.searchsorted(bounds, starts)] = len(chosen) + words
-    pieces = pa.chunked_array([as_texts(data, bounds), pa.array(REPLACEMENTS, pa.large_string())])
-    edited, piece_offsets = buffers(pieces.take(chosen).combine_chunks())
+    pieces = pa.concat_arrays([as_texts(data, bounds), pa.array(REPLACEMENTS, pa.large_string())])
+    edited, piece_offsets = buffers(pieces.take(chosen))
     return as_texts(edited, piece_offsets[np.searchsorted(bounds, offsets)])

@@ -1,7 +1,8 @@
 """Loads compiled kernels without numba's compiler, whose set-up takes longer than most small runs' kernels do."""
 
 import sys
-from functools import cache
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
@@ -17,16 +18,17 @@ def start_runtime() -> None:
     rtsys.initialize(cpu_target.target_context)
 
 
-@cache
-def start_compiler() -> None:
-    # This module of numba's would import SciPy's linear algebra, a third of a worker's start, for `np.convolve` alone.
-    if _BLAS not in sys.modules:
-        sys.modules[_BLAS] = None  # type: ignore[assignment]
-        try:
-            import_module("numba.np.arraymath")
-        finally:
-            del sys.modules[_BLAS]
-    cpu_target.target_context.refresh()
+@contextmanager
+def _without_blas() -> Iterator[None]:
+    """numba's `arraymath` would import SciPy's linear algebra, a third of a worker's start, for `np.convolve` alone."""
+    if _BLAS in sys.modules:
+        yield
+        return
+    sys.modules[_BLAS] = None  # type: ignore[assignment]
+    try:
+        yield
+    finally:
+        del sys.modules[_BLAS]
 
 
 class _WithoutRefresh:
@@ -44,8 +46,9 @@ class _WithoutRefresh:
 
 class KernelCache(FunctionCache):  # type: ignore[misc]
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        loaded = super().load_overload(sig, _WithoutRefresh(target_context))
-        if loaded is None:
-            start_compiler()
-            return None
-        return loaded._replace(target_context=target_context)
+        with _without_blas():
+            if (loaded := super().load_overload(sig, _WithoutRefresh(target_context))) is not None:
+                return loaded._replace(target_context=target_context)
+            import_module("numba.np.arraymath")
+        target_context.refresh()
+        return None

@@ -2,11 +2,11 @@
 
 from functools import cache
 from importlib.metadata import version
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from corpusmill.errors import UserError
 from corpusmill.extensions.models import load_fasttext, pin_fasttext
-from corpusmill.recipe.languages import UNDETERMINED
+from corpusmill.recipe.languages import UNDETERMINED, language_code
 from corpusmill.recipe.models import CLD2, Recipe
 from corpusmill.recipe.section import unknown
 from corpusmill.runtime.job import Job
@@ -14,6 +14,7 @@ from corpusmill.store import models
 from corpusmill.store.work import WorkFolder
 
 if TYPE_CHECKING:
+    from corpusmill.text.fasttext_file import TreeModel
     from corpusmill.text.language import Detector
 
 
@@ -35,13 +36,20 @@ def check(job: Job, model: str) -> None:
         **{f"classifiers.{name}.languages": one.languages or () for name, one in recipe.classifiers.items()},
         **{f"filter.{signal}.languages": bound.languages for signal, bound in (recipe.filter or {}).items()},
     }
-    # Loading a detector imports numba, which the default recipe's `plan` has no other use for.
+    # Loading CLD2 imports numba, which the default recipe's `plan` has no other use for.
     if any(named.values()) or recipe.language.model != CLD2:
-        known = sorted(detector(job.work.location, model).languages() | {UNDETERMINED})
+        known = sorted(_languages(job.work.location, model) | {UNDETERMINED})
         for setting, languages in named.items():
             for language in languages:
                 if language not in known:
                     raise UserError(f"{setting}: for {recipe.language.model}, {unknown('code', language, known)}")
+
+
+@cache
+def _languages(work_location: str, name: str) -> set[str]:
+    if name.startswith(CLD2):
+        return detector(work_location, name).languages()
+    return set(map(language_code, _read_fasttext(models.on_disk(work_location, name))[0].get_labels()))
 
 
 @cache
@@ -53,14 +61,19 @@ def detector(work_location: str, name: str) -> "Detector":
     return Cld2()
 
 
-def fasttext_detector(path: str) -> "Detector":
+def _read_fasttext(path: str) -> tuple[Any, "TreeModel | None"]:
     from corpusmill.text.fasttext_file import read_tree_model
-    from corpusmill.text.fasttext_tree import TreeDetector
-    from corpusmill.text.language import FastTextDetector
 
     model = load_fasttext(path, "language.model")
     try:
-        tree = read_tree_model(path)
+        return model, read_tree_model(path)
     except ValueError:
         raise UserError("language.model is a fastText model whose end is missing") from None
+
+
+def fasttext_detector(path: str) -> "Detector":
+    from corpusmill.text.fasttext_tree import TreeDetector
+    from corpusmill.text.language import FastTextDetector
+
+    model, tree = _read_fasttext(path)
     return TreeDetector(tree) if tree else FastTextDetector(model)
