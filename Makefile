@@ -65,6 +65,7 @@ token-readers: .tools/readers
 		megatron-core==0.16.1 datatrove==0.10.1 loguru humanize
 
 benchmarks: setup
+	@$(BIN)/python -m compileall -q provider plugins
 	$(BIN)/python -m benchmarks $(SECTIONS)
 
 images: $(UV)

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Iterator
+from math import ceil
 from pathlib import Path
 from statistics import mean, median
 
@@ -13,9 +14,11 @@ from benchmarks.inputs import ENGLISH, WEB, corpus, megabytes, recombined
 from benchmarks.installs import models
 from benchmarks.tables import table
 from benchmarks.web.pages import WARC
+from benchmarks.web.shuffled import write_shuffled
 
 _HEADER = ("work", "MB", "corpusmill", "peer", "peer's rate", "ratio")
 _ENOUGH_SECONDS = 4
+_VARIANTS = 5
 
 
 def _repeated(bench: Bench, contender: str, task: str, warm_up: Path, folder: Path) -> list[Trial]:
@@ -92,7 +95,14 @@ def fineweb(bench: Bench) -> Iterator[str]:
 
 
 def warc(bench: Bench) -> Iterator[str]:
-    (folder := bench.scratch("pages")).joinpath(WARC.name).symlink_to(WARC)
-    (ours, run), (theirs, kept) = _end_to_end(bench, folder), _datatrove(bench, "fineweb_from_warc", folder)
-    yield table("WARC to tokens", ("CPU-seconds", "datatrove", "ratio"), [[ours, theirs, theirs / ours]])
-    yield _agreement(run, kept)
+    (raw := bench.scratch("pages")).joinpath(WARC.name).symlink_to(WARC)
+    rows, agreements = [], []
+    for folder in (raw, write_shuffled(bench.scratch("shuffled"), ceil(_VARIANTS * bench.share))):
+        ours, run = _end_to_end(bench, folder)
+        if any(row["reason"].endswith("_duplicate") for row in run.report["removed"]):
+            raise RuntimeError("A page is a copy of another, so we would do less work on it than datatrove")
+        theirs, kept = _datatrove(bench, "fineweb_from_warc", folder)
+        rows.append([run.report["documents"]["read"], ours, theirs, theirs / ours])
+        agreements.append(_agreement(run, kept))
+    yield table("WARC to tokens", ("pages", "CPU-seconds", "datatrove", "ratio"), rows)
+    yield from agreements
