@@ -9,6 +9,7 @@ from benchmarks import many_shards, overhead, paraphrases, placement, scale, spe
 from benchmarks.accuracy import duplicates, language, pii, redactions, rules, toxicity
 from benchmarks.bench import Bench
 from benchmarks.busy_starts import busy_starts
+from benchmarks.curation_gain import curation_gain
 from benchmarks.faults.report import faults
 from benchmarks.gopher import gopher
 from benchmarks.hard_inputs import hard_inputs
@@ -30,6 +31,7 @@ SECTIONS = {
     "passages": passages,
     "citations": paraphrases.citations,
     "vectors": paraphrases.vectors,
+    "gain": curation_gain,
     "optional": optional_steps,
     "mix": mixing,
     "hard": hard_inputs,

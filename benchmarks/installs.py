@@ -21,6 +21,7 @@ PEERS = {
     "dolma": ["dolma==1.2.1", "pyarrow==21.*"],
     "detect_secrets": ["detect-secrets==1.5.0", "pyarrow"],
     "semhash": ["semhash", "onnxruntime", "pyarrow"],
+    "small_model": ["torch", "tokenizers<1", "numpy", "pyarrow"],
     "presidio": ["presidio-analyzer==2.2.366", "pyarrow"],
 }
 
