@@ -1,8 +1,6 @@
 """Hugging Face classifiers, with real weights."""
 
 import json
-import re
-import shlex
 import shutil
 import subprocess
 
@@ -14,8 +12,9 @@ from onnx import helper, numpy_helper
 from tokenizers import Tokenizer
 
 from corpusmill.errors import UserError
+from corpusmill.extensions.exporting import exporter_python
 from corpusmill.store.models import fetch_from_hub
-from tests.support.data import ROOT, write_jsonl
+from tests.support.data import write_jsonl
 
 ENCODER = "Xenova/all-MiniLM-L6-v2"
 TEXTS = {
@@ -104,20 +103,10 @@ print(json.dumps([{one["label"]: one["score"] for one in found} for found in cla
         ("cross-encoder/ms-marco-MiniLM-L6-v2", "LABEL_0", True),
     ],
 )
-def test_a_model_exported_as_the_message_says_scores_as_in_transformers(
-    mill, tmp_path, monkeypatch, model, label, is_regression
-):
-    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)  # Or each command compiles PyTorch again.
-    with pytest.raises(UserError, match="Export it once") as got:
-        mill.stages(["plan"], classifiers={"x": {"model": model}})
-    export = re.search("uvx (.*) FOLDER", str(got.value))[1]
-    assert export.replace(model, "MODEL") in (ROOT / "docs" / "classifiers.md").read_text()
-    uvx = [ROOT / ".tools" / "bin" / "uvx", *shlex.split(export)]
-    subprocess.run([*uvx, "exported"], cwd=tmp_path, check=True)
-    reference = [*uvx[: uvx.index("optimum-cli")], "python", "-c", _REFERENCE, model]
+def test_a_model_that_plan_exports_scores_as_in_transformers(mill, tmp_path, model, label, is_regression):
+    rows = mill.curate(classifiers={"x": {"model": model, "label": label}}).rows("documents")
+    reference = [*exporter_python(), "-c", _REFERENCE, model]
     printed = subprocess.check_output(reference, input=json.dumps([*TEXTS.values()]), cwd=tmp_path, text=True)
-
-    rows = mill.curate(classifiers={"x": {"model": tmp_path / "exported", "label": label}}).rows("documents")
     scores = np.array([row["x_score"] for row in rows])
     # The pipeline puts a lone output through a sigmoid, where FineWeb-Edu's thresholds are for the output itself.
     expected = [found[label] for found in json.loads(printed)]

@@ -62,7 +62,7 @@ def _pinned(settings: Classifier, work: WorkFolder) -> PinnedStage:
     label = [one.removeprefix("__label__") for one in settings.label]
     if settings.kind == "fasttext":
         return pin_function(fasttext, {"model": models.keep(work, models.fetch(settings.model))}, label=label)
-    found = onnx_files(settings.model, "text-classification", " For a fastText file, set kind.")
+    found = onnx_files(settings.model, "text-classification", advice=" For a fastText file, set kind.")
     files = {setting: models.keep(work, location) for setting, location in found.items()}
     pinned = pin_function(onnx, files, label=label, max_tokens=settings.max_tokens)
     return replace(pinned, tuning={"batch_size": settings.batch_size})

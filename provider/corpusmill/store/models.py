@@ -1,11 +1,12 @@
 """Model files. `plan` fetches each once and stores it by checksum, so that all workers use the same one."""
 
 import fcntl
+import json
 import os
 import re
 import tempfile
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
@@ -160,3 +161,22 @@ def on_disk(work_location: str, name: str) -> str:
             if not _is_intact(node, name):
                 raise DamagedFileError(work_location, name)
     return str(copy)
+
+
+def derived_path(inputs: Any, name: str) -> Path:
+    """This machine's place for a file that is made from a model. `inputs` is all that it depends on, as JSON."""
+    from huggingface_hub import constants
+
+    key = xxhash.xxh3_128_hexdigest(json.dumps(inputs, sort_keys=True).encode())
+    return Path(constants.HF_HOME, "corpusmill", "derived", key, name)
+
+
+def make_once(path: Path, write: Callable[[Path], None]) -> str:
+    """Calls `write` with a path in an empty folder, unless the file exists or another process is making it."""
+    if not path.exists():
+        with _one_at_a_time(path):
+            if not path.exists():
+                with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+                    write(draft := Path(folder, path.name))
+                    draft.replace(path)
+    return str(path)
