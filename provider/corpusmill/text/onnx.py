@@ -1,7 +1,7 @@
-"""A Hugging Face sequence classifier in ONNX Runtime, since `transformers` needs an older `tokenizers` than ours."""
+"""Hugging Face models in ONNX Runtime, since `transformers` needs an older `tokenizers` than ours."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,8 @@ _CUDA = "CUDAExecutionProvider"
 # Far more than any token has, so that a book is not tokenized for the sake of its first page.
 _CHARACTERS_PER_TOKEN = 32
 _PADDING_STEP = 16
+# The activations of a larger batch fall out of a core's cache.
+_TOKENS_PER_CORE = 256
 
 
 def open_session(model: Path, on_gpu: bool) -> Any:
@@ -45,36 +47,69 @@ def open_session(model: Path, on_gpu: bool) -> Any:
     return session
 
 
-class SequenceClassifier(Model):
+def labels_of(config: Mapping[str, Any]) -> list[str]:
+    # As in `transformers`, which leaves these out of the file.
+    names = config.get("id2label") or {"0": "LABEL_0", "1": "LABEL_1"}
+    return [str(names[number]) for number in sorted(names, key=int)]
+
+
+class Transformer:
+    """Runs texts through a model, those of one length together."""
+
     def __init__(
-        self, model: Path, tokenizer: str, config: Mapping[str, Any], max_tokens: int, batch_size: int, on_gpu: bool
+        self,
+        model: Path,
+        tokenizer: str,
+        config: Mapping[str, Any],
+        max_tokens: int,
+        batch_size: int,
+        on_gpu: bool,
+        pads: bool = True,
     ) -> None:
+        """Padding makes fuller batches, which a GPU needs. To a core it is only more work."""
         tokenizers.set_max_threads(1)
         self._session, self._tokenizer = open_session(model, on_gpu), tokenizers.Tokenizer.from_str(tokenizer).compile()
-        self._config, self._batch_size = config, batch_size
-        self._max_tokens = min(max_tokens, config.get("max_position_embeddings") or max_tokens)
-        # As in `transformers`, which leaves these out of the file.
-        names = config.get("id2label") or {"0": "LABEL_0", "1": "LABEL_1"}
-        self.labels = [str(names[number]) for number in sorted(names, key=int)]
+        self._config, self._batch_size, self._on_gpu = config, batch_size, on_gpu
+        self._padding_step = _PADDING_STEP if pads else 1
+        positions = config.get("max_position_embeddings") or config.get("n_positions")
+        self._max_tokens: int = min(max_tokens, positions or max_tokens)
 
     def _width(self, ids: Sequence[int]) -> int:
         """A text is padded by its own length alone, so that its score does not depend on its neighbours."""
-        return min(-(-max(len(ids), 1) // _PADDING_STEP) * _PADDING_STEP, self._max_tokens)
+        return min(-(-max(len(ids), 1) // self._padding_step) * self._padding_step, self._max_tokens)
 
     def _logits(self, texts: Sequence[Sequence[int]]) -> Array:
         ids = np.full((len(texts), self._width(texts[0])), self._config.get("pad_token_id") or 0, np.int64)
         mask = np.arange(ids.shape[1]) < np.array([len(text) for text in texts])[:, None]
         ids[mask] = np.concatenate(texts)
-        inputs = {"input_ids": ids, "attention_mask": mask.astype(np.int64), "token_type_ids": np.zeros_like(ids)}
+        inputs = {
+            "input_ids": ids,
+            "attention_mask": mask.astype(np.int64),
+            "token_type_ids": np.zeros_like(ids),
+            "position_ids": np.tile(np.arange(ids.shape[1], dtype=np.int64), (len(ids), 1)),
+        }
         return np.asarray(
             self._session.run(None, {one.name: inputs[one.name] for one in self._session.get_inputs()})[0]
         )
+
+    def _batches(self, encoded: Sequence[Sequence[int]]) -> Iterator[list[int]]:
+        widths = list(map(self._width, encoded))
+        for width, alike in groupby(sorted(range(len(encoded)), key=widths.__getitem__), widths.__getitem__):
+            rows = list(alike)
+            size = self._batch_size if self._on_gpu else min(self._batch_size, max(_TOKENS_PER_CORE // width, 1))
+            yield from (rows[start : start + size] for start in range(0, len(rows), size))
 
     def _encode(self, texts: pa.Array) -> list[list[int]]:
         starts = pc.utf8_slice_codeunits(texts, 0, self._max_tokens * _CHARACTERS_PER_TOKEN).to_pylist()
         cut = tokenizers.Truncation(self._max_tokens)
         encodings = self._tokenizer.encode_batch(starts, encode_special_tokens=True, padding=None, truncation=cut)
         return [encoding.ids for encoding in encodings]
+
+
+class SequenceClassifier(Transformer, Model):
+    def __init__(self, model: Path, tokenizer: str, config: Mapping[str, Any], *args: Any, **kwargs: Any) -> None:
+        super().__init__(model, tokenizer, config, *args, **kwargs)
+        self.labels = labels_of(config)
 
     def try_out(self) -> list[str]:
         try:
@@ -89,11 +124,8 @@ class SequenceClassifier(Model):
 
     def scores(self, texts: pa.Array) -> Array:
         encoded, logits = self._encode(texts), np.empty((len(texts), len(self.labels)))
-        widths = list(map(self._width, encoded))
-        for _, alike in groupby(sorted(range(len(texts)), key=widths.__getitem__), widths.__getitem__):
-            rows = list(alike)
-            for batch in (rows[start : start + self._batch_size] for start in range(0, len(rows), self._batch_size)):
-                logits[batch] = self._logits([encoded[row] for row in batch])
+        for batch in self._batches(encoded):
+            logits[batch] = self._logits([encoded[row] for row in batch])
         problem = self._config.get("problem_type")
         if problem == "multi_label_classification":
             return np.asarray(np.exp(-np.logaddexp(0, -logits)))
