@@ -14,6 +14,7 @@ from corpusmill.extensions.hub_models import onnx_files
 from corpusmill.extensions.interface import PinnedStage, pin_function, stage
 from corpusmill.extensions.models import load_fasttext
 from corpusmill.recipe.extensions import Classifier
+from corpusmill.recipe.llm import are_numbers, own_models
 from corpusmill.recipe.models import Recipe
 from corpusmill.recipe.section import unknown
 from corpusmill.runtime.devices import has_gpu
@@ -33,19 +34,21 @@ def _fasttext_model(model: Path) -> "Model":
 
 
 @cache
-def _onnx_model(model: Path, tokenizer: Path, config: Path, max_tokens: int, batch_size: int, on_gpu: bool) -> "Model":
+def _onnx_model(
+    model: Path, tokenizer: Path, config: Path, max_tokens: int, batch_size: int, quantize: bool, on_gpu: bool
+) -> "Model":
     from corpusmill.text.onnx import SequenceClassifier
 
     settings, definition = json.loads(config.read_bytes()), tokenizer.read_text("utf-8-sig")
-    return SequenceClassifier(model, definition, settings, max_tokens, batch_size, on_gpu)
+    return SequenceClassifier(model, definition, settings, max_tokens, batch_size, on_gpu, pads=on_gpu or not quantize)
 
 
 @stage(signals="score", labels="label", reads="text", version=1)
-def fasttext(batch: pa.RecordBatch, label: list[str], model: Path) -> dict[str, Any]:
-    return _fasttext_model(model).classify(batch["text"], label)
+def fasttext(batch: pa.RecordBatch, label: list[str], model: Path, mean_label: bool = False) -> dict[str, Any]:
+    return _fasttext_model(model).classify(batch["text"], label, mean_label)
 
 
-@stage(signals="score", labels="label", reads="text", version=1)
+@stage(signals="score", labels="label", reads="text", version=2)
 def onnx(
     batch: pa.RecordBatch,
     label: list[str],
@@ -54,23 +57,29 @@ def onnx(
     config: Path,
     max_tokens: int,
     batch_size: int,
+    quantize: bool,
 ) -> dict[str, Any]:
-    return _onnx_model(model, tokenizer, config, max_tokens, batch_size, has_gpu()).classify(batch["text"], label)
+    loaded = _onnx_model(model, tokenizer, config, max_tokens, batch_size, quantize, has_gpu())
+    return loaded.classify(batch["text"], label)
 
 
 def _pinned(settings: Classifier, work: WorkFolder) -> PinnedStage:
     label = [one.removeprefix("__label__") for one in settings.label]
     if settings.kind == "fasttext":
-        return pin_function(fasttext, {"model": models.keep(work, models.fetch(settings.model))}, label=label)
-    found = onnx_files(settings.model, "text-classification", advice=" For a fastText file, set kind.")
+        pinned = pin_function(fasttext, {"model": models.keep(work, models.fetch(settings.model))}, label=label)
+        # Only where it is set, so that the scores that were stored without it are still found.
+        return replace(pinned, settings=pinned.settings | ({"mean_label": True} if settings.mean_label else {}))
+    found = onnx_files(
+        settings.model, "text-classification", settings.quantize, advice=" For a fastText file, set kind."
+    )
     files = {setting: models.keep(work, location) for setting, location in found.items()}
-    pinned = pin_function(onnx, files, label=label, max_tokens=settings.max_tokens)
+    pinned = pin_function(onnx, files, label=label, max_tokens=settings.max_tokens, quantize=settings.quantize)
     return replace(pinned, tuning={"batch_size": settings.batch_size})
 
 
 def pin_classifiers(recipe: Recipe, work: WorkFolder) -> list[dict[str, Any]]:
     stages = []
-    for name, settings in recipe.classifiers.items():
+    for name, settings in own_models(recipe).items():
         try:
             stages.append(asdict(replace(_pinned(settings, work), name=name, prefix=f"{name}_")))
         except UserError as error:
@@ -86,7 +95,7 @@ def check_classifiers(job: Job, stored: list[dict[str, Any]]) -> None:
 def _check(recipe: Recipe, work: WorkFolder, pinned: PinnedStage) -> None:
     """Refuse now what would otherwise fail, or keep the wrong documents, after dedup."""
     settings = settings_of(work, pinned)
-    wanted = settings.pop("label")
+    wanted, takes_mean = settings.pop("label"), settings.pop("mean_label", False)
     try:
         is_fasttext = recipe.classifiers[pinned.name].kind == "fasttext"
         model = _fasttext_model(**settings) if is_fasttext else _onnx_model(**settings, on_gpu=False)
@@ -95,7 +104,9 @@ def _check(recipe: Recipe, work: WorkFolder, pinned: PinnedStage) -> None:
         raise UserError(f"classifiers.{pinned.name}: {error}") from None
     for label in (label for label in wanted if label not in labels):
         raise UserError(f"classifiers.{pinned.name}.label: {unknown('label', label, labels)}")
-    if not wanted and len(labels) > 1 and f"{pinned.name}_score" in (recipe.filter or {}):
+    if takes_mean and not are_numbers(labels):
+        raise UserError(f"classifiers.{pinned.name}: mean_label needs labels that are numbers, not {labels[:5]}")
+    if not (wanted or takes_mean) and len(labels) > 1 and f"{pinned.name}_score" in (recipe.filter or {}):
         raise UserError(
             f"classifiers.{pinned.name}: a bound on its score needs a label, out of {', '.join(labels[:20])}. "
             "Without one, the score is that of whichever label wins."

@@ -6,7 +6,7 @@ from corpusmill.errors import UserError
 from corpusmill.extensions.exporting import TOKENIZER, exported
 from corpusmill.extensions.quantizing import quantized
 from corpusmill.store import models
-from corpusmill.store.files import exists
+from corpusmill.store.files import exists, stat
 
 _ONNX_FILES = ("model.onnx", "onnx/model.onnx")
 _TOKENIZERS = ("tokenizer.json", "onnx/tokenizer.json")
@@ -25,6 +25,13 @@ def _home(model: str) -> str:
 
 def file_of(model: str, name: str) -> str | None:
     return models.file_in(_home(model), name)
+
+
+def is_hub_model(model: str) -> bool:
+    """As against one file of another library, such as fastText or KenLM."""
+    if model.endswith(".onnx") or not (model.startswith("/") or "://" in model):
+        return True
+    return not model.startswith(("hf://", "http")) and stat(model) is None and exists(model)
 
 
 def _first(model: str, names: Iterable[str]) -> dict[str, str]:

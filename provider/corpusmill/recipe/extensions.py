@@ -88,13 +88,17 @@ class Container(Group):
 
 
 class Classifier(Section):
-    model: Location = Field(description="A fastText file, or a Hugging Face repository or folder with an ONNX file.")
+    model: Location = Field(description="A fastText file, or a Hugging Face repository or folder.")
     kind: Literal["fasttext", "onnx"] = Field(
         None, validate_default=True, description="By default, inferred from the model's name."
     )
     label: Several[str] = Field((), description="The score is this label's probability, or the sum for a list.")
+    mean_label: bool = Field(
+        False, description="fastText, if its labels are numbers: the score is their mean, weighted by probability."
+    )
     languages: Several[LanguageCode] | None = Field(None, description="The languages to score. Others get null.")
     max_tokens: int = Field(512, ge=8, description="ONNX: each document is truncated to this many tokens.")
+    quantize: bool = Field(False, description="ONNX: multiply in [8 bits](classifiers.md#speed), on a CPU.")
     batch_size: int = Field(16, ge=1, description="ONNX: documents in one call.")
     gpus: Annotated[float, Field(ge=0, le=1)] | None = Field(
         None, description="ONNX: the share of a GPU for each task. By default 1 if the cluster's workers have any."
@@ -104,6 +108,12 @@ class Classifier(Section):
     @classmethod
     def _locate(cls, model: str, info: ValidationInfo) -> str:
         return locate_unless_named(model, info, "://" in model or model.lower().endswith(_FASTTEXT_SUFFIXES))
+
+    @model_validator(mode="after")
+    def _has_one_score(self) -> Self:
+        if self.mean_label and (self.label or self.kind != "fasttext"):
+            raise ValueError("mean_label is for a fastText model, and in place of label")
+        return self
 
     @field_validator("kind", mode="before")
     @classmethod

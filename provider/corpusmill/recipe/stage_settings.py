@@ -17,7 +17,8 @@ from pydantic import (
 
 from corpusmill.recipe.dedup_settings import Semantic, Substring
 from corpusmill.recipe.languages import LanguageCode
-from corpusmill.recipe.locations import Located, Location, locate, locate_unless_named
+from corpusmill.recipe.locations import Located, Location, locate, locate_model, locate_unless_named
+from corpusmill.recipe.model_settings import HATE_LABEL, QUANTIZE, NameModel, Names, SecondOpinion
 from corpusmill.recipe.rules import RuleSet
 from corpusmill.recipe.section import Section, Several, Switched, unknown
 from corpusmill.recipe.signals import PERSON, PII_ENTITIES, PII_PATTERNS
@@ -38,6 +39,12 @@ def _locate_fasttext(model: str, info: ValidationInfo, built_in: tuple[str, ...]
     if "/" not in model and not model.endswith((".bin", ".ftz")) and not Path(located).is_file():
         raise ValueError(unknown("model", model, built_in) + " (or give a fastText file's path, URL or hf:// address)")
     return located
+
+
+def _locate_toxicity(model: str, info: ValidationInfo) -> str:
+    if model != PROFANITY_CHECK and Path(located := locate(model, info)).is_dir():
+        return located
+    return _locate_fasttext(model, info, (PROFANITY_CHECK,))
 
 
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -191,20 +198,15 @@ class Pii(Section):
     entities: Several[
         Annotated[str, AfterValidator(str.upper), among(*PII_PATTERNS, *map(str.lower, PII_PATTERNS))]
     ] = Field(default=PII_ENTITIES, description="The [kinds](personal-data.md) to find.")
-    names: Switched[dict[LanguageCode, Location]] = Field(
+    names: Switched[Names] = Field(
         default=None,
-        description="Also find [people's names](personal-data.md#names): `true` for English, or a spaCy model for each "
-        "language.",
+        description="Also find [people's names](personal-data.md#names): `true` for English, a spaCy model for each "
+        "language, or a section with a `model`.",
     )
 
-    @field_validator("names")
-    @classmethod
-    def _locate_models(cls, names: dict[str, str] | None, info: ValidationInfo) -> dict[str, str] | None:
-        """As in spaCy, a model is an installed package or a folder."""
-        if names is None:
-            return None
-        models = names or {"en": "en_core_web_sm"}
-        return {language: locate_unless_named(model, info, "/" in model) for language, model in models.items()}
+    @property
+    def name_languages(self) -> tuple[str, ...]:
+        return self.names.languages if isinstance(self.names, NameModel) else tuple(self.names or ())
 
     @field_validator("entities")
     @classmethod
@@ -220,17 +222,27 @@ class Pii(Section):
 class Toxicity(Section):
     model: Location = Field(
         default=PROFANITY_CHECK,
-        description="The embedded `profanity-check`, or a fastText classifier's path, URL or `hf://owner/name/file`.",
+        description="The embedded `profanity-check`, a fastText classifier's path, URL or `hf://owner/name/file`, or a "
+        "[Hugging Face classifier](toxicity.md) such as `unitary/toxic-bert`.",
     )
-    label: str = Field(default="toxic", description="The fastText label that means toxic.")
+    label: str = Field(default="toxic", description="The model's label that means toxic.")
     languages: Several[LanguageCode] = Field(
         default=("en",), description="The languages that the model understands. The others' scores are null."
     )
+    second_opinion: Switched[SecondOpinion] = Field(
+        default=None, description="Have a transformer [judge what `model` suspects](toxicity.md#a-second-opinion)."
+    )
+    hate_label: str | None = Field(
+        default=HATE_LABEL,
+        description="A transformer's label for hate, which [moves the score](toxicity.md#a-transformer) if it has one. "
+        "`null` leaves it out.",
+    )
+    quantize: bool = Field(default=True, description=f"For a transformer. {QUANTIZE}")
 
     @field_validator("model")
     @classmethod
     def _locate_model(cls, model: str, info: ValidationInfo) -> str:
-        return _locate_fasttext(model, info, (PROFANITY_CHECK,))
+        return locate_model(model, info) if "/" in model else _locate_toxicity(model, info)
 
 
 class Tokenize(Section):

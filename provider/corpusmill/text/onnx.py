@@ -1,5 +1,6 @@
 """Hugging Face models in ONNX Runtime, since `transformers` needs an older `tokenizers` than ours."""
 
+import mmap
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
@@ -47,6 +48,12 @@ def open_session(model: Path, on_gpu: bool) -> Any:
     return session
 
 
+def _scales_whole_batches(model: Path) -> bool:
+    """The usual dynamic quantization does, so that a text's score would depend on its neighbours."""
+    with model.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        return content.find(b"DynamicQuantize") >= 0
+
+
 def labels_of(config: Mapping[str, Any]) -> list[str]:
     # As in `transformers`, which leaves these out of the file.
     names = config.get("id2label") or {"0": "LABEL_0", "1": "LABEL_1"}
@@ -68,8 +75,12 @@ class Transformer:
     ) -> None:
         """Padding makes fuller batches, which a GPU needs. To a core it is only more work."""
         tokenizers.set_max_threads(1)
-        self._session, self._tokenizer = open_session(model, on_gpu), tokenizers.Tokenizer.from_str(tokenizer).compile()
-        self._config, self._batch_size, self._on_gpu = config, batch_size, on_gpu
+        try:
+            self._tokenizer = tokenizers.Tokenizer.from_str(tokenizer).compile()
+        except ValueError as error:
+            raise UserError(f"Its tokenizer.json cannot be read: {error}") from None
+        self._session, self._config, self._on_gpu = open_session(model, on_gpu), config, on_gpu
+        self._batch_size = 1 if _scales_whole_batches(model) else batch_size
         self._padding_step = _PADDING_STEP if pads else 1
         positions = config.get("max_position_embeddings") or config.get("n_positions")
         self._max_tokens: int = min(max_tokens, positions or max_tokens)
@@ -105,6 +116,12 @@ class Transformer:
         encodings = self._tokenizer.encode_batch(starts, encode_special_tokens=True, padding=None, truncation=cut)
         return [encoding.ids for encoding in encodings]
 
+    def _trial_logits(self) -> Array:
+        try:
+            return self._logits(self._encode(pa.array(["word " * self._max_tokens])))
+        except Exception as error:
+            raise UserError(f"The model fails on a text of max_tokens, {self._max_tokens}: {error!r}") from None
+
 
 class SequenceClassifier(Transformer, Model):
     def __init__(self, model: Path, tokenizer: str, config: Mapping[str, Any], *args: Any, **kwargs: Any) -> None:
@@ -112,10 +129,7 @@ class SequenceClassifier(Transformer, Model):
         self.labels = labels_of(config)
 
     def try_out(self) -> list[str]:
-        try:
-            shape = self._logits(self._encode(pa.array(["word " * self._max_tokens]))).shape
-        except Exception as error:
-            raise UserError(f"The model fails on a text of max_tokens, {self._max_tokens}: {error!r}") from None
+        shape = self._trial_logits().shape
         if shape != (1, len(self.labels)):
             raise UserError(
                 f"The model is not a sequence classifier: for {len(self.labels)} labels, it gives {shape[1:]}"
@@ -132,3 +146,9 @@ class SequenceClassifier(Transformer, Model):
         if problem == "regression" or len(self.labels) == 1:
             return logits
         return np.asarray(np.exp(logits - np.logaddexp.reduce(logits, axis=1, keepdims=True)))
+
+    def probabilities(self, texts: pa.Array) -> Array:
+        """Also of a model whose scores are its plain outputs."""
+        scores, problem = self.scores(texts), self._config.get("problem_type")
+        is_plain = problem == "regression" or (len(self.labels) == 1 and problem != "multi_label_classification")
+        return np.asarray(np.exp(-np.logaddexp(0, -scores))) if is_plain else scores

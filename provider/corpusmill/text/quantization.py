@@ -51,6 +51,7 @@ def _names_read(graph: onnx.GraphProto) -> set[str]:
 
 
 def quantize(model: onnx.ModelProto) -> None:
+    """A model without 32-bit weights stays as it is."""
     graph, opsets = model.graph, {one.domain: one.version for one in model.opset_import}
     matrices = {one.name: one for one in graph.initializer if len(one.dims) == 2 and one.data_type == one.FLOAT}
     if any(one.data_location == one.EXTERNAL for one in graph.initializer):
@@ -66,7 +67,7 @@ def quantize(model: onnx.ModelProto) -> None:
         inputs.add(node.input[0])
         weights[node.input[1]] = None
     if not weights:
-        raise UserError("The model has no 32-bit weights to quantize. If it is quantized already, set quantize: false")
+        return
     graph.ClearField("node")
     graph.node.extend(nodes)
     for name in weights:

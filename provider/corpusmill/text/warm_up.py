@@ -21,7 +21,7 @@ from corpusmill.text.quality.keywords import keyword_fractions
 from corpusmill.text.quality.measure import measure_quality
 from corpusmill.text.repeats import anchor_runs, gather, repeated_windows
 from corpusmill.text.survivors import first_with_survivor
-from corpusmill.text.toxicity import measure_toxicity
+from corpusmill.text.toxicity import measure_by_passage, measure_toxicity
 from corpusmill.text.web.extraction import extract
 
 
@@ -60,6 +60,7 @@ def warm_up() -> None:
     identify_languages(texts, TreeDetector(_smallest_model()))
     keyword_fractions(texts)
     measure_toxicity(texts, ProfanityScorer())
+    measure_by_passage(texts, ProfanityScorer())
     measure_quality(texts, c4_cuts=True, c4_terminal_punctuation=True)
     extract("<table><tr><td>A cell</table>")
 

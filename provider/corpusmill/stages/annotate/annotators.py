@@ -10,9 +10,19 @@ import pyarrow.compute as pc
 
 from corpusmill.errors import UserError
 from corpusmill.extensions.columns import EDITS
+from corpusmill.extensions.hub_models import is_hub_model
 from corpusmill.extensions.interface import stage
-from corpusmill.extensions.models import load_fasttext, name_finder, pin_fasttext, pin_name_finder
+from corpusmill.extensions.models import (
+    is_tagger,
+    load_fasttext,
+    name_finder,
+    name_tagger,
+    pin_fasttext,
+    pin_name_finder,
+)
+from corpusmill.extensions.transformers import about, paths_of, pin_transformer
 from corpusmill.recipe.added_signals import CONTAMINATION, CONTAMINATION_LABELS, MESSAGES
+from corpusmill.recipe.model_settings import NameModel
 from corpusmill.recipe.models import PROFANITY_CHECK, Recipe
 from corpusmill.recipe.section import unknown
 from corpusmill.recipe.signals import CHAT_SIGNALS, CODE_SIGNALS, KEYWORD_SIGNAL, SIGNALS_BY_SECTION
@@ -55,6 +65,14 @@ def chat(batch: pa.RecordBatch) -> pa.Table:
     return measure_chats(batch[MESSAGES])
 
 
+def _pin_names(names: NameModel | dict[str, str], work: WorkFolder) -> dict[str, dict[str, str]]:
+    if not isinstance(names, NameModel):
+        return {language: pin_name_finder(model) for language, model in names.items()}
+    with about("pii.names"):
+        files = pin_transformer(names.model, "token-classification", names.quantize, work)
+    return dict.fromkeys(names.languages, files)
+
+
 def pin_pii(recipe: Recipe, work: WorkFolder) -> dict[str, Any] | None:
     if not recipe.pii:
         return None
@@ -62,8 +80,14 @@ def pin_pii(recipe: Recipe, work: WorkFolder) -> dict[str, Any] | None:
         "libraries": " ".join(
             f"{name}=={version(name)}" for name in ("presidio-analyzer", "phonenumbers", "python-stdnum")
         ),
-        "names": {language: pin_name_finder(model) for language, model in (recipe.pii.names or {}).items()},
+        "names": _pin_names(recipe.pii.names or {}, work),
     }
+
+
+def check_pii(job: Job, pinned: dict[str, Any]) -> None:
+    if files := next(filter(is_tagger, pinned["names"].values()), None):
+        with about("pii.names"):
+            name_tagger(**paths_of(job.work, files)).try_out()
 
 
 @stage(signals=[*SIGNALS_BY_SECTION["pii"], EDITS], reads=["text", "language"], version=2)
@@ -74,21 +98,28 @@ def pii(batch: pa.RecordBatch, entities: list[str], names: dict[str, str] | None
     return find_pii(batch["text"], entities, batch["language"][0].as_py(), find_names)
 
 
+@stage(signals=pii.signals, reads=pii.reads, version=f"1, {pii.version}")
+def tagged_pii(batch: pa.RecordBatch, entities: list[str], model: Path, tokenizer: Path, config: Path) -> pa.Table:
+    from corpusmill.text.pii.find import find_pii
+
+    return find_pii(batch["text"], entities, batch["language"][0].as_py(), name_tagger(model, tokenizer, config))
+
+
 def pin_toxicity(recipe: Recipe, work: WorkFolder) -> str | None:
     if not recipe.toxicity:
         return None
     if recipe.toxicity.model == PROFANITY_CHECK:
         return f"{PROFANITY_CHECK}=={version('alt-profanity-check')}"
-    return pin_fasttext(recipe.toxicity.model, work)
+    return None if is_hub_model(recipe.toxicity.model) else pin_fasttext(recipe.toxicity.model, work)
 
 
 def check_toxicity(job: Job, model: str) -> None:
     if job.recipe.toxicity and job.recipe.toxicity.model != PROFANITY_CHECK:
-        _scorer(Path(models.on_disk(job.work.location, model)), job.recipe.toxicity.label)
+        sentence_scorer(Path(models.on_disk(job.work.location, model)), job.recipe.toxicity.label)
 
 
 @cache
-def _scorer(path: Path | None, label: str) -> "Scorer":
+def sentence_scorer(path: Path | None, label: str) -> "Scorer":
     """Of a fastText file, or else the default."""
     from corpusmill.text.classifiers import FastText
     from corpusmill.text.profanity import ProfanityScorer
@@ -106,7 +137,7 @@ def _scorer(path: Path | None, label: str) -> "Scorer":
 def toxicity(batch: pa.RecordBatch, label: str, model: Path | None = None) -> pa.Table:
     from corpusmill.text.toxicity import measure_toxicity
 
-    return measure_toxicity(batch["text"], _scorer(model, label), knows_senses=model is not None)
+    return measure_toxicity(batch["text"], sentence_scorer(model, label), knows_senses=model is not None)
 
 
 @stage(signals=CONTAMINATION, labels=CONTAMINATION_LABELS, reads="text", version=1)
