@@ -44,12 +44,12 @@ class SecondOpinion(Section):
         default="unitary/toxic-bert", description="A Hugging Face sequence classifier, as a repository or a folder."
     )
     label: str = Field(default="toxic", description="Its label that means toxic.")
-    min_score: float = Field(default=0.3, ge=0, le=1, description="A sentence that scores above this is suspect.")
+    min_score: float = Field(default=0.5, ge=0, le=1, description="A sentence that scores above this is suspect.")
     min_share: float = Field(
         default=0.2, ge=0, le=1, description="Suspects are read only if they make up this share of their document."
     )
     short_bytes: int = Field(
-        default=500, ge=0, description="A document of up to this size is read whole, at the slightest suspicion."
+        default=150, ge=0, description="A document of up to this size is read whole if it scores above 0.03."
     )
 
 

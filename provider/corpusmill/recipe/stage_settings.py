@@ -234,8 +234,8 @@ class Toxicity(Section):
     )
     hate_label: str | None = Field(
         default=HATE_LABEL,
-        description="A transformer's label for hate, which [moves the score](toxicity.md#a-transformer) if it has one. "
-        "`null` leaves it out.",
+        description="If `model` is a transformer that has it, this label [moves the score](toxicity.md#a-transformer)."
+        " `null` leaves it out.",
     )
     quantize: bool = Field(default=True, description=f"For a transformer. {QUANTIZE}")
 

@@ -19,8 +19,9 @@ _SUSPECT_SENTENCE = 0.5
 # Text without punctuation is cut at a space after this many bytes, or abuse in it would be diluted.
 _LONGEST_SENTENCE = 400
 _LONGEST_PASSAGE = 500
-_SLIGHTEST_SUSPICION = 0.05
-# With these, `toxic` alone and the product put about as many comments above `TOXIC_SENTENCE`.
+# The embedded model gives much abuse without a swear word hardly more than this.
+_SLIGHTEST_SUSPICION = 0.03
+# This decides how many scores pass `TOXIC_SENTENCE`, and not their order.
 _USUAL_ODDS_OF_HATE = 0.01
 
 

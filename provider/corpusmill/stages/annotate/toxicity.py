@@ -49,7 +49,6 @@ def transformer_toxicity(
 def screened_toxicity(
     batch: pa.RecordBatch,
     label: str,
-    hate_label: str | None,
     model: Path,
     tokenizer: Path,
     config: Path,
@@ -59,7 +58,7 @@ def screened_toxicity(
 ) -> pa.Table:
     from corpusmill.text.toxicity import Suspicion, measure_toxicity
 
-    review = Suspicion(**suspicion), _judge(label, hate_label, model, tokenizer, config)
+    review = Suspicion(**suspicion), _judge(label, None, model, tokenizer, config)
     return measure_toxicity(batch["text"], annotators.sentence_scorer(screen, screen_label), screen is not None, review)
 
 
@@ -87,7 +86,8 @@ def check(job: Job, files: dict[str, str]) -> None:
     settings, paths = job.recipe.toxicity, paths_of(job.work, files)
     with about(_key(settings)):
         load_transformer(SequenceClassifier, paths["model"], paths["tokenizer"], paths["config"]).try_out()
-        _judge((settings.second_opinion or settings).label, settings.hate_label, **paths)
+        second = settings.second_opinion
+        _judge(*((second.label, None) if second else (settings.label, settings.hate_label)), **paths)
 
 
 def stage_for(job: Job, settings: Toxicity) -> PinnedStage:
@@ -102,7 +102,6 @@ def stage_for(job: Job, settings: Toxicity) -> PinnedStage:
         files | ({} if is_embedded else {"screen": fast}),
         fast,
         label=second.label,
-        hate_label=settings.hate_label,
         suspicion=second.model_dump(exclude={"model", "label"}),
         screen_label=settings.label,
     )

@@ -7,6 +7,14 @@ STAGE = Stage(
     f"{__name__}.run",
     reads=("shards", "signals", "cutoffs"),
     adds=("kept", "drops"),
-    settings=(*RULE_SETTINGS, "boilerplate", "dedup.substring", "pii.entities", "containers", "classifiers"),
+    settings=(
+        *RULE_SETTINGS,
+        "boilerplate",
+        "dedup.substring",
+        "pii.entities",
+        "perplexity",
+        "containers",
+        "classifiers",
+    ),
     reasons={"empty": "no text, or none left after the cuts"},
 )
