@@ -5,8 +5,8 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from benchmarks import many_shards, overhead, paraphrases, placement, scale, speed
-from benchmarks.accuracy import duplicates, language, pii, redactions, rules, toxicity
+from benchmarks import classifiers, many_shards, overhead, paraphrases, perplexity, placement, scale, speed
+from benchmarks.accuracy import duplicates, judges, language, pii, redactions, rules, toxicity
 from benchmarks.bench import Bench
 from benchmarks.busy_starts import busy_starts
 from benchmarks.faults.report import faults
@@ -56,6 +56,11 @@ SECTIONS = {
     "web": web.extractors,
     "pages": web.fineweb_pages,
     "toxicity": toxicity.toxicity,
+    "toxic-bert": judges.toxicity,
+    "second-opinion": judges.second_opinion_cost,
+    "names": judges.names,
+    "classifiers": classifiers.classifiers,
+    "perplexity": perplexity.perplexity,
 }
 
 

@@ -44,6 +44,12 @@ def gate(tmp_path):
 
 
 @pytest.fixture
+def own_model_cache(tmp_path, monkeypatch):
+    """So that nothing exported or quantized is left from another test."""
+    monkeypatch.setattr("huggingface_hub.constants.HF_HOME", str(tmp_path / "hf-home"))
+
+
+@pytest.fixture
 def mill(tmp_path):
     return Mill(tmp_path)
 

@@ -7,13 +7,16 @@ import subprocess
 import numpy as np
 import onnx
 import onnxruntime
+import pyarrow as pa
 import pytest
 from onnx import helper, numpy_helper
 from tokenizers import Tokenizer
 
+from benchmarks.models import files_of
 from corpusmill.errors import UserError
 from corpusmill.extensions.exporting import exporter_python
 from corpusmill.store.models import fetch_from_hub
+from corpusmill.text.onnx import SequenceClassifier
 from tests.support.data import write_jsonl
 
 ENCODER = "Xenova/all-MiniLM-L6-v2"
@@ -74,6 +77,20 @@ def test_scores_in_batches_equal_those_of_each_text_alone(mill, topics):
         assert rows[id]["topic_score"] == pytest.approx(odds[0] / odds.sum(), abs=1e-4)
     mill.curate(classifiers={"topic": classifiers["topic"] | {"batch_size": 1}}, filter={"topic_score": {"min": 0.5}})
     assert mill.count("scores") == 0
+
+
+def test_quantized_scores_are_close_and_owe_nothing_to_their_neighbours(topics, own_model_cache):
+    texts = ["The striker scored.", "Fry the onions.", "Pass the ball!", "Boil two eggs."]
+
+    def scores(quantize, some):
+        files = files_of(str(topics), "text-classification", quantize)
+        config = json.loads(files["config"].read_text()) | {"problem_type": "regression"}
+        model = SequenceClassifier(files["model"], files["tokenizer"].read_text(), config, 512, 16, False)
+        return np.concatenate([model.scores(pa.array(batch)) for batch in some])
+
+    together, plain = scores(True, [texts]), scores(False, [texts])
+    assert together.tolist() == scores(True, [[text] for text in texts]).tolist()
+    assert 0 < np.abs(together - plain).max() < 0.02 * plain.max()
 
 
 def test_a_gpu_is_asked_for_and_never_quietly_done_without(mill, topics):

@@ -178,9 +178,8 @@ def test_a_run_resumes_after_a_crash_at_any_piece(mill):
         ("tokenizer.json", None, "has no tokenizer.json"),
     ],
 )
-def test_plan_refuses(mill, monkeypatch, file, content, said):
+def test_plan_refuses(mill, own_model_cache, monkeypatch, file, content, said):
     monkeypatch.setenv("CORPUSMILL_EXPORT_PYTHON", "/missing/python")
-    monkeypatch.setattr("huggingface_hub.constants.HF_HOME", str(mill.input.with_name("home")))
     settings, _ = dedup(mill, at_angles(0)), write_jsonl(mill.input / "a.jsonl", ["w0"])
     path = settings["semantic"]["model"] / file
     path.write_text(content) if content else path.unlink()

@@ -87,7 +87,7 @@ def check(job: Job, files: dict[str, str]) -> None:
     with about(_key(settings)):
         load_transformer(SequenceClassifier, paths["model"], paths["tokenizer"], paths["config"]).try_out()
         second = settings.second_opinion
-        _judge(*((second.label, None) if second else (settings.label, settings.hate_label)), **paths)
+        _judge((second or settings).label, None if second else settings.hate_label, **paths)
 
 
 def stage_for(job: Job, settings: Toxicity) -> PinnedStage:
