@@ -60,12 +60,16 @@ def toxicity(bench: Bench) -> Iterator[str]:
 
 def second_opinion_cost(bench: Bench) -> Iterator[str]:
     """Runs of the real command with the default recipe, once the model has been exported and quantized."""
-    files_of(_TOXIC_BERT, "text-classification", True)
+    # A folder, since these runs have no network.
+    model = bench.scratch("model")
+    for file in files_of(_TOXIC_BERT, "text-classification").values():
+        (model / file.name).symlink_to(file)
+    files_of(str(model), "text-classification", True)
     web, rows = bench.input("web", in_files(corpus().filter(WEB & ENGLISH))), []
     for name, folder in (("English web pages", web), ("The whole corpus", DATA / "corpus")):
         plain, judged = (
             bench.run({"input": folder, "toxicity": {"second_opinion": second}}, "--direct").usage.cpu_seconds
-            for second in (False, True)
+            for second in (False, {"model": model})
         )
         size = megabytes(folder)
         rows.append([name, size, plain, judged, f"{judged / plain:.1f}×", (judged - plain) / size / 3.6])

@@ -116,7 +116,7 @@ print(json.dumps([{one["label"]: one["score"] for one in found} for found in cla
 @pytest.mark.parametrize(
     ("model", "label", "is_regression"),
     [
-        ("distilbert/distilbert-base-uncased-finetuned-sst-2-english", "POSITIVE", False),
+        ("unitary/toxic-bert", "toxic", False),
         ("cross-encoder/ms-marco-MiniLM-L6-v2", "LABEL_0", True),
     ],
 )

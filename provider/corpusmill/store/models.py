@@ -1,9 +1,11 @@
 """Model files. `plan` fetches each once and stores it by checksum, so that all workers use the same one."""
 
+import errno
 import fcntl
 import json
 import os
 import re
+import shutil
 import tempfile
 import uuid
 from collections.abc import Callable, Iterator
@@ -20,6 +22,7 @@ from corpusmill.store.folder import Folder
 from corpusmill.store.work import DamagedFileError
 
 FOLDER = "models"
+_DRAFT = "draft-"
 
 
 def fetch_from_hub(repository: str, file: str) -> Path | None:
@@ -173,10 +176,18 @@ def derived_path(inputs: Any, name: str) -> Path:
 
 def make_once(path: Path, write: Callable[[Path], None]) -> str:
     """Calls `write` with a path in an empty folder, unless the file exists or another process is making it."""
-    if not path.exists():
+    if path.exists():
+        return str(path)
+    try:
         with _one_at_a_time(path):
+            for left_by_a_crash in path.parent.glob(f"{_DRAFT}*"):
+                shutil.rmtree(left_by_a_crash, ignore_errors=True)
             if not path.exists():
-                with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+                with tempfile.TemporaryDirectory(prefix=_DRAFT, dir=path.parent) as folder:
                     write(draft := Path(folder, path.name))
                     draft.replace(path)
+    except OSError as error:
+        if error.errno not in (errno.EACCES, errno.EROFS, errno.ENOSPC, errno.ENOTDIR):
+            raise
+        raise UserError(f"{path} cannot be made: {error.strerror}. HF_HOME chooses the folder.") from None
     return str(path)

@@ -51,6 +51,12 @@ def test_a_failed_export_says_why_and_is_not_kept(mill, model, tmp_path, monkeyp
     assert len(mill.curate(classifiers={"x": {"model": model}}).documents) == 2
 
 
+def test_plan_says_so_if_the_result_has_nowhere_to_go(mill, model, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HOME", str(model / "config.json"))
+    with pytest.raises(UserError, match=r"cannot be made: Not a directory\. HF_HOME"):
+        mill.stages(["plan"], classifiers={"x": {"model": model}})
+
+
 def test_plan_names_the_extra_that_is_missing(mill, model, monkeypatch):
     monkeypatch.delenv("CORPUSMILL_EXPORT_PYTHON", raising=False)
     monkeypatch.setitem(sys.modules, "uv", None)
