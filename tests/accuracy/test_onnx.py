@@ -1,21 +1,23 @@
 """Hugging Face classifiers, with real weights."""
 
 import json
-import re
-import shlex
 import shutil
 import subprocess
 
 import numpy as np
 import onnx
 import onnxruntime
+import pyarrow as pa
 import pytest
 from onnx import helper, numpy_helper
 from tokenizers import Tokenizer
 
+from benchmarks.models import files_of
 from corpusmill.errors import UserError
+from corpusmill.extensions.exporting import exporter_python
 from corpusmill.store.models import fetch_from_hub
-from tests.support.data import ROOT, write_jsonl
+from corpusmill.text.onnx import SequenceClassifier
+from tests.support.data import write_jsonl
 
 ENCODER = "Xenova/all-MiniLM-L6-v2"
 TEXTS = {
@@ -77,6 +79,20 @@ def test_scores_in_batches_equal_those_of_each_text_alone(mill, topics):
     assert mill.count("scores") == 0
 
 
+def test_quantized_scores_are_close_and_owe_nothing_to_their_neighbours(topics, own_model_cache):
+    texts = ["The striker scored.", "Fry the onions.", "Pass the ball!", "Boil two eggs."]
+
+    def scores(quantize, some):
+        files = files_of(str(topics), "text-classification", quantize)
+        config = json.loads(files["config"].read_text()) | {"problem_type": "regression"}
+        model = SequenceClassifier(files["model"], files["tokenizer"].read_text(), config, 512, 16, False)
+        return np.concatenate([model.scores(pa.array(batch)) for batch in some])
+
+    together, plain = scores(True, [texts]), scores(False, [texts])
+    assert together.tolist() == scores(True, [[text] for text in texts]).tolist()
+    assert 0 < np.abs(together - plain).max() < 0.02 * plain.max()
+
+
 def test_a_gpu_is_asked_for_and_never_quietly_done_without(mill, topics):
     with pytest.raises(UserError, match="cannot use CUDA"):
         mill.curate(classifiers={"topic": {"model": topics, "gpus": 0.5}})
@@ -100,24 +116,14 @@ print(json.dumps([{one["label"]: one["score"] for one in found} for found in cla
 @pytest.mark.parametrize(
     ("model", "label", "is_regression"),
     [
-        ("distilbert/distilbert-base-uncased-finetuned-sst-2-english", "POSITIVE", False),
+        ("unitary/toxic-bert", "toxic", False),
         ("cross-encoder/ms-marco-MiniLM-L6-v2", "LABEL_0", True),
     ],
 )
-def test_a_model_exported_as_the_message_says_scores_as_in_transformers(
-    mill, tmp_path, monkeypatch, model, label, is_regression
-):
-    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)  # Or each command compiles PyTorch again.
-    with pytest.raises(UserError, match="Export it once") as got:
-        mill.stages(["plan"], classifiers={"x": {"model": model}})
-    export = re.search("uvx (.*) FOLDER", str(got.value))[1]
-    assert export.replace(model, "MODEL") in (ROOT / "docs" / "classifiers.md").read_text()
-    uvx = [ROOT / ".tools" / "bin" / "uvx", *shlex.split(export)]
-    subprocess.run([*uvx, "exported"], cwd=tmp_path, check=True)
-    reference = [*uvx[: uvx.index("optimum-cli")], "python", "-c", _REFERENCE, model]
+def test_a_model_that_plan_exports_scores_as_in_transformers(mill, tmp_path, model, label, is_regression):
+    rows = mill.curate(classifiers={"x": {"model": model, "label": label}}).rows("documents")
+    reference = [*exporter_python(), "-c", _REFERENCE, model]
     printed = subprocess.check_output(reference, input=json.dumps([*TEXTS.values()]), cwd=tmp_path, text=True)
-
-    rows = mill.curate(classifiers={"x": {"model": tmp_path / "exported", "label": label}}).rows("documents")
     scores = np.array([row["x_score"] for row in rows])
     # The pipeline puts a lone output through a sigmoid, where FineWeb-Edu's thresholds are for the output itself.
     expected = [found[label] for found in json.loads(printed)]

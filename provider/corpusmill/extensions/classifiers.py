@@ -34,11 +34,13 @@ def _fasttext_model(model: Path) -> "Model":
 
 
 @cache
-def _onnx_model(model: Path, tokenizer: Path, config: Path, max_tokens: int, batch_size: int, on_gpu: bool) -> "Model":
+def _onnx_model(
+    model: Path, tokenizer: Path, config: Path, max_tokens: int, batch_size: int, quantize: bool, on_gpu: bool
+) -> "Model":
     from corpusmill.text.onnx import SequenceClassifier
 
     settings, definition = json.loads(config.read_bytes()), tokenizer.read_text("utf-8-sig")
-    return SequenceClassifier(model, definition, settings, max_tokens, batch_size, on_gpu)
+    return SequenceClassifier(model, definition, settings, max_tokens, batch_size, on_gpu, pads=on_gpu or not quantize)
 
 
 @stage(signals="score", labels="label", reads="text", version=1)
@@ -46,7 +48,7 @@ def fasttext(batch: pa.RecordBatch, label: list[str], model: Path, mean_label: b
     return _fasttext_model(model).classify(batch["text"], label, mean_label)
 
 
-@stage(signals="score", labels="label", reads="text", version=1)
+@stage(signals="score", labels="label", reads="text", version=2)
 def onnx(
     batch: pa.RecordBatch,
     label: list[str],
@@ -55,8 +57,10 @@ def onnx(
     config: Path,
     max_tokens: int,
     batch_size: int,
+    quantize: bool,
 ) -> dict[str, Any]:
-    return _onnx_model(model, tokenizer, config, max_tokens, batch_size, has_gpu()).classify(batch["text"], label)
+    loaded = _onnx_model(model, tokenizer, config, max_tokens, batch_size, quantize, has_gpu())
+    return loaded.classify(batch["text"], label)
 
 
 def _pinned(settings: Classifier, work: WorkFolder) -> PinnedStage:
@@ -65,9 +69,11 @@ def _pinned(settings: Classifier, work: WorkFolder) -> PinnedStage:
         pinned = pin_function(fasttext, {"model": models.keep(work, models.fetch(settings.model))}, label=label)
         # Only where it is set, so that the scores that were stored without it are still found.
         return replace(pinned, settings=pinned.settings | ({"mean_label": True} if settings.mean_label else {}))
-    found = onnx_files(settings.model, "text-classification", " For a fastText file, set kind.")
+    found = onnx_files(
+        settings.model, "text-classification", settings.quantize, advice=" For a fastText file, set kind."
+    )
     files = {setting: models.keep(work, location) for setting, location in found.items()}
-    pinned = pin_function(onnx, files, label=label, max_tokens=settings.max_tokens)
+    pinned = pin_function(onnx, files, label=label, max_tokens=settings.max_tokens, quantize=settings.quantize)
     return replace(pinned, tuning={"batch_size": settings.batch_size})
 
 

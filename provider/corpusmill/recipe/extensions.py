@@ -88,7 +88,7 @@ class Container(Group):
 
 
 class Classifier(Section):
-    model: Location = Field(description="A fastText file, or a Hugging Face repository or folder with an ONNX file.")
+    model: Location = Field(description="A fastText file, or a Hugging Face repository or folder.")
     kind: Literal["fasttext", "onnx"] = Field(
         None, validate_default=True, description="By default, inferred from the model's name."
     )
@@ -98,6 +98,7 @@ class Classifier(Section):
     )
     languages: Several[LanguageCode] | None = Field(None, description="The languages to score. Others get null.")
     max_tokens: int = Field(512, ge=8, description="ONNX: each document is truncated to this many tokens.")
+    quantize: bool = Field(False, description="ONNX: multiply in [8 bits](classifiers.md#speed), on a CPU.")
     batch_size: int = Field(16, ge=1, description="ONNX: documents in one call.")
     gpus: Annotated[float, Field(ge=0, le=1)] | None = Field(
         None, description="ONNX: the share of a GPU for each task. By default 1 if the cluster's workers have any."

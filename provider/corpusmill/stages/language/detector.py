@@ -32,7 +32,8 @@ def check(job: Job, model: str) -> None:
     named = {
         "language.keep": recipe.language.keep or (),
         "toxicity.languages": set(recipe.toxicity.languages) - {"en"} if recipe.toxicity else (),
-        "pii.names": set((recipe.pii and recipe.pii.names) or ()) - {"en"},
+        "pii.names": set(recipe.pii.name_languages) - {"en"} if recipe.pii else (),
+        "perplexity.languages": set((recipe.perplexity and recipe.perplexity.languages) or ()) - {"en"},
         **{f"classifiers.{name}.languages": one.languages or () for name, one in recipe.classifiers.items()},
         **{f"filter.{signal}.languages": bound.languages for signal, bound in (recipe.filter or {}).items()},
     }
