@@ -64,7 +64,7 @@ class Vocabulary:
         self._tokenizer, model = tokenizers.Tokenizer.from_str(definition).compile(), json.loads(definition)["model"]
         self.size = len(model["vocab"])
         pieces = model["vocab"]
-        pieces = sorted(pieces, key=pieces.get) if isinstance(pieces, dict) else [piece for piece, _ in pieces]
+        pieces = sorted(pieces, key=pieces.__getitem__) if isinstance(pieces, dict) else [piece for piece, _ in pieces]
         # Byte-level vocabularies spell a space and a line break as these letters. Added tokens take the last entry.
         self._has_letter = np.array([*(any(map(str.isalpha, piece.strip("ĠĊ"))) for piece in pieces), False])
         self.unknown = model["vocab"].get(model["unk_token"]) if model.get("unk_token") else model.get("unk_id")

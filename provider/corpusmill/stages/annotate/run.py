@@ -1,5 +1,6 @@
 """annotate: side files of signals and of spans to cut or redact. It drops nothing, so no threshold reruns it."""
 
+from collections import defaultdict
 from dataclasses import replace
 from functools import partial
 
@@ -14,6 +15,7 @@ from corpusmill.runtime.job import Job
 from corpusmill.runtime.pieces import Piece, Result, step
 from corpusmill.runtime.row_cache import RowCache
 from corpusmill.runtime.row_keys import row_keys
+from corpusmill.runtime.workers import Actors
 from corpusmill.stages.annotate import annotators, containers, perplexity, toxicity
 from corpusmill.stages.shared.coverage import names_model, scores_toxicity
 from corpusmill.stages.shared.entries import LanguageShard, Signals
@@ -79,15 +81,30 @@ def _pieces(job: Job, shard: LanguageShard) -> list[tuple[Piece[SideFile], bool]
     return pieces
 
 
+def _computed(job: Job, pieces: list[Piece[SideFile]]) -> dict[str, SideFile]:
+    """By their keys. Each large model gets a pool of actors in turn, so that no process holds two."""
+    by_model = defaultdict(list)
+    for piece in pieces:
+        stage = piece.args[1]
+        by_model[tuple(stage.files.values()) if "config" in stage.files or PERPLEXITY in stage.signals else ()].append(
+            piece
+        )
+    written: dict[str, SideFile] = {}
+    for files, own in by_model.items():
+        results = job.compute("side files", own, actors=Actors() if files else None)
+        written |= {piece.key: result for piece, result in zip(own, results, strict=True)}
+    return written
+
+
 def run(job: Job) -> Result:
     shards = own_shards(job)
     sources = job.by_source()
     pieces = [_pieces(sources[shard.source_name], shard) for shard in shards]
-    written = iter(job.compute("side files", [piece for own in pieces for piece, _ in own]))
+    written = _computed(job, [piece for own in pieces for piece, _ in own])
     contained = {name: containers.side_files(job, name, shards) for name in job.recipe.containers}
     entries = []
     for index, shard in enumerate(shards):
-        files = [(next(written).file, edits) for _, edits in pieces[index]]
+        files = [(written[piece.key].file, edits) for piece, edits in pieces[index]]
         theirs = {name: results[index] for name, results in contained.items()}
         entries.append(
             Signals(

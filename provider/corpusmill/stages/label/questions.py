@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import xxhash
 
-from corpusmill.extensions.models import name_finder
+from corpusmill.extensions.models import pinned_name_finder
 from corpusmill.recipe.rules import Rule
 from corpusmill.recipe.signals import PII_PATTERNS
 from corpusmill.report.excerpts import READ_CHARACTERS
@@ -50,13 +50,15 @@ def label_lots(work: WorkFolder, key: str, candidates: Candidates) -> KeyFile:
     return write_keys(work, key, lots, np.ones(len(lots)))
 
 
-def _as_sent(texts: pa.Array, language: str, names: dict[str, str] | None, characters: int) -> pa.Array:
+def _as_sent(
+    work: WorkFolder, texts: pa.Array, language: str, names: dict[str, str] | None, characters: int
+) -> pa.Array:
     """Redacted before it is cut, since half a phone number is not recognized."""
     from corpusmill.text.edits import apply_edits, edits_column
     from corpusmill.text.pii.find import find_pii
 
     texts = pc.utf8_slice_codeunits(texts, 0, characters + READ_CHARACTERS)
-    found = find_pii(texts, PII_PATTERNS, language, name_finder(**names) if names else None)
+    found = find_pii(texts, PII_PATTERNS, language, pinned_name_finder(work, names) if names else None)
     edits = found["edits"].combine_chunks()
     # Redaction shortens a text, and must not draw what lay beyond the cut before it.
     kept = np.asarray(pc.binary_length(pc.utf8_slice_codeunits(texts, 0, characters)))
@@ -86,7 +88,7 @@ def questions(
         table, lots = candidates.read(work)
         table = table.filter(sample.holds(lots))
         sent = [
-            _as_sent(some, candidates.shard.language, names, characters)
+            _as_sent(work, some, candidates.shard.language, names, characters)
             for some in batches(table["text"].combine_chunks())
         ]
         texts = pa.chunked_array(sent, pa.large_string())

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from corpusmill.errors import UserError
-from corpusmill.extensions.hub_models import file_of, onnx_files
+from corpusmill.extensions.hub_models import file_of, model_files, onnx_files
 from corpusmill.recipe.llm import LlmClassifier, llms
 from corpusmill.recipe.models import Recipe
 from corpusmill.store import models
@@ -60,16 +60,17 @@ def _around_a_question(model: str) -> tuple[str, str, str]:
     except ChatTemplateError as error:
         raise UserError(f"The chat template of {model} cannot be used: {error}") from None
     before, _, after = text.partition(_CONTENT)
-    return before, after, tokens.get("eos_token", "")
+    return before, after, tokens.get("eos_token") or ""
 
 
 def _pinned(settings: LlmClassifier, work: WorkFolder) -> ServedModel:
     if not all(map(find_spec, ("onnxruntime", "fastapi", "grpc_reflection"))):
-        raise UserError("serve needs airflow-provider-corpusmill[serve] where Ray runs")
+        raise UserError("serve needs airflow-provider-corpusmill[serve,onnx] where Ray runs")
     if settings.model.lower().endswith(".gguf"):
         raise UserError(
             "serve takes a Hugging Face repository or folder. Run a GGUF file in llama.cpp, and give endpoint"
         )
+    model_files(settings.model)  # A wrong name is told before a missing template, and that before a long export.
     around, files = _around_a_question(settings.model), onnx_files(settings.model, "text-generation")
     most_tokens = json.loads(models.read(files["config"])).get("max_position_embeddings", 2048)
     kept = models.keep(work, files["model"]), models.keep(work, files["tokenizer"])
@@ -77,7 +78,7 @@ def _pinned(settings: LlmClassifier, work: WorkFolder) -> ServedModel:
 
 
 def pin(recipe: Recipe, work: WorkFolder) -> dict[str, Any]:
-    pinned = {}
+    pinned: dict[str, Any] = {}
     for name, settings in llms(recipe).items():
         try:
             pinned |= {name: asdict(_pinned(settings, work))} if settings.serve else {}
