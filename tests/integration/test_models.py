@@ -87,8 +87,8 @@ def test_a_served_model_labels_listens_on_loopback_and_goes_even_if_its_job_is_k
         return subprocess.Popen(arguments, env=os.environ | {"RAY_AUTH_TOKEN": "token"})
 
     with start(version="killed") as run:
-        until(lambda: run.poll() is not None or len(replicas(head)) == 2, 900)
-        until(lambda: "RUNNING" in applications(address))
+        until(lambda: run.poll() is not None or (len(replicas(head)) == 2 and "RUNNING" in applications(address)))
+        assert run.poll() is None
         processes = head.children(recursive=True)
         [driver] = [one for one in processes if one.cmdline()[1:3] == ["-m", "corpusmill.engine.job"]]
         driver.send_signal(signal.SIGSTOP)

@@ -28,12 +28,18 @@ _DRAFT = "draft-"
 def fetch_from_hub(repository: str, file: str) -> Path | None:
     """None if the repository has no such file. A cached copy is used without asking the Hub."""
     import huggingface_hub as hub
-    from huggingface_hub import errors
+    from huggingface_hub import constants, errors
 
+    # The Hub's client remembers which files the Hub lacks, but not those that a mirror lacks.
+    absence = Path(
+        constants.HF_HOME, "corpusmill", "absent", xxhash.xxh3_128_hexdigest(f"{repository}/{file}".encode())
+    )
     try:
         cached = hub.try_to_load_from_cache(repository, file)
         if cached is not None:
             return Path(cached) if isinstance(cached, str) else None
+        if constants.HF_HUB_OFFLINE and absence.exists():
+            return None
         hub.utils.disable_progress_bars()  # type: ignore[attr-defined]
         return Path(hub.hf_hub_download(repository, file))
     except errors.RemoteEntryNotFoundError:
@@ -41,6 +47,9 @@ def fetch_from_hub(repository: str, file: str) -> Path | None:
     except (errors.HFValidationError, errors.HfHubHTTPError, errors.LocalEntryNotFoundError) as error:
         # A mirror may not say which part of the address it lacks.
         if isinstance(error.__cause__, errors.HfHubHTTPError) and error.__cause__.response.status_code == 404:
+            with suppress(OSError):
+                absence.parent.mkdir(parents=True, exist_ok=True)
+                absence.touch()
             return None
         raise UserError(
             f"Cannot fetch {file} of {repository} from Hugging Face ({type(error).__name__}). "

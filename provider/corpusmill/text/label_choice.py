@@ -32,9 +32,10 @@ class LabelChooser:
         tokenizers.set_max_threads(1)
         self._session, self._tokenizer = open_session(model, on_gpu), tokenizers.Tokenizer.from_str(tokenizer).compile()
         self._before, self._after, end = (self._encode(mark, is_data=False) for mark in marks)
-        self._labels, spelt = labels, [self._encode(label) + end for label in labels]
-        # If their first tokens tell the labels apart, one pass over the question is enough.
-        self._endings = [ids[:1] for ids in spelt] if len({ids[0] for ids in spelt}) == len(spelt) else spelt
+        self._labels, spelt = labels, list(map(self._encode, labels))
+        # An answer that begins with 10 would count for 1 too, unless each has to end there.
+        has_prefixes = any(longer[: len(ids)] == ids != longer for ids in spelt for longer in spelt)
+        self._endings = [ids + end for ids in spelt] if has_prefixes else spelt
 
     def _encode(self, text: str, is_data: bool = True) -> list[int]:
         options = {"add_special_tokens": False, "encode_special_tokens": is_data}
@@ -64,6 +65,7 @@ class LabelChooser:
         return [found[row] for row in range(len(rows))]
 
     def choose(self, questions: Sequence[list[int]]) -> list[str]:
+        """Labels of one token share one pass over a question."""
         stems = list(dict.fromkeys(tuple(ending[:-1]) for ending in self._endings))
         rows = [[*question, *stem] for question in questions for stem in stems]
         logits, chosen = iter(self._last_logits(rows, max(map(len, self._endings)))), []

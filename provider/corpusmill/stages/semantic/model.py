@@ -67,8 +67,8 @@ def _pinned(name: str, pooling: str | None, max_tokens: int, work: WorkFolder) -
             raise UserError(f"{name} has no model.safetensors")
     else:
         weights = onnx_files(name, "feature-extraction")["model"]
-        takes_first = _json(file_of(name, "1_Pooling/config.json")).get("pooling_mode_cls_token")
-        pooling = pooling or ("cls" if takes_first else "mean")
+        if pooling is None:
+            pooling = "cls" if _json(file_of(name, "1_Pooling/config.json")).get("pooling_mode_cls_token") else "mean"
     max_tokens = min(max_tokens, config.get("max_position_embeddings") or max_tokens)
     kept = models.keep(work, weights), models.keep(work, files["tokenizer"])
     return PinnedModel(*kept, pooling, max_tokens, len(vocabulary) > _MULTILINGUAL_VOCABULARY)
