@@ -64,7 +64,7 @@ def _beside_the_peer(bench: Bench) -> Iterator[str]:
 
 def _growth(bench: Bench) -> str:
     rows = []
-    for size in (3e8 * bench.share, 3e9 * bench.share):
+    for size in (2e8 * bench.share, 2e9 * bench.share):
         folder = bench.input("text", recombined(corpus(), size, new_words=True))
         report = bench.run({"input": folder, **OFF, **ONLY_SUBSTRING}, "--direct").report
         stage = next(stage for stage in report["stages"] if stage["name"] == "substring_dedup")
