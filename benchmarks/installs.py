@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 from benchmarks.isolation import ROOT
@@ -18,6 +19,7 @@ PEERS = {
     "datatrove": ["datatrove[processing,io]==0.10.1", "spacy", "tokenizers<1"],
     "data_prep_kit": ["data-prep-toolkit-transforms[fdedup]==1.1.8", "pyarrow==21.*"],
     "data_juicer": ["py-data-juicer==1.6.1", "aiohttp", "scipy", "ray"],
+    "data_juicer_images": ["py-data-juicer==1.6.1", "aiohttp", "scipy", "ray", "imagededup"],
     "dolma": ["dolma==1.2.1", "pyarrow==21.*"],
     "detect_secrets": ["detect-secrets==1.5.0", "pyarrow"],
     "presidio": ["presidio-analyzer==2.2.366", "pyarrow"],
@@ -67,3 +69,15 @@ def models() -> Path:
 def names_model() -> Path:
     subprocess.run(["make", "--silent", "names-model"], cwd=ROOT, check=True, stdout=sys.stderr)
     return NAMES_MODEL
+
+
+def debian_files(package: str) -> Path:
+    """The folder that holds the package's files. It is unpacked, and not installed."""
+    folder = _FOLDER / "debian" / package
+    if not folder.exists():
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory() as scratch:
+            subprocess.run(["apt-get", "download", "--quiet", package], cwd=scratch, check=True, stdout=sys.stderr)
+            subprocess.run(["dpkg-deb", "--extract", *Path(scratch).glob("*.deb"), f"{scratch}/files"], check=True)
+            shutil.move(f"{scratch}/files", folder)
+    return folder

@@ -1,0 +1,1 @@
+"""Accuracy and speed of `dedup.images` and `dedup.videos`."""

@@ -1,0 +1,1 @@
+"""Pictures and clips: decoding them into thumbnails, and comparing those."""
