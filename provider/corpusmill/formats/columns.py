@@ -125,6 +125,8 @@ def _records(batch: pa.RecordBatch, layout: Layout, position: int) -> Records:
     table = pa.table([_plain_column(column) for column in batch.columns], batch.schema.names)
     table, turns, unfit = _with_chats_read(table, layout.text) if layout.chat else (table, None, {})
     raw = table[layout.text].cast(pa.large_binary())
+    for name in (name for name in layout.media_columns if name in table.column_names):
+        raw = pc.if_else(table[name].is_valid(), raw.fill_null(b""), raw)
     sizes = pc.binary_length(raw).fill_null(-1).to_numpy()
     faults = {
         **dict.fromkeys(_invalid_utf8(raw), "invalid_utf8"),

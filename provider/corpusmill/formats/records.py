@@ -11,6 +11,7 @@ import pyarrow as pa
 from corpusmill.errors import StorageError, UserError
 
 MAX_TEXT_BYTES = 16 << 20
+MAX_MEDIA_BYTES = 512 << 20
 BATCH_BYTES = 2 << 20
 FIELD = "field."
 """Leads the name of each of the input's other fields, so that none collides with a column of ours."""
@@ -38,6 +39,15 @@ class Layout:
     tree_path: str = ""
     programming_language: str = ""
     """These two are set for a code file."""
+    image_field: str = ""
+    video_field: str = ""
+    """These two are the recipe's. A record that has something in either needs no caption."""
+
+    @property
+    def media_columns(self) -> list[str]:
+        """The columns that may hold them, since a field may lie inside an object."""
+        fields = filter(None, [self.image_field, self.video_field])
+        return list(dict.fromkeys(name for field in fields for name in (field, field.partition(".")[0])))
 
 
 @dataclass(frozen=True)

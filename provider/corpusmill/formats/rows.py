@@ -88,12 +88,14 @@ def _as_chat(record: Record, layout: Layout) -> Record | NoDocument:
 
 
 def batched(file: str, rows: Iterable[Row], layout: Layout, max_fields: int | None = None) -> Iterator[Records]:
-    rows = iter(rows)
+    rows, media = iter(rows), layout.media_columns
     while True:
         batch, records, size = Records(0), {}, 0
         for position, record, length in rows:
             if layout.chat and isinstance(record, dict):
                 record = _as_chat(record, layout)
+            if media and isinstance(record, dict) and record.get(layout.text) is None and any(map(record.get, media)):
+                record[layout.text] = ""
             if isinstance(record, NoDocument):
                 batch.dropped.append((position, record))
             elif isinstance(record, dict) and not _text_fault(record.get(layout.text)):

@@ -6,10 +6,11 @@ import warnings
 import numpy as np
 from PIL import ExifTags, Image
 
-from corpusmill.media.thumbnails import COLOUR_SIDE, OPAQUE, SIDE, THUMBNAIL, Thumbnails, UnreadableMediaError
+from corpusmill.media.thumbnails import COLOUR_SIDE, OPAQUE, SIDE, THUMBNAIL, Encoding, Thumbnails, UnreadableMediaError
 
 # Not all that Pillow knows: it would hand PostScript to Ghostscript.
 _FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "AVIF", "JPEG2000", "PPM", "ICO")
+_LOSSLESS = ("PNG", "GIF", "BMP", "PPM", "ICO")
 _COMPARED_FRAMES, _MOST_FRAMES = 8, 10_000
 # The cheap ways to shrink stop at this many times the thumbnail's size. Below it, they would leave their own pattern.
 _OVERSAMPLING = 2
@@ -84,6 +85,12 @@ def _views(picture: Image.Image) -> list[Thumbnails]:
     return [thumbnail_of(shown, (size[1], size[0]) if is_sideways else size, alpha), plain_view]
 
 
+def _encoding(picture: Image.Image) -> Encoding:
+    if picture.format not in _LOSSLESS:
+        return Encoding.LOSSY
+    return Encoding.PALETTE if picture.mode in ("P", "1") or picture.format == "GIF" else Encoding.LOSSLESS
+
+
 def _decoded(picture: Image.Image, max_pixels: int) -> Thumbnails:
     def check(frames: int) -> None:
         if frames * picture.width * picture.height > max_pixels or frames > _MOST_FRAMES:
@@ -108,7 +115,9 @@ def picture_thumbnails(content: bytes, max_pixels: int) -> Thumbnails:
     """An animation, or a file of several pages, gives some frames from its first to its last."""
     try:
         with warnings.catch_warnings(action="ignore"), Image.open(io.BytesIO(content), formats=_FORMATS) as picture:
-            return _decoded(picture, max_pixels)
+            thumbnails = _decoded(picture, max_pixels)
+            thumbnails["encoding"] = _encoding(picture)
+            return thumbnails
     except Image.DecompressionBombError:
         raise UnreadableMediaError("image_too_large") from None
     except (UnreadableMediaError, MemoryError):

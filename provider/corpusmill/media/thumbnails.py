@@ -1,5 +1,6 @@
 """All that is kept of a picture or a clip for comparing it: small squares, whatever its own shape."""
 
+from enum import IntEnum
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,8 @@ THUMBNAIL = np.dtype(
         ("width", "<f4"),
         ("height", "<f4"),
         ("seconds", "<f4"),
-        ("is_plain_view", "<u4"),
+        ("encoding", "<u2"),
+        ("is_plain_view", "<u2"),
         ("luma", "u1", (SIDE, SIDE)),
         ("colour", "u1", (3, COLOUR_SIDE, COLOUR_SIDE)),
     ]
@@ -26,9 +28,22 @@ either also has a plain view, of its pixels as they are stored.
 Thumbnails = NDArray[Any]
 
 
+class Encoding(IntEnum):
+    LOSSY = 0
+    LOSSLESS = 1
+    PALETTE = 2
+
+
 class UnreadableMediaError(Exception):
     """Its argument is the reason for the error row."""
 
 
 def thumbnails_in(stored: Any) -> Thumbnails:
     return np.frombuffer(stored, THUMBNAIL)
+
+
+def views_of(thumbnails: Thumbnails) -> list[Thumbnails]:
+    """A record as it is shown and, if that differs, with each plain view in place of the thumbnail before it."""
+    if not (is_plain := thumbnails["is_plain_view"] > 0).any():
+        return [thumbnails]
+    return [thumbnails[~is_plain], thumbnails[~np.roll(is_plain, -1)]]

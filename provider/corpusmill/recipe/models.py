@@ -129,6 +129,10 @@ class Recipe(DocumentSections):
         return bool(self.dedup and self.dedup.incremental)
 
     @property
+    def media_fields(self) -> tuple[str, str]:
+        return self.dedup.media_fields if self.dedup else ("", "")
+
+    @property
     def timezone(self) -> str:
         return (self.schedule.timezone if isinstance(self.schedule, Schedule) else None) or "UTC"
 

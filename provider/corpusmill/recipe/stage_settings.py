@@ -17,6 +17,7 @@ from pydantic import (
 
 from corpusmill.recipe.languages import LanguageCode
 from corpusmill.recipe.locations import Located, Location, locate, locate_unless_named
+from corpusmill.recipe.media_settings import Images, Videos
 from corpusmill.recipe.rules import RuleSet
 from corpusmill.recipe.section import Section, Several, Switched, unknown
 from corpusmill.recipe.signals import PERSON, PII_ENTITIES, PII_PATTERNS
@@ -132,6 +133,8 @@ class Fuzzy(Section):
 class Dedup(Section):
     exact: bool = Field(default=True, description="Drop documents whose text is identical.")
     fuzzy: Switched[Fuzzy] = Field(default=Fuzzy(), description="Drop near duplicates.")
+    images: Switched[Images] = Field(default=None, description="Drop records whose [picture](media.md) is a copy.")
+    videos: Switched[Videos] = Field(default=None, description="Drop records whose [clip](media.md) is a copy.")
     against: Several[Located] = Field(
         default=(),
         description="[Earlier outputs](schedules.md#dedup-against-earlier-data-sets), whose documents are not "
@@ -141,6 +144,17 @@ class Dedup(Section):
         default=False,
         description="Publish only what this recipe's [other dates](schedules.md#incremental-runs) do not hold.",
     )
+
+    @property
+    def media_fields(self) -> tuple[str, str]:
+        """Of pictures and of clips. One that is off is empty."""
+        return self.images.field if self.images else "", self.videos.field if self.videos else ""
+
+    @model_validator(mode="after")
+    def _has_two_fields(self) -> Self:
+        if self.images and self.videos and self.images.field == self.videos.field:
+            raise ValueError("images and videos each need a field of their own")
+        return self
 
     @model_validator(mode="after")
     def _can_compare(self) -> Self:

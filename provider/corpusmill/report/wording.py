@@ -13,6 +13,11 @@ CURES = {
     "scanned_pdf": "A scanned PDF needs OCR first. To go on without such files, raise max_error_rate.",
     "encrypted_pdf": "An encrypted PDF needs its password removed.",
     "broken_docx": "A .docx file is damaged, or is in Word's old format.",
+    "media_not_found": "A path is looked for beside the file that holds its record, and then in the input's folder.",
+    "media_outside_input": "A picture or clip is read only from under the input's folder, and never from a URL.",
+    "image_too_large": "The limit is dedup.images.max_pixels.",
+    "video_too_large": "The limit is dedup.videos.max_pixels.",
+    "video_too_long": "The limit is dedup.videos.max_seconds.",
     "wrong_format": "A .txt or .html file is binary, such as an archive or a PDF, or is compressed without a suffix.",
 }
 

@@ -25,6 +25,8 @@ class ListedFile:
     """The `key=value` folders that it lies in, joined by slashes."""
     tree_path: str = ""
     """Its path in a source tree, if it is read as a code file."""
+    media_folder: str = ""
+    """In a run that reads pictures or clips, the input's folder: the only one in which a record may name a file."""
 
 
 def local_file(location: str, name: str, status: os.stat_result) -> ListedFile:

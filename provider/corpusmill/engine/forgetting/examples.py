@@ -23,6 +23,7 @@ class Examples:
         quoted = (one["text"] for name in self._stored for pair in self._pairs(name) for one in pair)
         self._unmatched = {excerpt: _probes(excerpt) for excerpt in quoted if excerpt and excerpt.strip()}
         self._matched: set[str] = set()
+        self._ids: dict[str, set[str]] = {}
 
     def _pairs(self, dataset: str) -> list[list[dict[str, str]]]:
         """Each example with its twin."""
@@ -38,14 +39,20 @@ class Examples:
 
     def look_for_those_of(self, dataset: str, ids: set[str]) -> None:
         """An example of a dropped document may be all that is left of its text."""
+        self._ids[dataset] = ids
         for pair in (pair for pair in self._pairs(dataset) if not ids.isdisjoint(one["id"] for one in pair)):
-            for excerpt in filter(None, (one["text"] for one in pair)):
+            for excerpt in filter(None, (one["text"] for one in pair if "pictures" not in one)):
                 self._matched.add(excerpt)
                 self.look_for(excerpt)
 
     def without_them(self, dataset: str) -> bytes | None:
         """The set's file of examples, or None if it needs no change."""
-        kept = [pair[0] for pair in self._pairs(dataset) if self._matched.isdisjoint(one["text"] for one in pair)]
+
+        def is_taken_down(one: dict[str, str]) -> bool:
+            """A picture may have no caption to be known by."""
+            return one["text"] in self._matched or ("pictures" in one and one["id"] in self._ids.get(dataset, ()))
+
+        kept = [pair[0] for pair in self._pairs(dataset) if not any(map(is_taken_down, pair))]
         if len(kept) == len(self._pairs(dataset)):
             return None
         return json.dumps(self._stored[dataset] | {"examples": kept}, indent=2, ensure_ascii=False).encode() + b"\n"

@@ -13,12 +13,14 @@ from corpusmill.engine.forgetting.finding import documents_with, texts_of
 from corpusmill.engine.forgetting.published import Published, rows_with
 from corpusmill.errors import CorpusmillError
 from corpusmill.formats.records import Extent, Survey
+from corpusmill.formats.webdataset import is_tar
 from corpusmill.recipe.models import Recipe
 from corpusmill.report.excerpts import READ_CHARACTERS
 from corpusmill.stages.shared.field_values import urls_of
 from corpusmill.stages.shared.forgotten import Takedowns
 from corpusmill.stages.shared.input_files import list_files
 from corpusmill.stages.shared.inputs import opened, survey, with_extractor
+from corpusmill.stages.shared.media_values import items_of
 from corpusmill.stages.shared.signatures import sign
 from corpusmill.store.files import ListedFile
 from corpusmill.text.turns import TURNS
@@ -43,7 +45,7 @@ def _hashed(records: pa.Table) -> pa.Table:
 
 
 def _records(recipe: Recipe, file: ListedFile) -> Iterator[pa.Table]:
-    if isinstance(found := survey(file, recipe.columns), Survey):
+    if isinstance(found := survey(file, recipe.columns, recipe.media_fields), Survey):
         with opened(file) as (reader, stream):
             for records in reader.read(stream, file.name, with_extractor(file, found, recipe.html).layout, Extent()):
                 yield from [records.table] if records.table else ()
@@ -65,11 +67,14 @@ def _search_input(dataset: Published, names: Takedowns, places: dict[str, dict[i
             ids = pc.coalesce(table["id"], then if is_as_it_was else pa.nulls(len(table), pa.string()), "")
             table = table.set_column(0, "id", ids)
             ids, urls = table["id"].to_pylist(), urls_of(table, recipe.block.field if recipe.block else None)
-            rows = [
-                row for row in np.flatnonzero(names.names(ids, urls)).tolist() if table["text"][row].as_py().strip()
-            ]
+            named = np.flatnonzero(names.names(ids, urls))
+            media = items_of(table.take(named), *recipe.media_fields, is_webdataset=is_tar(file.name))
+            # A caption says nothing of copies. Those of a picture are found through the survivor that it names.
+            captions = {row for row, items in zip(named.tolist(), media, strict=True) if items}
+            rows = [row for row in named.tolist() if row in captions or table["text"][row].as_py().strip()]
+            if texts := [row for row in rows if row not in captions]:
+                found.texts.append(Takedowns.of_texts(_hashed(table.take(texts))))
             if rows:
-                found.texts.append(Takedowns.of_texts(_hashed(table.take(rows))))
                 found.beginnings += [table["text"][row].as_py()[: 2 * READ_CHARACTERS] for row in rows]
                 found.ids |= {ids[row] for row in rows} - {""}
                 found.matched |= {one for row in rows for one in (ids[row], urls[row]) if one}

@@ -18,17 +18,19 @@ from corpusmill.stages.dedup.earlier import earlier_indexes, matching_documents
 from corpusmill.stages.shared.duplicates import EXACT_DUPLICATE, duplicates_table, with_dataset, write_pairs
 from corpusmill.stages.shared.entries import Duplicates, Ingested, shards_of
 from corpusmill.stages.shared.groups import ShardGroups, numbers
+from corpusmill.stages.shared.media_records import HAS_MEDIA, has_media
 from corpusmill.stages.shared.signatures import NO_DIGEST, digest_halves
 from corpusmill.store.folder import File
 from corpusmill.store.work import WorkFolder
 
 
-@step(version=4)
+@step(version=5)
 def exact_hashes(work: WorkFolder, key: str, groups: ShardGroups, group: int, files: list[File]) -> PartitionedFile:
-    table = pa.concat_tables(groups.read(work, group, files))
+    table = pa.concat_tables(groups.read(work, group, files), promote_options="default")
     table = with_dataset(table.filter(pc.not_equal(table["digest"], pa.scalar(NO_DIGEST, table["digest"].type))))
     high, low = digest_halves(table).T
-    table = table.select(["id", "dataset", "document"]).append_column("hash", pa.array(high))
+    table = table.select(["id", "dataset", "document"]).append_column(HAS_MEDIA, pa.array(has_media(table)))
+    table = table.append_column("hash", pa.array(high))
     table = table.append_column("rest_of_hash", pa.array(low))
     return write_partitioned(work, key, table, hash_ranges(high, groups.count), groups.count)
 
@@ -40,8 +42,10 @@ def exact_matches(work: WorkFolder, key: str, groups: ShardGroups, hashes: Parti
     high, low, documents = (numbers(table, column) for column in order)
     repeats = np.zeros(len(table), np.bool_)
     repeats[1:] = (high[1:] == high[:-1]) & (low[1:] == low[:-1])
-    dropped = repeats & (documents >= 0)
-    firsts = np.maximum.accumulate(np.where(repeats, 0, np.arange(len(table))))[dropped]
+    firsts = np.maximum.accumulate(np.where(repeats, 0, np.arange(len(table))))
+    # Pictures and clips are compared here only with those of earlier data sets. They have stages of their own.
+    dropped = repeats & (documents >= 0) & ~(has_media(table) & (documents[firsts] >= 0))
+    firsts = firsts[dropped]
     found = duplicates_table(documents[dropped], table.take(firsts), "exact_dedup", EXACT_DUPLICATE)
     return write_pairs(work, key, found, groups)
 

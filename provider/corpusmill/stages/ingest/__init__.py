@@ -1,5 +1,10 @@
 from corpusmill.runtime.declaration import Pin, Stage
 
+_MEDIA_SETTINGS = (
+    *("dedup.images.field", "dedup.images.max_pixels"),
+    *("dedup.videos.field", "dedup.videos.max_pixels", "dedup.videos.max_seconds"),
+)
+
 STAGE = Stage(
     "ingest",
     "Read the input into shards.",
@@ -9,6 +14,7 @@ STAGE = Stage(
     settings=("max_error_rate", "limit", "where"),
     pins=(
         Pin("block", ("block",), f"{__name__}.blocking:pin_block", f"{__name__}.blocking:check_block"),
+        Pin("media", _MEDIA_SETTINGS, f"{__name__}.media:pin_media"),
         Pin("repair", ("repair",), f"{__name__}.prepare:pin_repair"),
         Pin(
             "user_stages",

@@ -50,6 +50,13 @@ def _check_urls(sources: dict[str, Job], groups: list[Ingested]) -> None:
             raise UserError(f"No document has a URL for the block lists, in {fields}. Name its field in block.field.")
 
 
+def _check_media(settings: dict[str, str], groups: list[Ingested]) -> None:
+    """With a misspelt field, records would be compared by their captions."""
+    for section, field in (("images", settings["image_field"]), ("videos", settings["video_field"])):
+        if field and not any(group.with_media for group in groups):
+            raise UserError(f"dedup.{section}: no record has anything in the field {field}. Name it in dedup.{section}.field")
+
+
 def check(job: Job) -> None:
     """Each source is judged alone, or the loss of a small one would hide behind a large one."""
     [overview], groups, sources = job.read(Overview), job.read(Ingested), job.by_source()
@@ -66,3 +73,5 @@ def check(job: Job) -> None:
     if len(quiet) == len(sources):
         raise quiet[0]
     _check_urls(sources, groups)
+    if "media" in job.pinned and not (overview.may_be_empty or job.recipe.limit):
+        _check_media(job.pinned["media"], groups)

@@ -19,6 +19,8 @@ from corpusmill.formats.streams import PACKED, is_packed
 from corpusmill.report.build import LISTED_ERROR_FILES
 from corpusmill.runtime.pieces import Result, step
 from corpusmill.runtime.sharding import OVERSIZE
+from corpusmill.stages.ingest.media import MediaReader, MediaSettings
+from corpusmill.stages.ingest.media_files import write_states
 from corpusmill.stages.ingest.shards import write_shard
 from corpusmill.stages.shared.dropped import write_dropped
 from corpusmill.stages.shared.entries import Drops, Errors, FileTally, Ingested, InputRange
@@ -59,19 +61,22 @@ def _dropped_rows(file: str, dropped: list[tuple[int, NoDocument]]) -> pa.Table:
     )
 
 
-def _records(work: WorkFolder, part: InputRange, tally: Tally, allowance: Allowance) -> Iterator[Records]:
+def _records(work: WorkFolder, part: InputRange, tally: Tally, allowance: Allowance, media: MediaReader | None) -> Iterator[Records]:
+    def decoded(records: Records) -> Records:
+        return media.read(part.file, records) if media else records
+
     if part.chunk:
         lines = io.BytesIO(pa.decompress(work.load(part.chunk.file), part.chunk.size, CHUNK_CODEC, asbytes=True))
         for records in jsonl.READER.parse(
             lines, re.sub(f"(?i){PACKED}$", "", part.file.name), part.layout, part.extent
         ):
-            tally.add(Tally.of(records))
-            yield records
+            tally.add(Tally.of(taken := decoded(records)))
+            yield taken
         return
     with opened(part.file) as (reader, stream):
         for records in reader.read(stream, part.file.name, part.layout, part.extent):
             taken, is_last = up_to(records, part.last_position) if part.last_position else (records, False)
-            tally.add(Tally.of(taken))
+            tally.add(Tally.of(taken := decoded(taken)))
             if tally.is_all_lost and reader in IN_ROWS:
                 # The stream's own position, since a compressed file's records take more bytes than it has.
                 allowance.check(min(tally.lost_bytes, stream.tell()), part.file.name, tally.reasons)
@@ -102,9 +107,9 @@ def _write_errors(work: WorkFolder, key: str, table: pa.Table, lost_bytes: int) 
 
 @step(version=9)
 def ingest(
-    work: WorkFolder, key: str, ranges: list[InputRange], source_name: str, shard_size: int, allowance: Allowance
+    work: WorkFolder, key: str, ranges: list[InputRange], source_name: str, shard_size: int, allowance: Allowance, media_settings: MediaSettings | None,
 ) -> Ingested:
-    read, has_text = 0, False
+    read, has_text, media = 0, False, MediaReader(media_settings) if media_settings else None
     errors: list[pa.Table] = []
     dropped: list[pa.Table] = []
     tallies = [Tally() for _ in ranges]
@@ -113,7 +118,7 @@ def ingest(
         nonlocal read, has_text
         for part, tally in zip(ranges, tallies, strict=True):
             name = part.file.name
-            for records in _records(work, part, tally, allowance):
+            for records in _records(work, part, tally, allowance, media):
                 read += records.read
                 if records.errors:
                     errors.append(pa.table([[name] * len(records.errors), *zip(*records.errors, strict=True)], ERRORS))
@@ -135,10 +140,12 @@ def ingest(
     return Ingested(
         shards=shards,
         read=read,
-        has_text=has_text,
+        has_text=has_text or bool(media and media.found and shards),
         files=[FileTally(part.file.name, part.file.size, asdict(tally)) for part, tally in counted],
         errors=_write_errors(work, key, pa.concat_tables(errors), lost_bytes) if errors else None,
         drops=write_dropped(work, key, pa.concat_tables(dropped), source_name, stage="ingest", language=None)
         if dropped
         else Drops(),
+        named_files=write_states(work, key, media.states) if media and media.states else None,
+        with_media=dict(sorted(media.found.items())) if media else {},
     )

@@ -22,7 +22,8 @@ class Found:
 
 
 def _texts(work: WorkFolder, shard: IngestedShard, signed: File) -> pa.Table:
-    return work.load_table(shard.keys).append_column("signature", work.load_table(signed)["signature"])
+    keys = work.load_table(shard.keys, ["id", "digest"])
+    return keys.append_column("signature", work.load_table(signed)["signature"])
 
 
 @step(version=1)

@@ -14,7 +14,7 @@ from corpusmill.store.outages import is_busy
 def _check_input(recipe: Recipe) -> None:
     first = recipe.model_copy(update={"input": recipe.input[:MOST_INPUTS_APART]})
     for files in list_files(first, with_versions=False).inputs:
-        surveys = survey_all(files[:FILES_PER_SURVEY], recipe.columns)
+        surveys = survey_all(files[:FILES_PER_SURVEY], recipe.columns, recipe.media_fields)
         if len(surveys) == len(files):
             side_tables(first.input, recipe.columns, files, dict(zip(files, surveys, strict=True)))
 

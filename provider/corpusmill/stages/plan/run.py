@@ -74,15 +74,17 @@ def look(job: Job) -> Findings:
     )
 
 
-def survey_all(files: Sequence[ListedFile], columns: Columns) -> list[Survey | UserError]:
-    return concurrently(partial(survey, columns=columns), files)
+def survey_all(files: Sequence[ListedFile], columns: Columns, media_fields: tuple[str, str]) -> list[Survey | UserError]:
+    return concurrently(partial(survey, columns=columns, media_fields=media_fields), files)
 
 
 def _surveys(job: Job, inputs: list[list[ListedFile]]) -> tuple[dict[ListedFile, Survey], dict[str, str]]:
     """How each file is to be read, and why each of the tables without text is passed over."""
     files, columns = [file for own in inputs for file in own], job.recipe.columns
+    media = job.pinned.get("media", {})
+    fields = media.get("image_field", ""), media.get("video_field", "")
     calls = [
-        (files[start].location, partial(survey_all, files[start : start + FILES_PER_SURVEY], columns))
+        (files[start].location, partial(survey_all, files[start : start + FILES_PER_SURVEY], columns, fields))
         for start in range(0, len(files), FILES_PER_SURVEY)
     ]
     # Starting a worker takes longer than reading the heads of a few files.

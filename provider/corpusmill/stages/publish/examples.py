@@ -10,19 +10,22 @@ from typing import Any
 import pyarrow as pa
 
 from corpusmill.extensions.models import name_finder
+from corpusmill.media.thumbnails import thumbnails_in
 from corpusmill.recipe.signals import PII_PATTERNS
 from corpusmill.report.excerpts import READ_CHARACTERS, excerpt, safe_part
 from corpusmill.runtime.job import Job
 from corpusmill.runtime.pieces import step
 from corpusmill.stages.shared.coverage import names_model
 from corpusmill.stages.shared.dropped import spread
-from corpusmill.stages.shared.entries import Drops, Forgotten, Shard
+from corpusmill.stages.shared.entries import Drops, Forgotten, IngestedShard
 from corpusmill.stages.shared.groups import Numbers, numbers, row_of, shard_of
+from corpusmill.stages.shared.media_records import THUMBNAILS
 from corpusmill.store.folder import FORMAT_VERSION, File
 from corpusmill.store.work import WorkFolder
 
 Place = tuple[File, int]
 """An ingested shard, and a row in it."""
+_WITH_PICTURES = ("image_duplicate", "video_duplicate")
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,8 @@ class Wanted:
     twin: Place | None
     earlier_twin: str | None
     """The id of a twin in an earlier data set, whose index holds no text."""
+    media: tuple[Place, Place] | None = None
+    """Where the thumbnails of the document and its twin are, if it was dropped for those."""
 
 
 def _read(work: WorkFolder, places: Sequence[Place]) -> dict[Place, dict[str, Any]]:
@@ -57,9 +62,15 @@ def _redacted(text: str, wanted: Wanted) -> str:
     return safe_part(apply_edits(texts, [found["edits"].combine_chunks()])[0].as_py(), len(text) <= READ_CHARACTERS)
 
 
+def _previews(row: dict[str, Any]) -> list[str]:
+    from corpusmill.media.previews import previews
+
+    return previews(thumbnails_in(row[THUMBNAILS]))
+
+
 @step(version=3)
 def examples(work: WorkFolder, key: str, wanted: list[Wanted]) -> File:
-    rows = _read(work, [place for one in wanted for place in (one.document, one.twin) if place])
+    rows = _read(work, [place for one in wanted for place in (one.document, one.twin, *(one.media or ())) if place])
     found = []
     for one in wanted:
         document, twin = rows[one.document], rows[one.twin] if one.twin else None
@@ -67,12 +78,14 @@ def examples(work: WorkFolder, key: str, wanted: list[Wanted]) -> File:
         if one.earlier_twin is not None:
             twin = {"id": one.earlier_twin}
         example = {"reason": one.reason, "language": one.language, **document, "text": excerpt(text, other)}
+        if one.media and twin:
+            example["pictures"], twin = _previews(rows[one.media[0]]), twin | {"pictures": _previews(rows[one.media[1]])}
         found.append(example | {"twin": twin and {**twin, "text": other and excerpt(other, text)}})
     content = json.dumps({"format_version": FORMAT_VERSION, "examples": found}, indent=2, ensure_ascii=False)
     return work.store(f"{key}.examples.json", content.encode(), b"\n")
 
 
-def build(job: Job, shards: Sequence[Shard], drops: Sequence[Drops]) -> File:
+def build(job: Job, shards: Sequence[IngestedShard], drops: Sequence[Drops]) -> File:
     samples: dict[str, list[Any]] = defaultdict(list)
     forgotten = {entry.shard: entry.rows for entry in job.read(Forgotten)}
 
@@ -92,9 +105,15 @@ def build(job: Job, shards: Sequence[Shard], drops: Sequence[Drops]) -> File:
     def place(document: Any) -> Place:
         return shards[int(shard_of(document))].file, int(row_of(document))
 
+    def media(document: Any, twin: Any) -> tuple[Place, Place] | None:
+        own, other = (shards[int(shard_of(one))].media for one in (document, twin))
+        return ((own, int(row_of(document))), (other, int(row_of(twin)))) if own and other else None
+
     wanted = []
     for reason, own in samples.items():
         for number, twin, twin_id, language, source in map(own.__getitem__, spread(len(own))):
             twins = (None, twin_id) if twin is None or twin < 0 else (place(twin), None)
-            wanted.append(Wanted(reason, language, names_model(job.of(source), language), place(number), *twins))
+            pictures = media(number, twin) if reason in _WITH_PICTURES else None
+            names = names_model(job.of(source), language)
+            wanted.append(Wanted(reason, language, names, place(number), *twins, media=pictures))
     return job.compute("examples", [examples(wanted)])[0]

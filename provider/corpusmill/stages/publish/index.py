@@ -38,7 +38,8 @@ def index(work: WorkFolder, key: str, first: int, keys: list[File], signed: list
     for number, (keys_file, signature_file) in enumerate(zip(keys, signed, strict=True), first):
         start, stop = np.searchsorted(wanted, [number << 32, (number + 1) << 32])
         if start < stop:
-            table = work.load_table(keys_file).append_column("signature", work.load_table(signature_file)["signature"])
+            table = work.load_table(keys_file, ["id", "digest"])
+            table = table.append_column("signature", work.load_table(signature_file)["signature"])
             table = table.take(wanted[start:stop] - (number << 32))
             options = {"row_group_size": DOCUMENTS_PER_ROW_GROUP, "use_dictionary": False, "write_statistics": False}
             parts.append((store_index_file(work, f"{key}.{number}.parquet", table, **options), len(table)))

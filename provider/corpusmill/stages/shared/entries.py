@@ -126,6 +126,8 @@ class IngestedShard(Shard):
     fields_schema: str
     has_chats: bool
     """If so, `fields` also has the column `TURNS`."""
+    media: File | None = None
+    """`MEDIA_COLUMNS`, if any record has a picture or a clip. Then `keys` and `fields` also have `HAS_MEDIA`."""
 
 
 @dataclass(frozen=True)
@@ -157,6 +159,10 @@ class Ingested:
     files: list[FileTally]
     errors: Errors | None
     drops: Drops
+    named_files: File | None = None
+    """The state of each picture or clip that was read by its path."""
+    with_media: dict[str, int] = field(default_factory=dict)
+    """How many records have `images`, and how many `videos`."""
     removed: int = 0
     """By `where`, block lists and edits."""
     with_url: int = 0

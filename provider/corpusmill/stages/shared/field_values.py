@@ -29,8 +29,8 @@ def _inside(value: Any, steps: Sequence[str]) -> Any:
     return value
 
 
-def values_of(table: pa.Table, name: str) -> list[Any]:
-    """None where a document lacks the field, and text for a time."""
+def values_of(table: pa.Table, name: str, with_objects: bool = False) -> list[Any]:
+    """None where a document lacks the field, and text for a time. An object counts only `with_objects`."""
     first, *steps = [name] if FIELD + name in table.column_names else name.split(".")
     if FIELD + first not in table.column_names:
         return [None] * len(table)
@@ -38,7 +38,7 @@ def values_of(table: pa.Table, name: str) -> list[Any]:
     # Only this value is taken out of an object, since Python cannot hold every time that may lie beside it.
     while steps and pa.types.is_struct(column.type) and column.type.get_field_index(steps[0]) >= 0:
         column = pc.struct_field(column, [steps.pop(0)])
-    if pa.types.is_struct(column.type):
+    if pa.types.is_struct(column.type) and (steps or not with_objects):
         return [None] * len(table)
     values = (column.cast(pa.string()) if pa.types.is_temporal(column.type) else column).to_pylist()
     if steps:

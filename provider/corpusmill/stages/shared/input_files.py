@@ -8,6 +8,7 @@ from functools import partial
 from itertools import islice
 
 from corpusmill.errors import UserError
+from corpusmill.formats import webdataset
 from corpusmill.formats.index import MANIFEST
 from corpusmill.formats.readers import SUPPORTED, reader_for
 from corpusmill.formats.side_files import side_files
@@ -21,6 +22,7 @@ from corpusmill.store.listing import list_all
 from corpusmill.store.walking import SAME_FILE, is_hidden
 
 _LISTED = 100
+_SELDOM_DATA = ("hidden", "side_file", "picture_or_clip")
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,9 @@ def reasons_to_pass_over(listed: list[ListedFile], location: str) -> dict[Listed
             reasons[file] = "output_of_a_run"
         elif file.location != location and is_hidden(file.name):
             reasons[file] = "hidden"
-        elif reader_for(file.name) is None:
+        elif file.media_folder and (webdataset.PICTURE.search(file.name) or webdataset.CLIP.search(file.name)):
+            reasons[file] = "picture_or_clip"
+        elif reader_for(file.name) is None and not (file.media_folder and webdataset.is_tar(file.name)):
             reasons[file] = "unknown_suffix"
     beside = side_files([file.name for file in listed if file not in reasons and file.location != location])
     return reasons | {file: "side_file" for file in listed if file.name in beside}
@@ -65,6 +69,11 @@ def _nothing_to_read(location: str, listed: list[ListedFile]) -> UserError:
         return UserError(
             f"{folder} is the output of a run, and holds more than documents. "
             f"To curate those again, give the input as {dataset}/documents"
+        )
+    if any(webdataset.is_tar(file.name) and not file.media_folder for file in listed):
+        return UserError(
+            f"Cannot read the input {location}: it holds tar files and no data. "
+            "Unpack them, or if they are a WebDataset, set dedup.images or dedup.videos"
         )
     if any(map(is_program, (file.name for file in listed))):
         return UserError(f"The input {location} holds code files and no data. To read those, set preset: code")
@@ -82,6 +91,8 @@ def _sorted_out(recipe: Recipe, location: str) -> tuple[dict[ListedFile, str], d
     """One input's files to read, each with its real path, and the reason and size of each of the others."""
     listing = list_all(location, [recipe.output, recipe.work_location])
     listed = [file for file in listing.files if file.location != f"{recipe.output}/latest.json"]
+    if any(recipe.media_fields):
+        listed = [replace(file, media_folder=file.location.removesuffix(file.name)) for file in listed]
     if recipe.code_files and is_source_tree([file.name for file in listed]):
         listed = [replace(file, tree_path=file.name, partition="") for file in listed]
         reasons = {file: why for file in listed if (why := reason_in_a_tree(file.name))}
@@ -125,6 +136,6 @@ def list_files(recipe: Recipe, names: set[str] | None = None, *, with_versions: 
 
 def listing_of(reasons: dict[str, str]) -> Result:
     """For the report. Hidden files and side files are listed last, since they are seldom data."""
-    listed = dict(islice(sorted(reasons.items(), key=lambda item: item[1] in ("hidden", "side_file")), _LISTED))
+    listed = dict(islice(sorted(reasons.items(), key=lambda item: item[1] in _SELDOM_DATA), _LISTED))
     counts = Counter("unreadable_table" if " " in why else why for why in reasons.values())
     return {"count": len(reasons), "files": list(listed), "reasons": listed, "by_reason": dict(counts.most_common())}

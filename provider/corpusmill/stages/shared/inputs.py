@@ -7,18 +7,22 @@ from dataclasses import replace
 from typing import BinaryIO
 
 from corpusmill.errors import StorageError, UserError
-from corpusmill.formats import code
+from corpusmill.formats import code, webdataset
 from corpusmill.formats.disguises import refuse_container, refuse_pointer
-from corpusmill.formats.readers import ALWAYS_DATA, DOCUMENTS, TABLES, WITH_PAGES, reader_for
-from corpusmill.formats.records import COLUMNS_ARE, ChatField, Reader, Source, Survey
+from corpusmill.formats.readers import ALWAYS_DATA, DOCUMENTS, IN_ROWS, TABLES, WITH_PAGES, reader_for
+from corpusmill.formats.records import COLUMNS_ARE, ChatField, Extent, NoSuchColumnError, Reader, Source, Survey
 from corpusmill.formats.side_files import may_be_side_json
 from corpusmill.recipe.models import Columns, Html
+from corpusmill.stages.shared.media_values import items_of
 from corpusmill.store.cached import cached_copy
 from corpusmill.store.files import ListedFile, change_time, is_unchanged
 from corpusmill.store.systems import locate
 
 CHUNK_CODEC = "lz4"
 """Of the chunks that a large compressed file is unpacked into."""
+_CAPTION_NAMES = ("caption", "txt", "alt_text")
+# What a file that a record names is taken to weigh, so that a short list of many is shared among workers.
+_USUAL_PICTURE_BYTES, _USUAL_CLIP_BYTES = 50_000, 2_000_000
 
 
 def _check_unchanged(file: ListedFile) -> None:
@@ -27,6 +31,8 @@ def _check_unchanged(file: ListedFile) -> None:
 
 
 def reader_of(file: ListedFile) -> Reader:
+    if file.media_folder and webdataset.is_tar(file.name):
+        return webdataset.READER
     reader = code.READER if file.tree_path else reader_for(file.name)
     assert reader is not None
     return reader
@@ -55,7 +61,29 @@ def _text_field(columns: Columns) -> str | None:
     return columns.text or (ChatField() if columns.chat else None)
 
 
-def survey(file: ListedFile, columns: Columns) -> Survey | UserError:
+def _survey_with_media(
+    reader: Reader, stream: BinaryIO, file: ListedFile, columns: Columns, media_fields: tuple[str, str]
+) -> Survey:
+    try:
+        found = reader.survey(stream, file.location, file.size, _text_field(columns), columns.id)
+    except NoSuchColumnError as error:
+        captions = [name for usual in _CAPTION_NAMES for name in error.columns if name.lower() == usual]
+        has_field = any(field.partition(".")[0] in error.columns for field in media_fields if field)
+        if columns.text or not (captions and has_field):
+            raise
+        stream.seek(0)
+        found = reader.survey(stream, file.location, file.size, captions[0], columns.id)
+    layout, size = replace(found.layout, image_field=media_fields[0], video_field=media_fields[1]), found.size
+    stream.seek(0)
+    first = next(reader.read(stream, file.name, layout, Extent()), None) if reader in TABLES else None
+    if first and first.table:
+        named = (item for items in items_of(first.table, *media_fields) for item in items if isinstance(item.value, str))
+        weight = sum(_USUAL_CLIP_BYTES if item.is_clip else _USUAL_PICTURE_BYTES for item in named)
+        size += weight * size // (first.size if reader in IN_ROWS else first.table.nbytes)
+    return Survey(layout, size)
+
+
+def survey(file: ListedFile, columns: Columns, media_fields: tuple[str, str] = ("", "")) -> Survey | UserError:
     """The error of a file that may be a side table is returned, for `side_tables` to judge."""
     if file.tree_path:
         return code.survey_of(file.tree_path, file.size)
@@ -63,11 +91,14 @@ def survey(file: ListedFile, columns: Columns) -> Survey | UserError:
         refuse_pointer(stream, file.location)
         try:
             # A file of one document costs only that one, so its reader makes it an error row.
-            if reader not in DOCUMENTS:
+            if reader not in (*DOCUMENTS, webdataset.READER):
                 refuse_container(stream, file.location)
+            if any(media_fields) and reader in (*TABLES, webdataset.READER):
+                return _survey_with_media(reader, stream, file, columns, media_fields)
             return reader.survey(stream, file.location, file.size, _text_field(columns), columns.id)
         except UserError as error:
-            if (reader in ALWAYS_DATA or reader not in TABLES) and not may_be_side_json(file.name):
+            may_be_no_data = reader in (*TABLES, webdataset.READER) and reader not in ALWAYS_DATA
+            if not may_be_no_data and not may_be_side_json(file.name):
                 raise
             return error.with_traceback(None)
 
@@ -98,7 +129,7 @@ def side_tables(
     readers = set(map(reader_of, fit))
     if unfit and readers.isdisjoint(ALWAYS_DATA):
         outweigh = not fit or sum(file.size for file in unfit) > sum(file.size for file in fit)
-        if outweigh or (columns.text and readers.isdisjoint(TABLES)):
+        if outweigh or (columns.text and readers.isdisjoint((*TABLES, webdataset.READER))):
             raise unfit[max(unfit, key=lambda file: file.size)]
     # A first row may be data, such as a list of people, and these reasons are published.
     return {file.location: str(error).partition(COLUMNS_ARE)[0] for file, error in unfit.items()}

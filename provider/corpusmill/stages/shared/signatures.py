@@ -2,12 +2,14 @@
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import xxhash
 
 from corpusmill.formats.index import PERMUTATIONS
 from corpusmill.runtime.pieces import step
 from corpusmill.stages.shared.entries import IngestedShard
 from corpusmill.stages.shared.groups import Numbers
+from corpusmill.stages.shared.media_records import has_media
 from corpusmill.stages.shared.side_files import SideFile, write_side_file
 from corpusmill.store.work import WorkFolder
 from corpusmill.text.turns import TURNS, Parts
@@ -56,11 +58,15 @@ def sign(texts: pa.Array, turns: pa.Array | pa.ChunkedArray | None, folds: bool)
 def signatures(work: WorkFolder, key: str, shard: IngestedShard, folds: bool) -> SideFile:
     """`folds` is false only for comparing with an index of `shingles_version` 1."""
     turns = work.load_table(shard.fields, [TURNS])[TURNS] if shard.has_chats and shard.fields else None
+    is_caption = has_media(work.load_table(shard.keys)) if shard.media else None
     start = 0
 
     def sign_next(texts: pa.Array) -> pa.Table:
         nonlocal start
         start += len(texts)
+        if is_caption is not None:
+            # An empty text is left unsigned, and so is like no other.
+            texts = pc.if_else(is_caption[start - len(texts) : start], "", texts)
         return sign(texts, None if turns is None else turns[start - len(texts) : start], folds)
 
     return write_side_file(work, key, shard, sign_next)

@@ -17,6 +17,7 @@ from corpusmill.runtime.job import Job
 from corpusmill.runtime.manifests import NotReadyError
 from corpusmill.runtime.row_keys import ROW_KEY
 from corpusmill.stages.shared.entries import Cutoff, LanguageShard, Signals
+from corpusmill.stages.shared.media_records import has_media
 from corpusmill.stages.shared.rank_keys import rank_keys
 from corpusmill.store.work import WorkFolder
 from corpusmill.text.arrays import is_blank
@@ -100,7 +101,9 @@ def judge(
         edited = with_parts(table, Parts.of(original, table[TURNS]).edited(edits))
     else:
         edited = table.set_column(table.column_names.index("text"), "text", apply_edits(original, edits))
-    broken = [is_blank(original), *(breaks(rule, table, shard.language) for rule in rules), is_blank(edited["text"])]
+    needs_text = ~has_media(table)
+    broken = [is_blank(original) & needs_text, *(breaks(rule, table, shard.language) for rule in rules)]
+    broken.append(is_blank(edited["text"]) & needs_text)
     is_empty = broken[0] | broken[-1]
     for cutoff in cutoffs:
         keys, has_value = rank_keys(table, cutoff.ranking)
