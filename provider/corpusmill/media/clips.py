@@ -22,7 +22,7 @@ MOMENTS = 16
 # Half the time that a thumbnail covers. In a longer mean, all that moves before a fixed camera would fade away.
 _LEAST_REACH, _MOST_REACH = 0.4, 1.0
 _MOST_FRAMES_A_SECOND = 240
-_USUAL_FRAME_SECONDS = 0.04
+_USUAL_FRAME_SECONDS, _LONGEST_FRAME = 0.04, 0.125
 # Only formats that hold their own frames. A playlist or a list of files would have FFmpeg open what it names.
 _CONTAINERS = "mov,matroska,avi,mpegts,mpeg,flv,ogg,asf,gif"
 
@@ -72,7 +72,9 @@ def _timed_frames(container: InputContainer, max_pixels: int) -> Iterator[tuple[
     video.codec_context.options = {"max_pixels": str(max_pixels)}
     usual = float(1 / video.guessed_rate) if video.guessed_rate else _USUAL_FRAME_SECONDS
     shown, first, since = None, 0.0, 0.0
-    for frame in container.decode(video):
+    # Theora repeats a frame by an empty packet, which its decoder refuses. The last packet is empty too, and has no time.
+    packets = (packet for packet in container.demux(video) if packet.size or packet.dts is None)
+    for frame in (frame for packet in packets for frame in video.decode(packet)):
         if frame.is_corrupt:
             raise UnreadableMediaError("corrupt_video")
         if shown is None:
@@ -97,17 +99,22 @@ def _means(container: InputContainer, seconds: float, max_pixels: int) -> Thumbn
     reach = min(max(seconds / MOMENTS, _LEAST_REACH), _MOST_REACH)
     moments = (np.arange(MOMENTS) + 0.5) * seconds / MOMENTS
     sums, totals, scaler = np.zeros((MOMENTS, SIDE, SIDE, 3), np.float32), np.zeros(MOMENTS), VideoReformatter()
+    squares, frames = np.zeros(MOMENTS), 0
     for frame, since, until in _timed_frames(container, max_pixels):
+        frames += 1
         weights = _weights_until(min(until, seconds), moments, reach) - _weights_until(since, moments, reach)
         if len(near := np.flatnonzero(weights > 0)):
             small = scaler.reformat(frame, SIDE, SIDE, "rgb24", interpolation="BILINEAR", threads=1).to_ndarray()
             sums[near] += weights[near, None, None, None].astype(np.float32) * small
+            squares[near] += weights[near] * np.square(small, dtype=np.float32).mean()
             totals[near] += weights[near]
     quarter_turns = round(frame.rotation / 90)
     size = (frame.height, frame.width) if quarter_turns % 2 else (frame.width, frame.height)
-    means = np.rot90(sums / np.maximum(totals, 1e-9)[:, None, None, None], quarter_turns, (1, 2))
+    totals = np.maximum(totals, 1e-9)
+    means = np.rot90(sums / totals[:, None, None, None], quarter_turns, (1, 2))
+    motion = np.sqrt(np.maximum(squares / totals - np.square(means).mean(axis=(1, 2, 3)), 0))
     thumbnails = np.concatenate([thumbnail_of(Image.fromarray(mean.round().astype(np.uint8)), size) for mean in means])
-    thumbnails["seconds"] = seconds
+    thumbnails["seconds"], thumbnails["jitter"] = seconds, motion * min(seconds / frames, _LONGEST_FRAME) / reach
     return thumbnails
 
 

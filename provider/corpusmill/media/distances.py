@@ -12,6 +12,7 @@ _SECONDS_APART, _SHARE_OF_SECONDS = 0.3, 0.01
 # An icon is not the copy of every large picture that looks like it from afar.
 _ICON_SIDE, _MOST_ICON_SHRINKING = 64, 4.5
 _PALETTE_NOISE, _CLIP_NOISE = 2.0, 1.5
+_PER_JITTER, _MOST_FOR_JITTER = 0.3, 3.5
 # Between lossless files of one size, neither resizing nor compression explains anything.
 _SAME_SIZE, _LOSSLESS_STRICTNESS = 1.05, 4
 
@@ -35,13 +36,16 @@ def _distance(first: Any, second: Any) -> float:
     size, encodings = (float(small["width"]), float(small["height"])), {int(first["encoding"]), int(second["encoding"])}
     is_quantized = Encoding.PALETTE in encodings and len(encodings) > 1
     noise = _CLIP_NOISE if small["seconds"] else _PALETTE_NOISE if is_quantized else 1.0
+    is_resized = bool(large["width"] > _SAME_SIZE * size[0])
     have_alpha = first["colour"][2].min() < OPAQUE and second["colour"][2].min() < OPAQUE
     distance = max(
-        luma_distance(first["luma"], second["luma"], *size, noise),
+        luma_distance(first["luma"], second["luma"], *size, noise, is_resized),
         *(colour_distance(first["colour"][n], second["colour"][n], *size, noise) for n in range(3 if have_alpha else 2)),
     )
+    # At another frame rate, a cut or a flash falls a little earlier or later.
+    distance /= min(1 + _PER_JITTER * float(max(first["jitter"], second["jitter"])), _MOST_FOR_JITTER)
     are_lossless = Encoding.LOSSY not in encodings and not is_quantized
-    return distance * (_LOSSLESS_STRICTNESS if are_lossless and large["width"] <= _SAME_SIZE * size[0] else 1)
+    return distance * (_LOSSLESS_STRICTNESS if are_lossless and not is_resized else 1)
 
 
 def is_flat(view: Thumbnails) -> bool:

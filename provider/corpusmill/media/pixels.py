@@ -72,9 +72,10 @@ def _worst_window(difference: Array, mean: Array, noise: float) -> float:
 
 
 @kernel
-def luma_distance(first: Array, second: Array, width: float, height: float, noise: float) -> float:
+def luma_distance(first: Array, second: Array, width: float, height: float, noise: float, is_resized: bool) -> float:
     """`width` and `height` are the smaller picture's. `noise` is 1 for usual compression."""
-    down, across = _pooling(SIDE, height, 2, 8), _pooling(SIDE, width, 2, 8)
+    least_pixels = 2.5 if is_resized else 2.0
+    down, across = _pooling(SIDE, height, least_pixels, 8), _pooling(SIDE, width, least_pixels, 8)
     one, other = _pooled(first, down, across), _pooled(second, down, across)
     # The fewer pixels a cell covers, the less of their noise cancels out.
     noise *= 1 + 3 / np.sqrt(width * height / one.size)
@@ -96,6 +97,6 @@ def luma_distance(first: Array, second: Array, width: float, height: float, nois
 @kernel
 def colour_distance(first: Array, second: Array, width: float, height: float, noise: float) -> float:
     """Of one plane. Codecs keep colour in blocks of 16 pixels."""
-    down, across = _pooling(COLOUR_SIDE, height, 12, 4), _pooling(COLOUR_SIDE, width, 12, 4)
+    down, across = _pooling(COLOUR_SIDE, height, 12.0, 4), _pooling(COLOUR_SIDE, width, 12.0, 4)
     difference = np.abs(_pooled(first, down, across) - _pooled(second, down, across))
     return float(max(difference.max() / _COLOUR_AT_WORST, difference.mean() / _COLOUR_ON_AVERAGE) / noise)
