@@ -88,6 +88,7 @@ setup: .venv/.ready
 .venv/.ready: pyproject.toml uv.lock | $(UV)
 	$(UV) sync --locked --python $(PYTHON)
 	$(BIN)/python -m corpusmill.text.warm_up
+	$(BIN)/python -m corpusmill.media.warm_up
 	touch $@
 
 $(UV):

@@ -14,6 +14,7 @@ from benchmarks.gopher import gopher
 from benchmarks.hard_inputs import hard_inputs
 from benchmarks.inputs import DATA
 from benchmarks.large.report import large
+from benchmarks.media import report as media
 from benchmarks.mixing import mixing
 from benchmarks.optional_steps import optional_steps
 from benchmarks.runtime import added_file, large_inputs, nodes, s3_requests
@@ -44,6 +45,9 @@ SECTIONS = {
     "starts": busy_starts,
     "placement": placement.placement,
     "duplicates": duplicates.duplicates,
+    "pictures": media.pictures,
+    "clips": media.clips,
+    "media": media.speed,
     "rules": rules.rules,
     "language": language.language,
     "pii": pii.pii,

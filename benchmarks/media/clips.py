@@ -36,7 +36,9 @@ class Clip:
         with av.open(file := io.BytesIO(), "w", format) as container:
             usual = {"preset": "veryfast"} if codec == "libx264" else {}
             stream = cast(Any, container.add_stream(codec, self.rate, usual | options))
-            stream.width, stream.height = (side // shrink // 2 * 2 for side in (self.frames[0].width, self.frames[0].height))
+            stream.width, stream.height = (
+                side // shrink // 2 * 2 for side in (self.frames[0].width, self.frames[0].height)
+            )
             for frame in self.frames:
                 container.mux(stream.encode(av.VideoFrame.from_ndarray(frame.to_ndarray(), "yuv420p")))
             container.mux(stream.encode())

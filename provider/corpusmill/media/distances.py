@@ -40,7 +40,10 @@ def _distance(first: Any, second: Any) -> float:
     have_alpha = first["colour"][2].min() < OPAQUE and second["colour"][2].min() < OPAQUE
     distance = max(
         luma_distance(first["luma"], second["luma"], *size, noise, is_resized),
-        *(colour_distance(first["colour"][n], second["colour"][n], *size, noise) for n in range(3 if have_alpha else 2)),
+        *(
+            colour_distance(first["colour"][n], second["colour"][n], *size, noise)
+            for n in range(3 if have_alpha else 2)
+        ),
     )
     # At another frame rate, a cut or a flash falls a little earlier or later.
     distance /= min(1 + _PER_JITTER * float(max(first["jitter"], second["jitter"])), _MOST_FOR_JITTER)

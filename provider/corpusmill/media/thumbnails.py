@@ -41,7 +41,8 @@ class UnreadableMediaError(Exception):
 
 
 def thumbnails_in(stored: Any) -> Thumbnails:
-    return np.frombuffer(stored, THUMBNAIL)
+    """A copy, since numba would compile each kernel again for an array that cannot be written."""
+    return np.frombuffer(bytearray(stored), THUMBNAIL)
 
 
 def views_of(thumbnails: Thumbnails) -> list[Thumbnails]:

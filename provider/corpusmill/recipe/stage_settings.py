@@ -15,6 +15,7 @@ from pydantic import (
     model_validator,
 )
 
+from corpusmill.recipe.dedup_settings import Semantic, Substring
 from corpusmill.recipe.languages import LanguageCode
 from corpusmill.recipe.locations import Located, Location, locate, locate_unless_named
 from corpusmill.recipe.media_settings import Images, Videos
@@ -133,6 +134,8 @@ class Fuzzy(Section):
 class Dedup(Section):
     exact: bool = Field(default=True, description="Drop documents whose text is identical.")
     fuzzy: Switched[Fuzzy] = Field(default=Fuzzy(), description="Drop near duplicates.")
+    substring: Switched[Substring] = Field(default=None, description="Cut [repeated passages](passages.md).")
+    semantic: Switched[Semantic] = Field(default=None, description="Drop [paraphrases](paraphrases.md).")
     images: Switched[Images] = Field(default=None, description="Drop records whose [picture](media.md) is a copy.")
     videos: Switched[Videos] = Field(default=None, description="Drop records whose [clip](media.md) is a copy.")
     against: Several[Located] = Field(

@@ -15,6 +15,8 @@ from corpusmill.stages import (
     plan,
     publish,
     rank,
+    semantic,
+    substring,
     tokenize,
 )
 
@@ -27,7 +29,9 @@ STAGES = linked(
         media.IMAGES,
         media.VIDEOS,
         language.STAGE,
+        semantic.STAGE,
         partition.STAGE,
+        substring.STAGE,
         annotate.STAGE,
         classify.STAGE,
         rank.STAGE,

@@ -54,7 +54,9 @@ def _check_media(settings: dict[str, str], groups: list[Ingested]) -> None:
     """With a misspelt field, records would be compared by their captions."""
     for section, field in (("images", settings["image_field"]), ("videos", settings["video_field"])):
         if field and not any(group.with_media for group in groups):
-            raise UserError(f"dedup.{section}: no record has anything in the field {field}. Name it in dedup.{section}.field")
+            raise UserError(
+                f"dedup.{section}: no record has anything in the field {field}. Name it in dedup.{section}.field"
+            )
 
 
 def check(job: Job) -> None:

@@ -61,7 +61,9 @@ def _dropped_rows(file: str, dropped: list[tuple[int, NoDocument]]) -> pa.Table:
     )
 
 
-def _records(work: WorkFolder, part: InputRange, tally: Tally, allowance: Allowance, media: MediaReader | None) -> Iterator[Records]:
+def _records(
+    work: WorkFolder, part: InputRange, tally: Tally, allowance: Allowance, media: MediaReader | None
+) -> Iterator[Records]:
     def decoded(records: Records) -> Records:
         return media.read(part.file, records) if media else records
 
@@ -107,7 +109,13 @@ def _write_errors(work: WorkFolder, key: str, table: pa.Table, lost_bytes: int) 
 
 @step(version=9)
 def ingest(
-    work: WorkFolder, key: str, ranges: list[InputRange], source_name: str, shard_size: int, allowance: Allowance, media_settings: MediaSettings | None,
+    work: WorkFolder,
+    key: str,
+    ranges: list[InputRange],
+    source_name: str,
+    shard_size: int,
+    allowance: Allowance,
+    media_settings: MediaSettings | None,
 ) -> Ingested:
     read, has_text, media = 0, False, MediaReader(media_settings) if media_settings else None
     errors: list[pa.Table] = []

@@ -48,7 +48,9 @@ def _close_pairs(job: Job, shards: list[IngestedShard], usual: ShardGroups, of_c
     ]
     twins = Shuffle(job.compute("groups", sending))
     comparing = [
-        media_matches(own, media[group], limit, usual) for group, own in enumerate(map(twins.partition, every)) if own.rows
+        media_matches(own, media[group], limit, usual)
+        for group, own in enumerate(map(twins.partition, every))
+        if own.rows
     ]
     return Shuffle(job.compute("groups", comparing))
 

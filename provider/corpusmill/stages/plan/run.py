@@ -74,7 +74,9 @@ def look(job: Job) -> Findings:
     )
 
 
-def survey_all(files: Sequence[ListedFile], columns: Columns, media_fields: tuple[str, str]) -> list[Survey | UserError]:
+def survey_all(
+    files: Sequence[ListedFile], columns: Columns, media_fields: tuple[str, str]
+) -> list[Survey | UserError]:
     return concurrently(partial(survey, columns=columns, media_fields=media_fields), files)
 
 

@@ -77,7 +77,9 @@ def _survey_with_media(
     stream.seek(0)
     first = next(reader.read(stream, file.name, layout, Extent()), None) if reader in TABLES else None
     if first and first.table:
-        named = (item for items in items_of(first.table, *media_fields) for item in items if isinstance(item.value, str))
+        named = (
+            item for items in items_of(first.table, *media_fields) for item in items if isinstance(item.value, str)
+        )
         weight = sum(_USUAL_CLIP_BYTES if item.is_clip else _USUAL_PICTURE_BYTES for item in named)
         size += weight * size // (first.size if reader in IN_ROWS else first.table.nbytes)
     return Survey(layout, size)

@@ -39,7 +39,9 @@ def _values(value: Any) -> Iterator[bytes | str | None]:
         yield from (one for inner in value for one in _values(inner))
     elif isinstance(value, dict) and not {"bytes", "path"}.isdisjoint(value):
         content = value.get("bytes")
-        yield from [_spelt_bytes(content)] if content and isinstance(content, str) else _values(content or value.get("path"))
+        yield from (
+            [_spelt_bytes(content)] if content and isinstance(content, str) else _values(content or value.get("path"))
+        )
     elif isinstance(value, str):
         if (url := _DATA_URL.match(value)) or _HEXADECIMAL.fullmatch(value):
             yield _spelt_bytes(value[url.end() if url else 0 :])
