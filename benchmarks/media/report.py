@@ -7,6 +7,7 @@ from pathlib import Path
 from statistics import median
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 from PIL import Image
 
 from benchmarks.bench import RUNS, Bench
@@ -21,11 +22,14 @@ _SHARES_OF_ANOTHER_ENDING = (0.5, 0.15)
 
 def _input(bench: Bench, field: str, contents: Mapping[str, bytes]) -> Path:
     whole = pa.table({"id": list(contents), "text": [field] * len(contents), field: list(contents.values())})
-    return bench.input(field, (whole.slice(start, _ROWS_IN_A_FILE) for start in range(0, len(whole), _ROWS_IN_A_FILE)))
+    folder = bench.scratch(field)
+    for start in range(0, len(whole), _ROWS_IN_A_FILE):
+        pq.write_table(whole.slice(start, _ROWS_IN_A_FILE), folder / f"{start:06}.parquet")
+    return folder
 
 
 def _found(dropped: Mapping[str, str | None], names: list[str], way: str) -> float:
-    """A copy counts if it names its own original, or the survivor of that. Data-Juicer names none, and any drop counts."""
+    """A copy has to name its original, or the survivor of that. Data-Juicer names none, so any drop counts."""
     right = sum(dropped.get(f"{name}, {way}", "") in (None, name, dropped.get(name) or name) for name in names)
     return 100 * right / len(names)
 

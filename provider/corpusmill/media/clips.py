@@ -72,7 +72,7 @@ def _timed_frames(container: InputContainer, max_pixels: int) -> Iterator[tuple[
     video.codec_context.options = {"max_pixels": str(max_pixels)}
     usual = float(1 / video.guessed_rate) if video.guessed_rate else _USUAL_FRAME_SECONDS
     shown, first, since = None, 0.0, 0.0
-    # Theora repeats a frame by an empty packet, which its decoder refuses. The last packet is empty too, and has no time.
+    # Theora repeats a frame by an empty packet, which its decoder refuses. One without a time marks the end.
     packets = (packet for packet in container.demux(video) if packet.size or packet.dts is None)
     for frame in (frame for packet in packets for frame in video.decode(packet)):
         if frame.is_corrupt:

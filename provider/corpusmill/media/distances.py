@@ -3,7 +3,7 @@
 from math import inf
 from typing import Any
 
-from corpusmill.media.pixels import FLAT_CONTRAST, colour_distance, luma_distance
+from corpusmill.media.pixels import colour_distance, is_flat, luma_distance
 from corpusmill.media.thumbnails import OPAQUE, Encoding, Thumbnails, views_of
 
 # Encoders round a side to whole pixels, and those of video to even ones.
@@ -51,14 +51,10 @@ def _distance(first: Any, second: Any) -> float:
     return distance * (_LOSSLESS_STRICTNESS if are_lossless and not is_resized else 1)
 
 
-def is_flat(view: Thumbnails) -> bool:
-    return not any(luma.std() >= FLAT_CONTRAST for luma in view["luma"])
-
-
 def _are_within(first: Thumbnails, second: Thumbnails, limit: float) -> bool:
     if len(first) != len(second) or not all(_distance(*pair) <= limit for pair in zip(first, second, strict=True)):
         return False
-    return not (is_flat(first) or is_flat(second))
+    return not any(all(map(is_flat, view["luma"])) for view in (first, second))
 
 
 def are_copies(first: Thumbnails, second: Thumbnails, limit: float) -> bool:

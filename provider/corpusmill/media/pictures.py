@@ -12,8 +12,8 @@ from corpusmill.media.thumbnails import COLOUR_SIDE, OPAQUE, SIDE, THUMBNAIL, En
 _FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "AVIF", "JPEG2000", "PPM", "ICO")
 _LOSSLESS = ("PNG", "GIF", "BMP", "PPM", "ICO")
 _COMPARED_FRAMES, _MOST_FRAMES = 8, 10_000
-# The cheap ways to shrink stop at this many times the thumbnail's size. Below it, they would leave their own pattern.
-_OVERSAMPLING = 2
+# The cheap ways to shrink stop at so many times the thumbnail's size. Below it, they would leave their own pattern.
+_LEAST_DECODED, _LEAST_AVERAGED = 2, 3
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -48,14 +48,14 @@ def _in_eight_bits(picture: Image.Image) -> Image.Image:
 
 
 def _shrunk(picture: Image.Image, box: Box | None) -> Image.Image:
-    return picture.resize((SIDE, SIDE), Image.Resampling.BILINEAR, box, reducing_gap=_OVERSAMPLING)
+    return picture.resize((SIDE, SIDE), Image.Resampling.BILINEAR, box, reducing_gap=_LEAST_AVERAGED)
 
 
 def _views(picture: Image.Image) -> list[Thumbnails]:
     """Of its current frame: as it is shown, and then the plain view if that differs."""
     size = picture.size
     # A JPEG is decoded at a half, a quarter or an eighth of its size, which saves most of the work.
-    drafted = picture.draft("YCbCr", (_OVERSAMPLING * SIDE, _OVERSAMPLING * SIDE))
+    drafted = picture.draft("YCbCr", (_LEAST_DECODED * SIDE, _LEAST_DECODED * SIDE))
     picture.load()
     box, alpha = drafted[1] if drafted else None, None
     has_exif = "exif" in picture.info or picture.format == "TIFF"

@@ -16,8 +16,23 @@ _WHOLE_SHARE = 0.3
 _EDGE_NOISE, _EDGE_SHARE = 0.35, 0.17
 _WINDOW, _WINDOW_NOISE, _WINDOW_SHARE = 4, 3.3, 0.28
 _COLOUR_AT_WORST, _COLOUR_ON_AVERAGE = 10.0, 3.5
-FLAT_CONTRAST = 2.0
-"""Below this standard deviation, a picture has nothing that would tell a copy from another picture."""
+_LEAST_CONTRAST = 2.0
+_BACKGROUND_LEVELS, _LEAST_MARKED_CELLS = 7, 64
+
+
+@kernel
+def is_flat(luma: Array) -> bool:
+    """Whether nearly all of it has one brightness, which leaves too little to tell a copy from another picture."""
+    counts = np.zeros(256, np.int64)
+    for row in range(SIDE):
+        for column in range(SIDE):
+            counts[luma[row, column]] += 1
+    background = 0
+    for level in range(256):
+        background += counts[level] - (counts[level - _BACKGROUND_LEVELS] if level >= _BACKGROUND_LEVELS else 0)
+        if SIDE * SIDE - background < _LEAST_MARKED_CELLS:
+            return True
+    return False
 
 
 @kernel
@@ -42,7 +57,7 @@ def _pooling(cells: int, pixels: float, least_pixels: float, least_cells: int) -
 
 @kernel
 def _edges(plane: Array) -> tuple[float, float]:
-    """Their strength across and down, by Sobel's filter. On a page, only the first tells the words and not the lines."""
+    """Their strength across and down, by Sobel's filter. Apart, or a page's lines would drown its words."""
     across = down = 0.0
     for row in range(1, plane.shape[0] - 1):
         for column in range(1, plane.shape[1] - 1):
@@ -86,7 +101,7 @@ def luma_distance(first: Array, second: Array, width: float, height: float, nois
     return float(
         max(
             abs(brightness) / _BRIGHTNESS,
-            difference.std() / (_WHOLE_SHARE * max(mean.std(), FLAT_CONTRAST)),
+            difference.std() / (_WHOLE_SHARE * max(mean.std(), _LEAST_CONTRAST)),
             errors[0] / (_EDGE_NOISE * noise + _EDGE_SHARE * edges[0]),
             errors[1] / (_EDGE_NOISE * noise + _EDGE_SHARE * edges[1]),
             _worst_window(difference, mean, noise),

@@ -8,7 +8,7 @@ from functools import cache
 
 import numpy as np
 
-from corpusmill.media.pixels import FLAT_CONTRAST
+from corpusmill.media.pixels import is_flat
 from corpusmill.media.thumbnails import SIDE, Thumbnails
 from corpusmill.text.arrays import Array
 from corpusmill.text.kernels import kernel
@@ -46,9 +46,9 @@ def _band_bits() -> Array:
 def sketch_of(view: Thumbnails) -> Array | None:
     """Its bytes, or None if all its thumbnails are flat."""
     total = None
-    for index, luma in enumerate(view["luma"].astype(np.float32)):
-        if luma.std() >= FLAT_CONTRAST:
-            sums = (_cosines() @ luma @ _cosines().T).ravel() @ _projection()
+    for index, luma in enumerate(view["luma"]):
+        if not is_flat(luma):
+            sums = (_cosines() @ luma.astype(np.float32) @ _cosines().T).ravel() @ _projection()
             # Shifted, so that the order counts, and scaled, so that no single picture of a list decides the bits.
             sums = (np.roll(sums, index) if index else sums) / (np.linalg.norm(sums) + 1)
             total = sums if total is None else total + sums

@@ -21,8 +21,8 @@ THUMBNAIL = np.dtype(
         ("colour", "u1", (3, COLOUR_SIDE, COLOUR_SIDE)),
     ]
 )
-"""`seconds` is the clip's length, and 0 for a picture. `jitter` is by about how many levels the thumbnail would change if
-its frames came one frame later. `colour` has the planes Cb, Cr and alpha.
+"""`seconds` is the clip's length, and 0 for a picture. `jitter` is by about how many levels the thumbnail would
+change if its frames came one frame later. `colour` has the planes Cb, Cr and alpha.
 
 A picture is turned upright and laid on white. Many programs do neither when they save a copy, so a picture that needed
 either also has a plain view, of its pixels as they are stored.
