@@ -13,9 +13,8 @@ import numpy as np
 from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
-from PIL import Image
 
-from corpusmill.media.pictures import thumbnail_of
+from corpusmill.media.shrinking import thumbnail_of
 from corpusmill.media.thumbnails import SIDE, Thumbnails, UnreadableMediaError
 
 MOMENTS = 16
@@ -113,7 +112,7 @@ def _means(container: InputContainer, seconds: float, max_pixels: int) -> Thumbn
     totals = np.maximum(totals, 1e-9)
     means = np.rot90(sums / totals[:, None, None, None], quarter_turns, (1, 2))
     motion = np.sqrt(np.maximum(squares / totals - np.square(means).mean(axis=(1, 2, 3)), 0))
-    thumbnails = np.concatenate([thumbnail_of(Image.fromarray(mean.round().astype(np.uint8)), size) for mean in means])
+    thumbnails = np.concatenate([thumbnail_of(mean.transpose(2, 0, 1), size) for mean in means])
     thumbnails["seconds"], thumbnails["jitter"] = seconds, motion * min(seconds / frames, _LONGEST_FRAME) / reach
     return thumbnails
 

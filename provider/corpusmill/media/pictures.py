@@ -6,37 +6,24 @@ import warnings
 import numpy as np
 from PIL import ExifTags, Image
 
-from corpusmill.media.thumbnails import COLOUR_SIDE, OPAQUE, SIDE, THUMBNAIL, Encoding, Thumbnails, UnreadableMediaError
+from corpusmill.media.shrinking import shrunk, thumbnail_of
+from corpusmill.media.thumbnails import OPAQUE, SIDE, Encoding, Thumbnails, UnreadableMediaError
+from corpusmill.text.arrays import Array
 
 # Not all that Pillow knows: it would hand PostScript to Ghostscript.
 _FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "AVIF", "JPEG2000", "PPM", "ICO")
 _LOSSLESS = ("PNG", "GIF", "BMP", "PPM", "ICO")
 _COMPARED_FRAMES, _MOST_FRAMES = 8, 10_000
-# The cheap ways to shrink stop at so many times the thumbnail's size. Below it, they would leave their own pattern.
-_LEAST_DECODED, _LEAST_AVERAGED = 2, 3
+# A JPEG that is decoded at less than this has a pattern of its own on fine print.
+_LEAST_DECODED = 2 * SIDE, 2 * SIDE
+# For each EXIF orientation: whether rows and columns change places, and then the step down and the step across.
 _TURNS = {
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_270,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_90,
+    **{2: (False, 1, -1), 3: (False, -1, -1), 4: (False, -1, 1)},
+    **{5: (True, 1, 1), 6: (True, 1, -1), 7: (True, -1, -1), 8: (True, -1, 1)},
 }
-_FIRST_SIDEWAYS_ORIENTATION = 5
-Box = tuple[float, float, float, float]
-
-
-def thumbnail_of(small: Image.Image, size: tuple[float, float], alpha: Image.Image | None = None) -> Thumbnails:
-    """From a picture that has the thumbnail's size already."""
-    thumbnail = np.zeros(1, THUMBNAIL)
-    luma, blue, red = (small if small.mode == "YCbCr" else small.convert("YCbCr")).split()
-    thumbnail["width"], thumbnail["height"] = size
-    thumbnail["luma"] = np.frombuffer(luma.tobytes(), np.uint8).reshape(SIDE, SIDE)
-    for index, plane in enumerate((blue, red, alpha)):
-        values = np.frombuffer(plane.reduce(SIDE // COLOUR_SIDE).tobytes(), np.uint8) if plane else OPAQUE
-        thumbnail["colour"][0, index].reshape(-1)[:] = values
-    return thumbnail
+# Pillow holds these with four bytes a pixel, and hands them over fastest so.
+_PADDED = {"RGB": "RGBX", "YCbCr": "YCbCrX"}
+_LONGEST_SIDE = 65_535
 
 
 def _in_eight_bits(picture: Image.Image) -> Image.Image:
@@ -47,42 +34,44 @@ def _in_eight_bits(picture: Image.Image) -> Image.Image:
     return Image.fromarray(np.clip(values * (255 / white) + 0.5, 0, 255).astype(np.uint8))
 
 
-def _shrunk(picture: Image.Image, box: Box | None) -> Image.Image:
-    return picture.resize((SIDE, SIDE), Image.Resampling.BILINEAR, box, reducing_gap=_LEAST_AVERAGED)
+def _planes(picture: Image.Image, extent: tuple[float, float]) -> Array:
+    rows = np.frombuffer(picture.tobytes("raw", _PADDED.get(picture.mode, picture.mode)), np.uint8)
+    return shrunk(rows.reshape(picture.height, -1), 1 if picture.mode == "L" else 4, *map(float, extent))
+
+
+def _turned(planes: Array, orientation: int) -> Array:
+    is_sideways, down, across = _TURNS[orientation]
+    return (planes.swapaxes(-1, -2) if is_sideways else planes)[..., ::down, ::across]
 
 
 def _views(picture: Image.Image) -> list[Thumbnails]:
     """Of its current frame: as it is shown, and then the plain view if that differs."""
     size = picture.size
     # A JPEG is decoded at a half, a quarter or an eighth of its size, which saves most of the work.
-    drafted = picture.draft("YCbCr", (_LEAST_DECODED * SIDE, _LEAST_DECODED * SIDE))
+    drafted = picture.draft("YCbCr", _LEAST_DECODED)
     picture.load()
-    box, alpha = drafted[1] if drafted else None, None
-    has_exif = "exif" in picture.info or picture.format == "TIFF"
-    orientation = picture.getexif().get(ExifTags.Base.Orientation, 1) if has_exif else 1
-    # Pillow turns a TIFF as it loads it.
-    size = size if drafted else picture.size
+    # Pillow turns a TIFF itself, as it loads it.
+    size, extent = (size, drafted[1][2:]) if drafted else (picture.size, picture.size)
+    orientation = picture.getexif().get(ExifTags.Base.Orientation, 1) if "exif" in picture.info else 1
     if picture.mode.startswith(("I", "F")):
         picture = _in_eight_bits(picture)
     if picture.has_transparency_data:
         picture = picture if picture.mode == "RGBA" else picture.convert("RGBA")
-        alpha = picture.getchannel("A")
-        alpha = None if alpha.getextrema()[0] == OPAQUE else alpha
-    if picture.mode not in ("L", "RGB", "YCbCr"):
+    elif picture.mode not in ("L", *_PADDED):
         picture = picture.convert("L" if picture.mode == "1" else "RGB")
-    shown = plain = _shrunk(picture, box)
-    if alpha:
-        on_white = Image.new("RGB", picture.size, "white")
-        on_white.paste(picture, mask=alpha)
-        shown, alpha = _shrunk(on_white, box), _shrunk(alpha, box)
+    shown = plain = _planes(picture, extent)
+    alpha, is_rgb = None, picture.mode != "YCbCr"
+    if picture.mode == "RGBA" and (mask := picture.getchannel("A")).getextrema()[0] != OPAQUE:
+        (on_white := Image.new("RGB", picture.size, "white")).paste(picture, mask=mask)
+        shown, alpha = _planes(on_white, extent), _planes(mask, extent)[0]
     if orientation in _TURNS:
-        shown, alpha = shown.transpose(_TURNS[orientation]), alpha and alpha.transpose(_TURNS[orientation])
+        shown, alpha = _turned(shown, orientation), None if alpha is None else _turned(alpha, orientation)
+    plain_view = thumbnail_of(plain, size, is_rgb)
     if shown is plain:
-        return [thumbnail_of(shown, size)]
-    is_sideways = orientation in _TURNS and orientation >= _FIRST_SIDEWAYS_ORIENTATION
-    plain_view = thumbnail_of(plain, size)
+        return [plain_view]
     plain_view["is_plain_view"] = True
-    return [thumbnail_of(shown, (size[1], size[0]) if is_sideways else size, alpha), plain_view]
+    is_sideways = orientation in _TURNS and _TURNS[orientation][0]
+    return [thumbnail_of(shown, (size[1], size[0]) if is_sideways else size, is_rgb, alpha), plain_view]
 
 
 def _encoding(picture: Image.Image) -> Encoding:
@@ -93,7 +82,11 @@ def _encoding(picture: Image.Image) -> Encoding:
 
 def _decoded(picture: Image.Image, max_pixels: int) -> Thumbnails:
     def check(frames: int) -> None:
-        if frames * picture.width * picture.height > max_pixels or frames > _MOST_FRAMES:
+        if (
+            frames * picture.width * picture.height > max_pixels
+            or frames > _MOST_FRAMES
+            or max(picture.size) > _LONGEST_SIDE
+        ):
             raise UnreadableMediaError("image_too_large")
 
     check(1)

@@ -3,13 +3,12 @@
 import numpy as np
 
 from corpusmill.media.distances import are_copies
+from corpusmill.media.shrinking import shrunk, thumbnail_of
 from corpusmill.media.sketches import neighbours
-from corpusmill.media.thumbnails import THUMBNAIL
 
 
 def warm_up() -> None:
-    thumbnail = np.zeros(1, THUMBNAIL)
-    thumbnail["width"] = thumbnail["height"] = 1
+    thumbnail = thumbnail_of(shrunk(np.frombuffer(bytes(1), np.uint8).reshape(1, 1), 1, 1.0, 1.0), (1, 1))
     are_copies(thumbnail, thumbnail, 1)
     neighbours(np.zeros(1, np.uint64), np.zeros(1, np.int64), np.zeros((1, 4), np.uint64))
 

@@ -1,9 +1,10 @@
+import io
 import struct
 import zlib
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageOps
 
 from corpusmill.media.distances import are_copies
 from corpusmill.media.pictures import picture_thumbnails
@@ -94,6 +95,14 @@ def test_a_copy_is_a_candidate_and_matches(name):
     assert bands(first) & bands(second)
     assert match(first, second)
     assert match(second, first)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("size", [(333, 250), (20, 70), (1, 1)])
+def test_a_thumbnail_is_what_pillow_would_make(orientation, size):
+    content = oriented(picture(1, size), orientation, "PNG")
+    expected = ImageOps.exif_transpose(Image.open(io.BytesIO(content))).resize((64, 64), Image.Resampling.BILINEAR)
+    assert np.abs(thumbnails(content)[0]["luma"] - np.asarray(expected.convert("L"), float)).max() <= 1
 
 
 @pytest.mark.parametrize("name", OTHERS)

@@ -59,7 +59,9 @@ def test_every_spelling_of_a_picture_is_read(mill):
         "base64": {"bytes": base64.b64encode(A).decode()},
         "data": f"data:image/png;base64,{base64.b64encode(A).decode()}",
     }
-    write_jsonl(mill.input / "lists" / "4.jsonl", [{"id": id, "caption": "", "image": one} for id, one in spellings.items()])
+    write_jsonl(
+        mill.input / "lists" / "4.jsonl", [{"id": id, "caption": "", "image": one} for id, one in spellings.items()]
+    )
     dataset = mill.curate(**IMAGES, repair=True)
     assert twins(dataset) == dict.fromkeys([*hugging_face, "list", *spellings], "bytes") | {"small ab": "ab"}
     assert dataset.report["passed_over"]["by_reason"] == {"picture_or_clip": 1}
