@@ -14,6 +14,8 @@ from benchmarks.bench import RUNS, Bench
 from benchmarks.media import clips as of_clips
 from benchmarks.media import pictures as of_pictures
 from benchmarks.tables import table
+from corpusmill.media.pictures import picture_thumbnails
+from corpusmill.media.pixels import is_flat
 
 _CONTENDERS = {"corpusmill": "corpusmill", "Data-Juicer": "data_juicer_images"}
 _MOST_COPIED, _ROWS_IN_A_FILE, _TIMED_PICTURES = 150, 500, 2000
@@ -46,7 +48,8 @@ def pictures(bench: Bench) -> Iterator[str]:
         ours, theirs = (bench.trial(contender, "images", folder).answer for contender in _CONTENDERS.values())
         for way, row in rows.items():
             row.append(f"{_found(ours, copied, way):.1f} ({_found(theirs, copied, way):.0f})")
-        counts.append(f"{len(copied)} {kind}")
+        flat = sum(is_flat(picture_thumbnails(originals[name], 1 << 20)["luma"][0]) for name in copied)
+        counts.append(f"{len(copied)} {kind}, {flat} of them flat")
         removals.append([kind, len(originals), *(len(originals.keys() & dropped.keys()) for dropped in (ours, theirs))])
         pairs += [[name, ours[name]] for name in originals if name in ours]
     yield table("Copies found, % (Data-Juicer)", ["copy", *counts], rows.values())

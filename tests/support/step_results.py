@@ -25,6 +25,7 @@ from corpusmill.stages.shared.forgotten import Takedowns, record
 from corpusmill.store.folder import Folder
 from tests.support.data import ROOT, SAMPLE, write_jsonl
 from tests.support.inline import Mill
+from tests.support.media import half, picture, saved, tar
 
 RECORD = ROOT / "tests" / "unit" / "stages" / "step_results.json"
 _TOWN = ROOT / "tests" / "compat" / "releases" / "0.1.0" / "sample"
@@ -88,6 +89,14 @@ def _mix(mill, folder):
         )
 
 
+def _pictures(mill, folder):
+    """As bitmaps, whose bytes do not depend on a library's version."""
+    pictures = {"a": picture(1), "b": picture(2), "small": half(picture(1))}
+    (folder / "pictures.tar").write_bytes(tar({f"{key}.bmp": saved(one, "BMP") for key, one in pictures.items()}))
+    dedup = {"exact": False, "fuzzy": False, "images": True}
+    mill.stages(["plan", "ingest", "image_dedup"], input=folder / "pictures.tar", dedup=dedup)
+
+
 def _curate(folder):
     mill = Mill(folder)
     shutil.copytree(SAMPLE, mill.input, dirs_exist_ok=True)
@@ -118,6 +127,7 @@ def _curate(folder):
             max_error_rate=0.2,
             dedup={"against": folder / "earlier"},
         )
+    _pictures(mill, folder)
     _mix(mill, folder)
     return mill.output / "work"
 

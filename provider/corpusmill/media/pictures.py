@@ -6,6 +6,7 @@ import warnings
 import numpy as np
 from PIL import ExifTags, Image
 
+from corpusmill.media.pixels import is_flat
 from corpusmill.media.shrinking import shrunk, thumbnail_of
 from corpusmill.media.thumbnails import OPAQUE, SIDE, Encoding, Thumbnails, UnreadableMediaError
 from corpusmill.text.arrays import Array
@@ -18,8 +19,13 @@ _COMPARED_FRAMES, _MOST_FRAMES = 8, 10_000
 _LEAST_DECODED = 2 * SIDE, 2 * SIDE
 # For each EXIF orientation: whether rows and columns change places, and then the step down and the step across.
 _TURNS = {
-    **{2: (False, 1, -1), 3: (False, -1, -1), 4: (False, -1, 1)},
-    **{5: (True, 1, 1), 6: (True, 1, -1), 7: (True, -1, -1), 8: (True, -1, 1)},
+    2: (False, 1, -1),
+    3: (False, -1, -1),
+    4: (False, -1, 1),
+    5: (True, 1, 1),
+    6: (True, 1, -1),
+    7: (True, -1, -1),
+    8: (True, -1, 1),
 }
 # Pillow holds these with four bytes a pixel, and hands them over fastest so.
 _PADDED = {"RGB": "RGBX", "YCbCr": "YCbCrX"}
@@ -37,6 +43,16 @@ def _in_eight_bits(picture: Image.Image) -> Image.Image:
 def _planes(picture: Image.Image, extent: tuple[float, float]) -> Array:
     rows = np.frombuffer(picture.tobytes("raw", _PADDED.get(picture.mode, picture.mode)), np.uint8)
     return shrunk(rows.reshape(picture.height, -1), 1 if picture.mode == "L" else 4, *map(float, extent))
+
+
+def _laid_on_a_background(picture: Image.Image, mask: Image.Image) -> Array:
+    """On white, unless nothing would be seen of it there."""
+    for background in ("white", "black"):
+        (laid := Image.new("RGB", picture.size, background)).paste(picture, mask=mask)
+        planes = _planes(laid, picture.size)
+        if not is_flat(thumbnail_of(planes, picture.size)["luma"][0]):
+            break
+    return planes
 
 
 def _turned(planes: Array, orientation: int) -> Array:
@@ -62,8 +78,7 @@ def _views(picture: Image.Image) -> list[Thumbnails]:
     shown = plain = _planes(picture, extent)
     alpha, is_rgb = None, picture.mode != "YCbCr"
     if picture.mode == "RGBA" and (mask := picture.getchannel("A")).getextrema()[0] != OPAQUE:
-        (on_white := Image.new("RGB", picture.size, "white")).paste(picture, mask=mask)
-        shown, alpha = _planes(on_white, extent), _planes(mask, extent)[0]
+        shown, alpha = _laid_on_a_background(picture, mask), _planes(mask, extent)[0]
     if orientation in _TURNS:
         shown, alpha = _turned(shown, orientation), None if alpha is None else _turned(alpha, orientation)
     plain_view = thumbnail_of(plain, size, is_rgb)

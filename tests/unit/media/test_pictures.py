@@ -71,6 +71,7 @@ COPIES = {
     },
     "orientation lost": (oriented(PHOTO, 8), saved(half(PHOTO))),
     "on white": (saved(cut_out()), saved(on_white(cut_out()), "JPEG")),
+    "white shape": (saved(white := cut_out(image=Image.new("RGB", PHOTO.size, "white"))), saved(half(white))),
     "alpha lost": (saved(cut_out()), saved(PHOTO, "JPEG")),
     "page": (saved(page(lines(1))), saved(half(page(lines(1))), "JPEG")),
     "animation": (animation([1, 2, 3]), animation([1, 2, 3], "WEBP")),

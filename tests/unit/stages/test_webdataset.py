@@ -10,11 +10,22 @@ from tests.support.media import errors, half, picture, saved, tar, twins
 IMAGES = {"dedup": {"images": True}}
 A, B, C = (saved(picture(seed), "JPEG") for seed in range(3))
 MEMBERS = {
-    **{"./a.jpg": A, "./a.txt": b"A cat.", "./a.json": b'{"width": 200}', "LICENSE": b"Free."},
-    **{"set.1/b.json": json.dumps({"caption": "A dog.", "width": 9}).encode(), "set.1/b.JPEG": B},
-    **{"small.png": saved(half(picture(0))), "small.txt": b"A small cat."},
-    **{"bare.jpg": C, "bare.cls": b"7"},
-    **{"ab.0.jpg": A, "ab.1.jpg": B, "ac.0.jpg": A, "ac.1.jpg": C, "ab2.0.jpg": A, "ab2.1.jpg": B},
+    "./a.jpg": A,
+    "./a.txt": b"A cat.",
+    "./a.json": b'{"width": 200}',
+    "LICENSE": b"Free.",
+    "set.1/b.json": json.dumps({"caption": "A dog.", "width": 9}).encode(),
+    "set.1/b.JPEG": B,
+    "small.png": saved(half(picture(0))),
+    "small.txt": b"A small cat.",
+    "bare.jpg": C,
+    "bare.cls": b"7",
+    "ab.0.jpg": A,
+    "ab.1.jpg": B,
+    "ac.0.jpg": A,
+    "ac.1.jpg": C,
+    "ab2.0.jpg": A,
+    "ab2.1.jpg": B,
 }
 
 
