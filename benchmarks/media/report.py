@@ -58,7 +58,7 @@ def pictures(bench: Bench) -> Iterator[str]:
 
 
 def clips(bench: Bench) -> Iterator[str]:
-    originals, copies, other_endings = {}, {}, {}
+    originals, copies, other_endings = {}, dict[str, bytes](), {}
     for film, own in of_clips.films(held_out=True):
         for number, clip in enumerate(own):
             originals[name := f"{film} {number}"] = clip.saved()

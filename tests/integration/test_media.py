@@ -20,7 +20,7 @@ def test_the_dag_on_s3_gives_what_a_disk_gives_and_notices_a_changed_picture(sta
         file.parent.mkdir()
         file.write_bytes(saved(half(picture(1)), "JPEG"))
     bucket.upload(mill.input.parent / "private", "private")
-    settings = {"dedup": {"images": True, "videos": True}, "max_error_rate": 1}
+    settings = {"dedup": {"exact": False, "fuzzy": False, "images": True, "videos": True}, "max_error_rate": 1}
     on_s3 = settings | {"input": bucket.upload(mill.input, "in"), "output": f"{bucket.url}/out"}
     (tmp_path / "recipe.yaml").write_text(json.dumps(mill.recipe(**on_s3).to_dict()))
 
@@ -34,5 +34,5 @@ def test_the_dag_on_s3_gives_what_a_disk_gives_and_notices_a_changed_picture(sta
     (tmp_path / "changed").mkdir()
     (tmp_path / "changed" / "a b.jpg").write_bytes(saved(picture(2), "JPEG"))
     bucket.upload(tmp_path / "changed", "in/pictures")
-    mill.stages(["plan", "ingest", "exact_dedup", "fuzzy_dedup", "image_dedup"], **on_s3)
+    mill.stages(["plan", "ingest", "image_dedup"], **on_s3)
     assert (mill.results["ingest"]["pieces_computed"], mill.results["image_dedup"]["dropped"]) == (1, 0)

@@ -1,6 +1,5 @@
 """Decodes each record's pictures and clips as it is read, so that one that is unfit becomes an error row."""
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
 from importlib.util import find_spec
@@ -62,8 +61,8 @@ class MediaReader:
     settings: MediaSettings
     states: dict[NamedFile, str] = field(default_factory=dict)
     """Of each file that a record named."""
-    found: Counter[str] = field(default_factory=Counter)
-    """How many records have something in each of the two fields."""
+    found: int = 0
+    """The records that have something in either field."""
 
     def _thumbnails(self, is_clip: bool, content: bytes) -> Thumbnails:
         if is_clip:
@@ -108,7 +107,7 @@ class MediaReader:
         digests: list[bytes | None] = [None] * len(table)
         thumbnails = digests.copy()
         for row, (own, contents) in enumerate(zip(items, self._contents(file, items), strict=True)):
-            self.found.update({"videos" if item.is_clip else "images" for item in own})
+            self.found += bool(own)
             try:
                 if own:
                     digests[row], thumbnails[row] = self._decoded(own, contents)

@@ -107,7 +107,7 @@ def _write_errors(work: WorkFolder, key: str, table: pa.Table, lost_bytes: int) 
     return Errors(file, reasons, _errors_by_file(table), table.slice(0, 1).to_pylist()[0], lost_bytes)
 
 
-@step(version=9)
+@step(version=10)
 def ingest(
     work: WorkFolder,
     key: str,
@@ -155,5 +155,5 @@ def ingest(
         if dropped
         else Drops(),
         named_files=write_states(work, key, media.states) if media and media.states else None,
-        with_media=dict(sorted(media.found.items())) if media else {},
+        with_media=media.found if media else 0,
     )

@@ -16,8 +16,8 @@ from corpusmill.text.arrays import is_blank
 from corpusmill.text.turns import TURNS
 
 _COLUMNS = ("id", "text", "source_file", "source_position")
-_AS_THEY_ARE = {"compression": "lz4", "compression_level": None, "use_dictionary": False, "write_statistics": False}
-"""For tables that are mostly pictures, which neither repeat nor compress."""
+_AS_THEY_ARE = {"compression": "none", "compression_level": None, "use_dictionary": False, "write_statistics": False}
+"""For tables that are mostly pictures, which neither repeat nor compress. Dedup sizes its tasks by these files."""
 
 
 def write_shard(work: WorkFolder, name: str, table: pa.Table) -> IngestedShard:

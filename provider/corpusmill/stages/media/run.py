@@ -15,18 +15,13 @@ from corpusmill.stages.shared.entries import Ingested, IngestedShard, shards_of
 from corpusmill.stages.shared.groups import ShardGroups
 from corpusmill.store.folder import File
 
-# A task holds its group's thumbnails, so these groups are smaller than the usual: 4 kB or more count as ten documents.
-_BYTES_AS_A_DOCUMENT, _LEAST_DOCUMENTS_AS_A_RECORD = 400, 5
-
-
-def _weight(shard: IngestedShard) -> int:
-    if not shard.media:
-        return 1
-    return max(shard.media.size // _BYTES_AS_A_DOCUMENT, shard.documents * _LEAST_DOCUMENTS_AS_A_RECORD)
+# A task holds its group's thumbnails, so these groups are cut by bytes, at 100 MB.
+_BYTES_AS_A_DOCUMENT = 500
 
 
 def _close_pairs(job: Job, shards: list[IngestedShard], usual: ShardGroups, of_clips: bool, limit: float) -> Shuffle:
-    groups, known = ShardGroups.of(list(map(_weight, shards))), duplicates_so_far(job)
+    groups = ShardGroups.of([shard.media.size // _BYTES_AS_A_DOCUMENT if shard.media else 1 for shard in shards])
+    known = duplicates_so_far(job)
     every, numbered = range(groups.count), list(enumerate(shards))
     media: list[list[tuple[int, File]]] = [
         [(number, shard.media) for number, shard in numbered[groups.shards(group)] if shard.media] for group in every

@@ -152,8 +152,8 @@ def build(job: Job, shards: Sequence[IngestedShard], drops: Sequence[Drops]) -> 
     samples.pop(SUBSTRING_DUPLICATE, None)
     for reason, own in samples.items():
         for number, twin, twin_id, language, source in map(own.__getitem__, spread(len(own))):
-            twins = (None, twin_id) if twin is None or twin < 0 else (place(twin), None)
+            own_twin, earlier = (None, twin_id) if twin is None or twin < 0 else (place(twin), None)
             pictures = media(number, twin) if reason in _WITH_PICTURES else None
             names = names_model(job.of(source), language)
-            wanted.append(Wanted(reason, language, names, place(number), *twins, media=pictures))
+            wanted.append(Wanted(reason, language, names, place(number), own_twin, earlier, media=pictures))
     return job.compute("examples", [examples(wanted)])[0]

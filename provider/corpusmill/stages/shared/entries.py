@@ -161,8 +161,8 @@ class Ingested:
     drops: Drops
     named_files: File | None = None
     """The state of each picture or clip that was read by its path."""
-    with_media: dict[str, int] = field(default_factory=dict)
-    """How many records have `images`, and how many `videos`."""
+    with_media: int = 0
+    """The records that hold or name a picture or a clip, including the unreadable ones."""
     removed: int = 0
     """By `where`, block lists and edits."""
     with_url: int = 0
