@@ -30,15 +30,18 @@ def _input(bench: Bench, field: str, contents: Mapping[str, bytes]) -> Path:
     return folder
 
 
-def _found(dropped: Mapping[str, str | None], names: list[str], way: str) -> float:
+def _right(dropped: Mapping[str, str | None], names: list[str], way: str) -> int:
     """A copy has to name its original, or the survivor of that. Data-Juicer names none, so any drop counts."""
-    right = sum(dropped.get(f"{name}, {way}", "") in (None, name, dropped.get(name) or name) for name in names)
-    return 100 * right / len(names)
+    return sum(dropped.get(f"{name}, {way}", "") in (None, name, dropped.get(name) or name) for name in names)
+
+
+def _found(dropped: Mapping[str, str | None], names: list[str], way: str) -> float:
+    return 100 * _right(dropped, names, way) / len(names)
 
 
 def pictures(bench: Bench) -> Iterator[str]:
     rows, removals = {way: list[object]([way]) for way in of_pictures.COPIES}, list[list[object]]()
-    counts, pairs = [], []
+    counts, pairs, mistaken = [], [], []
     for kind in of_pictures.KINDS:
         originals = of_pictures.originals(kind, held_out=True)
         copied = list(originals)[:: max(len(originals) // _MOST_COPIED, 1)]
@@ -51,8 +54,11 @@ def pictures(bench: Bench) -> Iterator[str]:
         flat = sum(is_flat(picture_thumbnails(originals[name], 1 << 20)["luma"][0]) for name in copied)
         counts.append(f"{len(copied)} {kind}, {flat} of them flat")
         removals.append([kind, len(originals), *(len(originals.keys() & dropped.keys()) for dropped in (ours, theirs))])
+        copies_dropped = sum(name in ours for name in copies)
+        mistaken.append([kind, len(copies), copies_dropped - sum(_right(ours, copied, way) for way in rows)])
         pairs += [[name, ours[name]] for name in originals if name in ours]
     yield table("Copies found, % (Data-Juicer)", ["copy", *counts], rows.values())
+    yield table("Copies that corpusmill dropped for another picture", ["kind", "copies", "for another"], mistaken)
     yield table("Originals removed", ["kind", "originals", *_CONTENDERS], removals)
     yield table("The originals that corpusmill removed", ["removed", "for"], pairs)
 
