@@ -6,10 +6,11 @@ from math import ceil
 
 import numpy as np
 
-from corpusmill.recipe.dedup_settings import Semantic
+from corpusmill.recipe.dedup_settings import Semantic, is_exempt
 from corpusmill.runtime.job import Job
 from corpusmill.runtime.pieces import Piece, Result, step
 from corpusmill.runtime.row_cache import RowCache, find_predecessors, sample_of
+from corpusmill.runtime.workers import Actors
 from corpusmill.stages.semantic.model import PinnedModel, model_of
 from corpusmill.stages.semantic.search import close_pairs
 from corpusmill.stages.semantic.vectors import Embedded, LanguageChoice, ShardPart, embeddings
@@ -54,7 +55,7 @@ def _pieces(job: Job, settings: Semantic, groups: ShardGroups, model: PinnedMode
     pieces = []
     for index, (parts, source) in enumerate(zip(_parts(job, shards, model), sources, strict=True)):
         recipe = job.recipes[source]
-        if settings.exempts(source, recipe.code_files):
+        if is_exempt(settings.exempt, source, recipe.code_files):
             continue
         # With language identification off, a user who names the model's languages vouches for the documents.
         usual = None if model.is_multilingual else ("en",)
@@ -76,7 +77,7 @@ def run(job: Job) -> Result:
     gpus = 0 if model.is_static else float(job.run.has_gpus) if settings.gpus is None else settings.gpus
     computed: list[int] = []
     embedded = job.compute(
-        "parts", _pieces(job, settings, groups, model), gpus, lambda one: computed.append(one.computed)
+        "parts", _pieces(job, settings, groups, model), gpus, lambda one: computed.append(one.computed), Actors()
     )
     job.add(Uncompared, [Uncompared(sum(one.unreadable for one in embedded))])
     pairs = close_pairs(job, groups, embedded, settings.threshold)
