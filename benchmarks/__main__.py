@@ -5,10 +5,11 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from benchmarks import many_shards, overhead, paraphrases, placement, scale, speed
-from benchmarks.accuracy import duplicates, language, pii, redactions, rules, toxicity
+from benchmarks import classifiers, many_shards, overhead, paraphrases, perplexity, placement, scale, speed
+from benchmarks.accuracy import duplicates, judges, language, pii, redactions, rules, toxicity
 from benchmarks.bench import Bench
 from benchmarks.busy_starts import busy_starts
+from benchmarks.curation_gain import curation_gain
 from benchmarks.faults.report import faults
 from benchmarks.gopher import gopher
 from benchmarks.hard_inputs import hard_inputs
@@ -31,6 +32,7 @@ SECTIONS = {
     "passages": passages,
     "citations": paraphrases.citations,
     "vectors": paraphrases.vectors,
+    "gain": curation_gain,
     "optional": optional_steps,
     "mix": mixing,
     "hard": hard_inputs,
@@ -60,6 +62,11 @@ SECTIONS = {
     "web": web.extractors,
     "pages": web.fineweb_pages,
     "toxicity": toxicity.toxicity,
+    "toxic-bert": judges.toxicity,
+    "second-opinion": judges.second_opinion_cost,
+    "names": judges.names,
+    "classifiers": classifiers.classifiers,
+    "perplexity": perplexity.perplexity,
 }
 
 

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 from corpusmill.recipe.extensions import Classifier, Container
 from corpusmill.recipe.llm import LlmClassifier, llms
+from corpusmill.recipe.model_settings import Perplexity
 from corpusmill.recipe.section import unknown
 from corpusmill.recipe.signals import PII_ON_REQUEST, SECTION_OF_SIGNAL, SIGNALS_OF_RULE_SET, pii_signal
 from corpusmill.recipe.stage_settings import Boilerplate, Decontaminate, Dedup, Pii, Quality
@@ -17,6 +18,7 @@ REPEATED_FROM = "repeated_from"
 SUBSTRING_DUPLICATE = "substring_duplicate"
 CONTAMINATION = "contamination_count"
 CONTAMINATION_LABELS = ("contaminated_by", "contaminated_item")
+PERPLEXITY = "perplexity"
 SOURCE_NAME = "source_name"
 MESSAGES = "messages"
 _SECTIONS = {**SECTION_OF_SIGNAL, BOILERPLATE_LINES: "boilerplate", CONTAMINATION: "decontaminate"}
@@ -41,6 +43,8 @@ class Sections(Protocol):
     def dedup(self) -> Dedup | None: ...
     @property
     def filter(self) -> Mapping[str, Any] | None: ...
+    @property
+    def perplexity(self) -> Perplexity | None: ...
     @property
     def pii(self) -> Pii | None: ...
     @property
@@ -72,6 +76,7 @@ def added_by_recipe(recipe: Sections) -> list[Added]:
     for rules in dict.fromkeys(recipe.quality.rules if recipe.quality else ()):
         added += columns_of("quality", SIGNALS_OF_RULE_SET.get(rules, ()))
     added += columns_of("pii", requested_pii_signals(recipe))
+    added += columns_of("perplexity", [PERPLEXITY]) if recipe.perplexity else []
     added += columns_of("decontaminate", [CONTAMINATION], CONTAMINATION_LABELS) if recipe.decontaminate else []
     for name, container in recipe.containers.items():
         added += columns_of(name, container.signals, container.labels)
@@ -99,6 +104,8 @@ def check_signals(recipe: Sections, of_stages: Sequence[Added] | None) -> None:
             raise ValueError(f"filter: {signal} needs dedup.exact or dedup.fuzzy, which are both off")
         if signal == REPEATED_BYTES and of_stages is not None:
             raise ValueError(f"filter: {signal} needs dedup.substring, which is off")
+        if signal == PERPLEXITY and of_stages is not None:
+            raise ValueError(f"filter: {signal} needs the perplexity section, which is off")
         for kind in PII_ON_REQUEST if of_stages is not None else ():
             if signal == pii_signal(kind):
                 raise ValueError(f"filter: {signal} needs {kind} in pii.entities")

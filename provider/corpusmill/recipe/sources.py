@@ -10,6 +10,7 @@ from corpusmill.recipe.extensions import Entries, Named, StageOrName
 from corpusmill.recipe.kubernetes_values import shaped
 from corpusmill.recipe.llm import AnyClassifier
 from corpusmill.recipe.locations import Located
+from corpusmill.recipe.model_settings import Perplexity
 from corpusmill.recipe.presets import PRESETS, merge, with_preset, written
 from corpusmill.recipe.section import Section, Several, Switched
 from corpusmill.recipe.spellings import among
@@ -54,6 +55,9 @@ class DocumentSections(Section):
     )
     toxicity: Switched[Toxicity] = Field(
         default=Toxicity(), description="Score each sentence, and drop the documents that are abusive."
+    )
+    perplexity: Switched[Perplexity] = Field(
+        default=None, description="Add the signal `perplexity`, by a [language model](perplexity.md)."
     )
     stages: Entries[StageOrName] = Field(default=(), description="[Your own stages](stages.md) in Python, in order.")
     classifiers: Named[AnyClassifier] = Field(

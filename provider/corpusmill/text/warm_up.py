@@ -7,7 +7,7 @@ from corpusmill.text.arrays import buffers
 from corpusmill.text.boilerplate import Lines
 from corpusmill.text.characters import tables
 from corpusmill.text.cld2 import Cld2
-from corpusmill.text.embedding import VECTORS, packed, quarter_sums
+from corpusmill.text.embedding import VECTORS, packed, quarter_sums, quarter_wordings
 from corpusmill.text.fasttext_file import TreeModel
 from corpusmill.text.fasttext_tree import TreeDetector
 from corpusmill.text.language import identify_languages
@@ -21,7 +21,7 @@ from corpusmill.text.quality.keywords import keyword_fractions
 from corpusmill.text.quality.measure import measure_quality
 from corpusmill.text.repeats import anchor_runs, gather, repeated_windows
 from corpusmill.text.survivors import first_with_survivor
-from corpusmill.text.toxicity import measure_toxicity
+from corpusmill.text.toxicity import measure_by_passage, measure_toxicity
 from corpusmill.text.web.extraction import extract
 
 
@@ -39,6 +39,7 @@ def _warm_up_passages(texts: pa.Array) -> None:
 
 
 def _warm_up_paraphrases() -> None:
+    quarter_wordings(np.array([0]))
     vector = packed(quarter_sums(np.ones((1, 1), np.float32), np.array([0]))[0], "<i2")
     table = pa.table([[vector], [b""], [False]], VECTORS)
     for name in ("id", "document", "compared", "context"):
@@ -60,6 +61,7 @@ def warm_up() -> None:
     identify_languages(texts, TreeDetector(_smallest_model()))
     keyword_fractions(texts)
     measure_toxicity(texts, ProfanityScorer())
+    measure_by_passage(texts, ProfanityScorer())
     measure_quality(texts, c4_cuts=True, c4_terminal_punctuation=True)
     extract("<table><tr><td>A cell</table>")
 

@@ -1,20 +1,22 @@
 """annotate: side files of signals and of spans to cut or redact. It drops nothing, so no threshold reruns it."""
 
+from collections import defaultdict
 from dataclasses import replace
 from functools import partial
 
 from corpusmill.extensions.applying import apply, read_documents
 from corpusmill.extensions.interface import PinnedStage, pin_function
+from corpusmill.extensions.models import is_tagger
 from corpusmill.extensions.user_stages import user_stages_in
-from corpusmill.recipe.added_signals import requested_pii_signals
-from corpusmill.recipe.models import PROFANITY_CHECK
+from corpusmill.recipe.added_signals import PERPLEXITY, requested_pii_signals
 from corpusmill.recipe.signals import SIGNALS_BY_SECTION
 from corpusmill.runtime.declaration import POD_PREFIX
 from corpusmill.runtime.job import Job
 from corpusmill.runtime.pieces import Piece, Result, step
 from corpusmill.runtime.row_cache import RowCache
 from corpusmill.runtime.row_keys import row_keys
-from corpusmill.stages.annotate import annotators, containers
+from corpusmill.runtime.workers import Actors
+from corpusmill.stages.annotate import annotators, containers, perplexity, toxicity
 from corpusmill.stages.shared.coverage import names_model, scores_toxicity
 from corpusmill.stages.shared.entries import LanguageShard, Signals
 from corpusmill.stages.shared.side_files import SideFile
@@ -46,15 +48,24 @@ def _stages(job: Job, language: str) -> list[tuple[PinnedStage, bool]]:
         stages += [(pin_function(function), False) for name, function in own.items() if name in recipe.quality.rules]
     if recipe.pii:
         names, libraries = names_model(job, language), pinned["pii"]["libraries"]
-        pii = pin_function(annotators.pii, depends_on=libraries, entities=recipe.pii.entities, names=names)
+        if names and is_tagger(names):
+            pii = pin_function(annotators.tagged_pii, names, libraries, entities=recipe.pii.entities)
+        else:
+            pii = pin_function(annotators.pii, depends_on=libraries, entities=recipe.pii.entities, names=names)
         pii = replace(pii, signals=(*pii.signals, *requested_pii_signals(recipe)))
         stages.append((pii, recipe.pii.action != "annotate"))
     if recipe.toxicity and scores_toxicity(job, language):
-        files = {} if recipe.toxicity.model == PROFANITY_CHECK else {"model": pinned["toxicity"]}
-        stages.append(
-            (pin_function(annotators.toxicity, files, pinned["toxicity"], label=recipe.toxicity.label), False)
-        )
+        stages.append((toxicity.stage_for(job, recipe.toxicity), False))
+    if scoring := perplexity.stage_for(job, language):
+        stages.append((scoring, False))
     return stages + [(stage, False) for stage in _user_stages(job)]
+
+
+def _null_signals(job: Job, language: str) -> list[str]:
+    """Those of the models that do not read this language."""
+    recipe = job.recipe
+    unscored = SIGNALS_BY_SECTION["toxicity"] if recipe.toxicity and not scores_toxicity(job, language) else ()
+    return [*unscored, *([PERPLEXITY] if recipe.perplexity and not perplexity.stage_for(job, language) else [])]
 
 
 def _pieces(job: Job, shard: LanguageShard) -> list[tuple[Piece[SideFile], bool]]:
@@ -70,23 +81,36 @@ def _pieces(job: Job, shard: LanguageShard) -> list[tuple[Piece[SideFile], bool]
     return pieces
 
 
+def _computed(job: Job, pieces: list[Piece[SideFile]]) -> dict[str, SideFile]:
+    """By their keys. Each large model gets a pool of actors in turn, so that no process holds two."""
+    by_model = defaultdict(list)
+    for piece in pieces:
+        stage = piece.args[1]
+        by_model[tuple(stage.files.values()) if "config" in stage.files or PERPLEXITY in stage.signals else ()].append(
+            piece
+        )
+    written: dict[str, SideFile] = {}
+    for files, own in by_model.items():
+        results = job.compute("side files", own, actors=Actors() if files else None)
+        written |= {piece.key: result for piece, result in zip(own, results, strict=True)}
+    return written
+
+
 def run(job: Job) -> Result:
     shards = own_shards(job)
     sources = job.by_source()
     pieces = [_pieces(sources[shard.source_name], shard) for shard in shards]
-    written = iter(job.compute("side files", [piece for own in pieces for piece, _ in own]))
+    written = _computed(job, [piece for own in pieces for piece, _ in own])
     contained = {name: containers.side_files(job, name, shards) for name in job.recipe.containers}
     entries = []
     for index, shard in enumerate(shards):
-        files = [(next(written).file, edits) for _, edits in pieces[index]]
+        files = [(written[piece.key].file, edits) for piece, edits in pieces[index]]
         theirs = {name: results[index] for name, results in contained.items()}
-        own = sources[shard.source_name]
-        is_unscored = own.recipe.toxicity and not scores_toxicity(own, shard.language)
         entries.append(
             Signals(
                 files=[*(file for file, _ in files), *(side.file for side in theirs.values() if side)],
                 edits=[file for file, edits in files if edits],
-                null_signals=list(SIGNALS_BY_SECTION["toxicity"]) if is_unscored else [],
+                null_signals=_null_signals(sources[shard.source_name], shard.language),
                 waits_for=[POD_PREFIX + name for name, side in theirs.items() if side is None],
             )
         )

@@ -9,7 +9,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from corpusmill.extensions.models import name_finder
+from corpusmill.extensions.models import pinned_name_finder
 from corpusmill.media.thumbnails import thumbnails_in
 from corpusmill.recipe.added_signals import SUBSTRING_DUPLICATE
 from corpusmill.recipe.signals import PII_PATTERNS
@@ -56,27 +56,30 @@ def _read(work: WorkFolder, places: Sequence[Place]) -> dict[Place, dict[str, An
     }
 
 
-def _redacted(text: str, wanted: Wanted, read: int = READ_CHARACTERS) -> str:
+def _redacted(work: WorkFolder, text: str, wanted: Wanted, read: int = READ_CHARACTERS) -> str:
     """Of every kind, whatever the recipe redacts in the data set."""
     from corpusmill.text.edits import apply_edits
     from corpusmill.text.pii.find import find_pii
 
     texts = pa.array([text[:read]], pa.large_string())
-    found = find_pii(texts, PII_PATTERNS, wanted.language, name_finder(**wanted.names) if wanted.names else None)
+    found = find_pii(
+        texts, PII_PATTERNS, wanted.language, pinned_name_finder(work, wanted.names) if wanted.names else None
+    )
     return safe_part(apply_edits(texts, [found["edits"].combine_chunks()])[0].as_py(), len(text) <= read)
 
 
-def _passage(text: str, offset: int, wanted: Wanted) -> str:
+def _passage(work: WorkFolder, text: str, offset: int, wanted: Wanted) -> str:
     """Redacted with all that is around it, since a secret's beginning may lie well before what is shown."""
     at = len(text.encode()[:offset].decode(errors="ignore"))
     start = max(at - READ_CHARACTERS, 0)
-    return excerpt_at(_redacted(text[start:], wanted, 2 * READ_CHARACTERS), len(_redacted(text[start:at], wanted)))
+    redacted = _redacted(work, text[start:], wanted, 2 * READ_CHARACTERS)
+    return excerpt_at(redacted, len(_redacted(work, text[start:at], wanted)))
 
 
-def _excerpts(text: str, other: str | None, wanted: Wanted) -> tuple[str, str | None]:
+def _excerpts(work: WorkFolder, text: str, other: str | None, wanted: Wanted) -> tuple[str, str | None]:
     if wanted.offsets and other:
-        return _passage(text, wanted.offsets[0], wanted), _passage(other, wanted.offsets[1], wanted)
-    text, other = _redacted(text, wanted), other and _redacted(other, wanted)
+        return _passage(work, text, wanted.offsets[0], wanted), _passage(work, other, wanted.offsets[1], wanted)
+    text, other = _redacted(work, text, wanted), other and _redacted(work, other, wanted)
     return excerpt(text, other), other and excerpt(other, text)
 
 
@@ -92,7 +95,7 @@ def examples(work: WorkFolder, key: str, wanted: list[Wanted]) -> File:
     found = []
     for one in wanted:
         document, twin = rows[one.document], rows[one.twin] if one.twin else None
-        text, other = _excerpts(document["text"], twin["text"] if twin else None, one)
+        text, other = _excerpts(work, document["text"], twin["text"] if twin else None, one)
         if one.earlier_twin is not None:
             twin = {"id": one.earlier_twin}
         example = {"reason": one.reason, "language": one.language, **document, "text": text}
