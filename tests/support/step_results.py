@@ -26,6 +26,7 @@ from corpusmill.stages.shared.forgotten import Takedowns, record
 from corpusmill.store.folder import Folder
 from tests.support.data import ROOT, SAMPLE, prose, write_jsonl
 from tests.support.inline import Mill
+from tests.support.media import half, picture, saved, tar
 from tests.support.word_vectors import write_model
 
 RECORD = ROOT / "tests" / "unit" / "stages" / "step_results.json"
@@ -90,6 +91,14 @@ def _mix(mill, folder):
         )
 
 
+def _pictures(mill, folder):
+    """As bitmaps, whose bytes do not depend on a library's version."""
+    pictures = {"a": picture(1), "b": picture(2), "small": half(picture(1))}
+    (folder / "pictures.tar").write_bytes(tar({f"{key}.bmp": saved(one, "BMP") for key, one in pictures.items()}))
+    dedup = {"exact": False, "fuzzy": False, "images": True}
+    mill.stages(["plan", "ingest", "image_dedup"], input=folder / "pictures.tar", dedup=dedup)
+
+
 def _passages_and_paraphrases(mill, folder):
     """The vectors lie on the axes, so that no machine's rounding shows."""
     texts, passage = [f"w{n % 4} " * (1 + n) for n in range(12)], prose(0, 20)
@@ -135,6 +144,7 @@ def _curate(folder):
             max_error_rate=0.2,
             dedup={"against": folder / "earlier"},
         )
+    _pictures(mill, folder)
     _passages_and_paraphrases(mill, folder)
     _mix(mill, folder)
     return mill.output / "work"

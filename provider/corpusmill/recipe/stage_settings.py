@@ -18,6 +18,7 @@ from pydantic import (
 from corpusmill.recipe.dedup_settings import Semantic, Substring
 from corpusmill.recipe.languages import LanguageCode
 from corpusmill.recipe.locations import Located, Location, locate, locate_model, locate_unless_named
+from corpusmill.recipe.media_settings import Images, Videos
 from corpusmill.recipe.model_settings import HATE_LABEL, QUANTIZE, NameModel, Names, SecondOpinion
 from corpusmill.recipe.rules import RuleSet
 from corpusmill.recipe.section import Section, Several, Switched, unknown
@@ -142,6 +143,8 @@ class Dedup(Section):
     fuzzy: Switched[Fuzzy] = Field(default=Fuzzy(), description="Drop near duplicates.")
     substring: Switched[Substring] = Field(default=None, description="Cut [repeated passages](passages.md).")
     semantic: Switched[Semantic] = Field(default=None, description="Drop [paraphrases](paraphrases.md).")
+    images: Switched[Images] = Field(default=None, description="Drop records whose [picture](media.md) is a copy.")
+    videos: Switched[Videos] = Field(default=None, description="Drop records whose [clip](media.md) is a copy.")
     against: Several[Located] = Field(
         default=(),
         description="[Earlier outputs](schedules.md#dedup-against-earlier-data-sets), whose documents are not "
@@ -151,6 +154,17 @@ class Dedup(Section):
         default=False,
         description="Publish only what this recipe's [other dates](schedules.md#incremental-runs) do not hold.",
     )
+
+    @property
+    def media_fields(self) -> tuple[str, str]:
+        """Of pictures and of clips. One that is off is empty."""
+        return self.images.field if self.images else "", self.videos.field if self.videos else ""
+
+    @model_validator(mode="after")
+    def _has_two_fields(self) -> Self:
+        if self.images and self.videos and self.images.field == self.videos.field:
+            raise ValueError("images and videos each need a field of their own")
+        return self
 
     @model_validator(mode="after")
     def _can_compare(self) -> Self:

@@ -10,6 +10,7 @@ from typing import Any
 import pyarrow as pa
 
 from corpusmill.extensions.models import pinned_name_finder
+from corpusmill.media.thumbnails import thumbnails_in
 from corpusmill.recipe.added_signals import SUBSTRING_DUPLICATE
 from corpusmill.recipe.signals import PII_PATTERNS
 from corpusmill.report.excerpts import READ_CHARACTERS, REPEATED_PASSAGE, excerpt, excerpt_at, safe_part
@@ -17,14 +18,16 @@ from corpusmill.runtime.job import Job
 from corpusmill.runtime.pieces import step
 from corpusmill.stages.shared.coverage import names_model
 from corpusmill.stages.shared.dropped import spread
-from corpusmill.stages.shared.entries import Drops, Forgotten, LanguageShard, Passages, Shard
+from corpusmill.stages.shared.entries import Drops, Forgotten, IngestedShard, LanguageShard, Passages
 from corpusmill.stages.shared.groups import Numbers, numbers, row_of, shard_of
+from corpusmill.stages.shared.media_records import THUMBNAILS
 from corpusmill.store.folder import FORMAT_VERSION, File
 from corpusmill.store.work import WorkFolder
 
 Place = tuple[File, int]
 """A shard, and a row in it."""
 _SHOWN = ["id", "text", "source_file", "source_position"]
+_WITH_PICTURES = ("image_duplicate", "video_duplicate")
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,8 @@ class Wanted:
     """The id of a twin in an earlier data set, whose index holds no text."""
     offsets: tuple[int, int] | None = None
     """Of a repeated passage, the byte at which it starts in each of the two."""
+    media: tuple[Place, Place] | None = None
+    """Where the thumbnails of the document and its twin are, if it was dropped for those."""
 
 
 def _read(work: WorkFolder, places: Sequence[Place]) -> dict[Place, dict[str, Any]]:
@@ -78,6 +83,12 @@ def _excerpts(work: WorkFolder, text: str, other: str | None, wanted: Wanted) ->
     return excerpt(text, other), other and excerpt(other, text)
 
 
+def _previews(work: WorkFolder, place: Place) -> list[str]:
+    from corpusmill.media.previews import previews
+
+    return previews(thumbnails_in(work.load_table(place[0], [THUMBNAILS])[THUMBNAILS][place[1]].as_py()))
+
+
 @step(version=3)
 def examples(work: WorkFolder, key: str, wanted: list[Wanted]) -> File:
     rows = _read(work, [place for one in wanted for place in (one.document, one.twin) if place])
@@ -88,6 +99,11 @@ def examples(work: WorkFolder, key: str, wanted: list[Wanted]) -> File:
         if one.earlier_twin is not None:
             twin = {"id": one.earlier_twin}
         example = {"reason": one.reason, "language": one.language, **document, "text": text}
+        if one.media and twin:
+            example["pictures"], twin = (
+                _previews(work, one.media[0]),
+                twin | {"pictures": _previews(work, one.media[1])},
+            )
         found.append(example | {"twin": twin and {**twin, "text": other}})
     content = json.dumps({"format_version": FORMAT_VERSION, "examples": found}, indent=2, ensure_ascii=False)
     return work.store(f"{key}.examples.json", content.encode(), b"\n")
@@ -111,7 +127,7 @@ def _wanted_passages(job: Job) -> Iterator[Wanted]:
             yield Wanted(reason, shard.language, names, *places, None, (one.offset, one.twin_offset))
 
 
-def build(job: Job, shards: Sequence[Shard], drops: Sequence[Drops]) -> File:
+def build(job: Job, shards: Sequence[IngestedShard], drops: Sequence[Drops]) -> File:
     samples: dict[str, list[Any]] = defaultdict(list)
     forgotten = {entry.shard: entry.rows for entry in job.read(Forgotten)}
 
@@ -131,10 +147,16 @@ def build(job: Job, shards: Sequence[Shard], drops: Sequence[Drops]) -> File:
     def place(document: Any) -> Place:
         return shards[int(shard_of(document))].file, int(row_of(document))
 
+    def media(document: Any, twin: Any) -> tuple[Place, Place] | None:
+        own, other = (shards[int(shard_of(one))].media for one in (document, twin))
+        return ((own, int(row_of(document))), (other, int(row_of(twin)))) if own and other else None
+
     wanted = list(_wanted_passages(job))
     samples.pop(SUBSTRING_DUPLICATE, None)
     for reason, own in samples.items():
         for number, twin, twin_id, language, source in map(own.__getitem__, spread(len(own))):
-            twins = (None, twin_id) if twin is None or twin < 0 else (place(twin), None)
-            wanted.append(Wanted(reason, language, names_model(job.of(source), language), place(number), *twins))
+            own_twin, earlier = (None, twin_id) if twin is None or twin < 0 else (place(twin), None)
+            pictures = media(number, twin) if reason in _WITH_PICTURES else None
+            names = names_model(job.of(source), language)
+            wanted.append(Wanted(reason, language, names, place(number), own_twin, earlier, media=pictures))
     return job.compute("examples", [examples(wanted)])[0]
