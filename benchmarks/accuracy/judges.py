@@ -28,7 +28,7 @@ def _toxicity_row(bench: Bench, settings: Any, file: str) -> list[object]:
     rows, folder = comments(file), bench.scratch("judged")
     given = bench.input("comments", [pa.table({"text": [row["text"] for row in rows]})])
     run = stages(given, folder, **OFF | {"toxicity": settings, "filter": False})
-    documents = folder / dict(run)["publish"]["dataset"] / "documents"
+    documents = folder / dict(run)["publish"]["dataset"] / "documents" / "language=und"
     order = np.argsort(list(map(int, column(documents, "id").to_pylist())))
     scores, shares = (column(documents, name).to_numpy()[order] for name in ("toxicity_score", "toxic_fraction"))
     toxic = np.array([row["label"] == 1 for row in rows])
@@ -84,7 +84,7 @@ def _in_pages(labelled: Labelled) -> Labelled:
         rows = slice(first, first + _TEXTS_IN_A_PAGE)
         parts, own = labelled.texts[rows], labelled.spans[rows]
         starts = accumulate((len(part) + 1 for part in parts), initial=0)
-        texts.append("\n".join(parts))
+        texts.append(" ".join(parts))
         spans.append(
             [(kind, at + start, at + end) for at, some in zip(starts, own, strict=False) for kind, start, end in some]
         )

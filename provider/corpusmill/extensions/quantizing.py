@@ -5,7 +5,7 @@ from pathlib import Path
 from corpusmill.errors import UserError
 from corpusmill.store import models
 
-_VERSION = 1
+_VERSION = 2
 
 
 def _write_quantized(location: str, output: Path) -> None:
@@ -13,6 +13,7 @@ def _write_quantized(location: str, output: Path) -> None:
         import onnx
         from google.protobuf.message import DecodeError
 
+        from corpusmill.text.first_token import skip_unread_tokens
         from corpusmill.text.quantization import quantize
     except ImportError:
         raise UserError("Quantizing a model needs airflow-provider-corpusmill[onnx] where Ray runs") from None
@@ -20,6 +21,7 @@ def _write_quantized(location: str, output: Path) -> None:
         model = onnx.load_from_string(models.read(location))
     except DecodeError:
         raise UserError(f"{location} is not an ONNX model") from None
+    skip_unread_tokens(model.graph)
     quantize(model)
     onnx.save(model, output)
 

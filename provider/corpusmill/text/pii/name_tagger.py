@@ -17,6 +17,8 @@ _PERSON = re.compile(r"(?i)([BIESLU][-_])?(PER|PERS|PERSON|(GIVEN|SUR|FIRST|MIDD
 # `tokenizers` gives no offsets, so words are found here, as BERT finds them, and tokenized one by one.
 _WORD = re2.compile(rb"(?:[^\P{L}\p{Han}]|[\p{M}\p{N}])+|[^\s\p{Z}\p{C}]")
 _MOST_TOKENS_OF_A_WORD = 12
+# Below a half, since a name that stays does more harm than a word that goes.
+_LIKELY = 0.2
 
 
 class NameTagger(Transformer):
@@ -77,9 +79,9 @@ class NameTagger(Transformer):
         probabilities = self._probabilities([token for _, ids in words for token in ids])[firsts]
         person, beginning = (probabilities[:, labels].sum(axis=1) for labels in self._labels)
         names: list[tuple[int, int]] = []
-        for word in np.flatnonzero(person > 0.5).tolist():
+        for word in np.flatnonzero(person > _LIKELY).tolist():
             start, end = words[word][0]
-            gap = data[names[-1][1] : start] if word and person[word - 1] > 0.5 else b"\n"
+            gap = data[names[-1][1] : start] if word and person[word - 1] > _LIKELY else b"\n"
             if b"\n" not in gap and (not gap or 2 * beginning[word] <= person[word]):
                 start = names.pop()[0]
             names.append((start, end))
