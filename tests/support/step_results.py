@@ -22,8 +22,10 @@ import pyarrow.parquet as pq
 import xxhash
 
 from corpusmill.runtime import pieces, row_cache
+from corpusmill.stages.label import answer_store
 from corpusmill.stages.shared.forgotten import Takedowns, record
 from corpusmill.store.folder import Folder
+from tests.support.chat_server import ChatServer
 from tests.support.data import ROOT, SAMPLE, prose, write_jsonl
 from tests.support.inline import Mill
 from tests.support.media import half, picture, saved, tar
@@ -31,7 +33,7 @@ from tests.support.word_vectors import write_model
 
 RECORD = ROOT / "tests" / "unit" / "stages" / "step_results.json"
 _TOWN = ROOT / "tests" / "compat" / "releases" / "0.1.0" / "sample"
-_NO_RESULTS = ("manifests", "published", "models", *row_cache.FOLDERS)
+_NO_RESULTS = ("manifests", "published", "models", answer_store.FOLDER, *row_cache.FOLDERS)
 _ABOUT_BYTES = ("checksum", "offsets")
 
 
@@ -114,6 +116,13 @@ def _passages_and_paraphrases(mill, folder):
         )
 
 
+def _labels(mill, folder):
+    with ChatServer(lambda prompt: str(len(prompt) % 2)) as server:
+        llm = {"endpoint": server.endpoint, "model": "m", "prompt": "{text}", "labels": [0, 1], "sample": 3}
+        texts = write_jsonl(folder / "to_label.jsonl", [f"Write to gate{n**3}@town.org, {n**2}" for n in range(5)])
+        mill.stages(["plan", "ingest", "split", "label"], input=texts, classifiers={"edu": llm})
+
+
 def _curate(folder):
     mill = Mill(folder)
     shutil.copytree(SAMPLE, mill.input, dirs_exist_ok=True)
@@ -146,6 +155,7 @@ def _curate(folder):
         )
     _pictures(mill, folder)
     _passages_and_paraphrases(mill, folder)
+    _labels(mill, folder)
     _mix(mill, folder)
     return mill.output / "work"
 
