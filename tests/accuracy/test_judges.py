@@ -25,4 +25,4 @@ def test_a_token_classifier_finds_names():
     every, tagger = Labelled.read(), name_tagger(**files_of("dslim/bert-base-NER", "token-classification", True))
     held_out = Labelled(every.texts[1::2], every.spans[1::2])
     recall, precision = recall_and_precision(held_out, held_out.ours(tagger), "PERSON")
-    assert recall > 0.87 and precision > 0.83
+    assert recall > 0.88 and precision > 0.85

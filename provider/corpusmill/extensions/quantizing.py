@@ -1,11 +1,11 @@
-"""The 8-bit copy of an ONNX file, which each machine makes once."""
+"""The optimized 8-bit copy of an ONNX file, which each machine makes once."""
 
 from pathlib import Path
 
 from corpusmill.errors import UserError
 from corpusmill.store import models
 
-_VERSION = 2
+_VERSION = 3
 
 
 def _write_quantized(location: str, output: Path) -> None:
@@ -13,6 +13,7 @@ def _write_quantized(location: str, output: Path) -> None:
         import onnx
         from google.protobuf.message import DecodeError
 
+        from corpusmill.text.attention_mask import add_masks
         from corpusmill.text.first_token import skip_unread_tokens
         from corpusmill.text.quantization import quantize
     except ImportError:
@@ -21,6 +22,7 @@ def _write_quantized(location: str, output: Path) -> None:
         model = onnx.load_from_string(models.read(location))
     except DecodeError:
         raise UserError(f"{location} is not an ONNX model") from None
+    add_masks(model.graph)
     skip_unread_tokens(model.graph)
     quantize(model)
     onnx.save(model, output)

@@ -10,7 +10,7 @@ _ELEMENTWISE = ("Add", "Sub", "Mul", "Div", "Pow", "Erf", "Tanh", "Relu", "Gelu"
 _SLICE = {"first_token/start": 0, "first_token/end": 1, "first_token/axis": -2}
 
 
-def _constants(graph: onnx.GraphProto) -> dict[str, onnx.TensorProto]:
+def constants_of(graph: onnx.GraphProto) -> dict[str, onnx.TensorProto]:
     found = {one.name: one for one in graph.initializer}
     for node in graph.node:
         if node.op_type == "Constant":
@@ -54,7 +54,7 @@ def _narrowed(graph: onnx.GraphProto, constants: dict[str, onnx.TensorProto]) ->
 def skip_unread_tokens(graph: onnx.GraphProto) -> None:
     if any(one.type == one.GRAPH for node in graph.node for one in node.attribute):
         return
-    constants = _constants(graph)
+    constants = constants_of(graph)
     narrowed, nodes = _narrowed(graph, constants), []
     for node in graph.node:
         for index, name in enumerate(node.input if node.output[0] in narrowed else ()):

@@ -4,6 +4,7 @@ import onnxruntime
 import pytest
 from onnx import numpy_helper
 
+from corpusmill.text.attention_mask import add_masks
 from corpusmill.text.first_token import skip_unread_tokens
 from corpusmill.text.quantization import quantize
 
@@ -59,3 +60,22 @@ def test_a_quantized_text_is_unmoved_by_a_loud_neighbour(opset):
     assert "weights" not in [one.name for one in model.graph.initializer]
     assert 0 < np.abs(run(model) - before).max() < 0.1
     assert run(model, np.stack([TOKENS[0], TOKENS[1] * 1000]))[0].tolist() == run(model, TOKENS[:1])[0].tolist()
+
+
+@pytest.mark.parametrize(("low", "expansions"), [(-3.4e38, 0), (-1.0, 1)])
+def test_a_mask_is_added_only_where_that_gives_the_same(low, expansions):
+    model = onnx.parser.parse_model(f"""
+        <ir_version: 9, opset_import: ["" : 18]>
+        masked (float[B, T, 16] tokens) => (float[B, T, 16] out) {{
+            low = Constant <value = float {{{low}}}> ()
+            mask = Constant <value = int64[16] {{{", ".join("01" * 8)}}}> ()
+            shape = Shape(tokens)
+            expanded = Expand(mask, shape)
+            is_masked = Cast <to = 9> (expanded)
+            scores = Where(is_masked, low, tokens)
+            out = Softmax(scores)
+        }}""")
+    before = run(model)
+    add_masks(model.graph)
+    assert [node.op_type for node in model.graph.node].count("Expand") == expansions
+    assert run(model).tolist() == before.tolist()
