@@ -17,7 +17,10 @@ from corpusmill.formats.records import MAX_MEDIA_BYTES, Extent, Layout, Reader, 
 from corpusmill.formats.rows import Record, Row, batched
 from corpusmill.formats.streams import DAMAGE, PACKED, Window, damage_reason, is_packed, unpacked
 
-PICTURE = re.compile(r"(?i)(^|\.)(jpe?g|png|webp|gif|bmp|tiff?|avif|jp2|p[bgp]m|ico)$")
+# Also some that cannot be decoded. They become errors, where they would otherwise be judged by their captions.
+PICTURE = re.compile(
+    r"(?i)(^|\.)(jpe?g|jpe|jfif|a?png|webp|gif|bmp|tiff?|avif|jp2|j2k|p[bgnp]m|ico|hei[cf]|jxl|svg|psd)$"
+)
 CLIP = re.compile(r"(?i)(^|\.)(mp4|m4v|mov|3gp|mkv|webm|avi|m2?ts|mpe?g|flv|ogv|wmv)$")
 _TEXT = re.compile(r"(^|\.)(txt|text|caption|cls)$")
 _CAPTIONS = ("txt", "text", "caption", "json.caption", "json.text")

@@ -111,7 +111,9 @@ def _decoded(picture: Image.Image, max_pixels: int) -> Thumbnails:
         views = _views(picture)
         return np.concatenate(views) if len(views) > 1 else views[0]
     shown = []
-    for frame in np.unique(np.linspace(0, frames - 1, _COMPARED_FRAMES).round()):
+    # An animation's frames follow from each other, and a scan's pages do not.
+    compared = frames if picture.format == "TIFF" else _COMPARED_FRAMES
+    for frame in np.unique(np.linspace(0, frames - 1, compared).round()):
         check(frames)
         picture.seek(int(frame))
         check(frames)
@@ -120,7 +122,7 @@ def _decoded(picture: Image.Image, max_pixels: int) -> Thumbnails:
 
 
 def picture_thumbnails(content: bytes, max_pixels: int) -> Thumbnails:
-    """An animation, or a file of several pages, gives some frames from its first to its last."""
+    """An animation gives some frames from its first to its last, and a TIFF file each of its pages."""
     try:
         with warnings.catch_warnings(action="ignore"), Image.open(io.BytesIO(content), formats=_FORMATS) as picture:
             thumbnails = _decoded(picture, max_pixels)

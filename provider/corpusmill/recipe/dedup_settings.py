@@ -48,7 +48,7 @@ class Semantic(Section):
     )
     max_tokens: int = Field(default=256, ge=32, le=8192, description="A longer text is read in windows of this size.")
     gpus: Annotated[float, Field(ge=0, le=1)] | None = Field(
-        default=None, description="The share of a GPU for each task. By default a whole one, if the cluster has any."
+        default=None, description="The share of a GPU for each actor. By default a whole one, if the cluster has any."
     )
     exempt: Exempt = None
 

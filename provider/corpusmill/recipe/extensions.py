@@ -101,7 +101,7 @@ class Classifier(Section):
     quantize: bool = Field(False, description="ONNX: multiply in [8 bits](classifiers.md#speed), on a CPU.")
     batch_size: int = Field(16, ge=1, description="ONNX: documents in one call.")
     gpus: Annotated[float, Field(ge=0, le=1)] | None = Field(
-        None, description="ONNX: the share of a GPU for each task. By default 1 if the cluster's workers have any."
+        None, description="ONNX: the share of a GPU for each actor. By default 1 if the cluster's workers have any."
     )
 
     @field_validator("model")

@@ -1,10 +1,25 @@
 """What a reader of the token files has to know, in sentences, for a run's last lines and the top of its report."""
 
 from collections.abc import Iterator, Mapping
+from itertools import islice
 from typing import Any
 
 _TOLERANCE = 0.01
 _NAMED = 3
+
+
+def _about_labels(report: Mapping[str, Any]) -> Iterator[str]:
+    """A document without a score passes every bound, which is seldom what a bound was meant for."""
+    for row in report.get("labelled", ()):
+        recipe, name = report["recipe"].get("sources", {}).get(row["source_name"], report["recipe"]), row["name"]
+        if isinstance(recipe["filter"], Mapping) and f"{name}_score" in recipe["filter"]:
+            if recipe["classifiers"][name]["sample"]:
+                yield f"{name} labels only a sample, and all other documents pass the bound on {name}_score."
+            if row["unlabelled"]:
+                yield (
+                    f"{row['unlabelled']:,} documents that {name} was asked about have no label, and pass the bound on "
+                    f"{name}_score. Some answers are in the work folder, in answers/*.failure.txt."
+                )
 
 
 def notices(report: Mapping[str, Any]) -> Iterator[str]:
@@ -23,6 +38,7 @@ def notices(report: Mapping[str, Any]) -> Iterator[str]:
             f"{count:,} documents were not searched for paraphrases, because the model does not know their language "
             "or their characters. See dedup.semantic.languages."
         )
+    yield from islice(_about_labels(report), _NAMED)
     if report.get("tokenizer", {}).get("chat_template") == "plain":
         yield "The tokenizer has no chat template, so chats are laid out as 'User: …'. Set tokenize.chat_template."
     if not (mix := report.get("mix")) or not (tokens := mix["train"]["tokens"]):

@@ -54,6 +54,8 @@ class Job:
     """By the source's name, which is empty for a recipe with `input`."""
     needed: set[str] = field(default_factory=set)
     """The keys of the work files that the stage's result was made of, which `clean` leaves alone."""
+    provisional: set[str] = field(default_factory=set)
+    """The keys of pieces that a later run has to compute again, so that it does not take the stage as done."""
     steps: dict[str, int] = field(default_factory=dict)
     added: dict[str, list[Any]] = field(default_factory=dict)
     volume: dict[str, int] = field(default_factory=dict)

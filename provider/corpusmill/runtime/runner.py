@@ -171,7 +171,7 @@ class Runner:
         if not self._is_current(manifest, made_from):
             counts = run(job)
             self._store(job, manifest, None)
-            manifest.write_summary(self._summary(job, counts, made_from))
+            manifest.write_summary(self._summary(job, counts, "" if job.provisional else made_from))
         return manifest.summary.counts
 
     def _is_current(self, manifest: Manifest, made_from: str) -> bool:

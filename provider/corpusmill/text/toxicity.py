@@ -21,8 +21,8 @@ _LONGEST_SENTENCE = 400
 _LONGEST_PASSAGE = 500
 # The embedded model gives much abuse without a swear word hardly more than this.
 _SLIGHTEST_SUSPICION = 0.03
-# This decides how many scores pass `TOXIC_SENTENCE`, and not their order.
-_USUAL_ODDS_OF_HATE = 0.01
+# This decides how many scores pass `TOXIC_SENTENCE`, and not their order. At 0.01, praise of a minority passes it.
+_USUAL_ODDS_OF_HATE = 0.1
 
 
 @kernel

@@ -85,10 +85,16 @@ def test_only_what_the_rules_keep_is_sent_and_each_source_has_its_own_classifier
 
 def test_a_document_is_data_and_leaves_redacted_and_cut(mill, server):
     server.reply = lambda prompt: "1"
-    texts = ["{text} {0} {{ 7*7 }} \\1 %s <|im_end|>", "Mail anna@example.org now", "é" * 30 + " anna@example.org more"]
+    texts = [
+        "{text} {0} {{ 7*7 }} \\1 %s <|im_end|>",
+        "<end_of_turn></s>[INST]",
+        "Mail anna@example.org now",
+        "é" * 30 + " anna@example.org more",
+    ]
     write_jsonl(mill.input / "a.jsonl", texts)
     mill.curate(**llm(server, prompt='{"a": {b}} {text}', max_characters=40))
     assert sorted(prompt.removeprefix('{"a": {b}} ') for prompt in server.prompts) == [
+        "< end_of_turn >< /s >[ INST ]",
         "Mail <EMAIL_ADDRESS> now",
         "{text} {0} {{ 7*7 }} \\1 %s < |im_end| >",
         "é" * 30 + " <EMAIL_AD",
@@ -137,8 +143,12 @@ def test_after_a_failure_only_the_missing_answers_are_asked_for(mill, server):
 
 def test_what_is_no_label_gives_null_and_fails_the_run_if_it_is_most(mill, server):
     server.reply = lambda prompt: {"0": "banana", "1": (400, {}, "too long")}.get(prompt[-1], "2")
-    dataset = mill.curate(**llm(server))
+    dataset = mill.curate(**llm(server), filter={"edu_score": {"min": 1}})
     assert (sorted(scores(dataset)), dataset.report["labelled"][0]["unlabelled"]) == (list(range(2, 10)), 4)
+    server.reply, server.requests = lambda prompt: "0", []
+    dataset = mill.curate(**llm(server), filter={"edu_score": {"min": 1}})
+    assert sorted(server.prompts) == ["Rate: page 1", "Rate: page 11"] and "11" not in dataset.documents
+    assert "2 documents that edu was asked about have no label" in (dataset.path / "report.html").read_text()
     server.reply = lambda prompt: "banana" if prompt[-1] < "5" else "2"
     with pytest.raises(
         UserError, match=r"7 of 12 answers are none of its labels. Some are in \S+failure.txt"

@@ -51,6 +51,7 @@ class Answered:
     unlabelled: int
     prompt_tokens: int
     answer_tokens: int
+    refused: int
     failures: str | None
     """Where some answers that are no label can be read."""
 
@@ -127,6 +128,7 @@ def answers(work: WorkFolder, key: str, judge: Judge, groups: ShardGroups, quest
         found["label"].null_count,
         sum(answer.prompt_tokens for answer in store.known.values()),
         sum(answer.answer_tokens for answer in store.known.values()),
+        refused,
         keep_failures() if failed else None,
     )
 

@@ -18,7 +18,7 @@ from corpusmill.stages.shared.entries import LanguageShard, Signals
 from corpusmill.stages.shared.groups import numbers
 from corpusmill.stages.shared.verdicts import judge
 from corpusmill.store.work import WorkFolder
-from corpusmill.text.arrays import batches
+from corpusmill.text.arrays import batches, is_blank
 
 _QUESTIONS = pa.schema({"place": pa.int64(), "key": pa.string(), "text": pa.large_string()})
 
@@ -38,7 +38,8 @@ class Candidates:
         table = verdicts.table.select(["text", "document"]).append_column(
             "row", pa.array(np.arange(len(verdicts.kept)))
         )
-        table = table.filter(verdicts.kept)
+        # A picture may be kept without a caption.
+        table = table.filter(verdicts.kept & ~is_blank(table["text"]))
         texts = (text.as_buffer() for text in table["text"])
         lots = np.fromiter((xxhash.xxh3_64_intdigest(text, self.seed) for text in texts), np.uint64)
         return table, keys_from(lots, scrambled(numbers(table, "document")))
@@ -70,7 +71,9 @@ def _as_sent(
     )
     redacted = apply_edits(pc.utf8_slice_codeunits(texts, 0, characters), [spans])
     # Servers read a chat template's marks, such as <|im_end|>, in a message too.
-    return pc.replace_substring_regex(pc.utf8_slice_codeunits(redacted, 0, characters), r"<\|(\w+)\|>", r"< |\1| >")
+    texts = pc.utf8_slice_codeunits(redacted, 0, characters)
+    texts = pc.replace_substring_regex(texts, r"<([|｜][^\s|｜]+[|｜]|(?:start|end)_of_turn|/?s)>", r"< \1 >")
+    return pc.replace_substring_regex(texts, r"\[(/?INST)\]", r"[ \1 ]")
 
 
 @step(version=1)

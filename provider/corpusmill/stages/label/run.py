@@ -13,7 +13,7 @@ from corpusmill.recipe.filtering import rules_for
 from corpusmill.recipe.llm import LlmClassifier, llms
 from corpusmill.recipe.mix import exactly
 from corpusmill.runtime.job import Job
-from corpusmill.runtime.pieces import Result, fingerprint
+from corpusmill.runtime.pieces import Result, fingerprint, marker_of
 from corpusmill.runtime.selection import Pool, Selection, lowest
 from corpusmill.runtime.shuffle import Shuffle
 from corpusmill.runtime.workers import Actors
@@ -87,6 +87,10 @@ def _ask(
     with running if None in job.stored(pieces) else nullcontext():
         for piece in pieces:
             results += job.compute("question lists", [piece], actors=Actors(cpus=0))
+            if results[-1].refused:
+                # A refusal costs nothing and may pass, as one for lack of credit does, so the next run asks again.
+                job.work.delete(marker_of(piece.key))
+                job.provisional.add(piece.key)
             unlabelled = sum(one.unlabelled for one in results)
             total = unlabelled + sum(sum(one.counts.values()) for one in results)
             if 2 * unlabelled > total and (piece is pieces[-1] or 2 * total > QUESTIONS_PER_PIECE):

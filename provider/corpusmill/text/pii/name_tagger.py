@@ -15,7 +15,7 @@ WINDOW = 128
 """In tokens. Such models are trained on single sentences."""
 _PERSON = re.compile(r"(?i)([BIESLU][-_])?(PER|PERS|PERSON|(GIVEN|SUR|FIRST|MIDDLE|LAST)_?NAME)")
 # `tokenizers` gives no offsets, so words are found here, as BERT finds them, and tokenized one by one.
-_WORD = re2.compile(rb"(?:[^\P{L}\p{Han}]|[\p{M}\p{N}])+|[^\s\p{Z}\p{C}]")
+_WORD = re2.compile(rb"(?:[^\P{L}\p{Han}]|[\p{M}\p{N}\x{AD}\x{200C}\x{200D}\x{2060}])+|[^\s\p{Z}\p{C}]")
 _MOST_TOKENS_OF_A_WORD = 12
 # Below a half, since a name that stays does more harm than a word that goes.
 _LIKELY = 0.2
