@@ -15,6 +15,7 @@ from benchmarks.gopher import gopher
 from benchmarks.hard_inputs import hard_inputs
 from benchmarks.inputs import DATA
 from benchmarks.large.report import large
+from benchmarks.media import report as media
 from benchmarks.mixing import mixing
 from benchmarks.optional_steps import optional_steps
 from benchmarks.passages import passages
@@ -50,6 +51,9 @@ SECTIONS = {
     "starts": busy_starts,
     "placement": placement.placement,
     "duplicates": duplicates.duplicates,
+    "pictures": media.pictures,
+    "clips": media.clips,
+    "media": media.speed,
     "rules": rules.rules,
     "language": language.language,
     "pii": pii.pii,

@@ -15,7 +15,7 @@ WORKDIR /home/ray
 # Kernels are compiled for this level of CPU, and not for the builder's own, so that every node can load them.
 ARG CPU=x86-64-v3
 ENV HOME=/home/ray HF_HOME=/home/ray/models NUMBA_CACHE_DIR=/home/ray/kernels NUMBA_CPU_NAME=$CPU NUMBA_CPU_FEATURES=""
-RUN python -m corpusmill.text.warm_up
+RUN python -m corpusmill.text.warm_up && python -m corpusmill.media.warm_up
 
 # Models to bake in, as a recipe's sections: "{tokenize: true, language: {model: lid.176}}".
 ARG MODELS=""

@@ -55,18 +55,30 @@ def spans(texts: pa.Array, edits: pa.ChunkedArray) -> list[list[Span]]:
     ]
 
 
-def fuzzy(folder: Path, output: Path) -> Work:
+def _dedup(folder: Path, output: Path, dedup: Any, last_stage: str) -> Work:
     def dropped(rest: Iterator[tuple[str, dict[str, Any]]]) -> dict[str, str]:
         table = Path(dict(rest)["publish"]["dataset"], "dropped")
         pairs = zip(column(table, "id").to_pylist(), column(table, "duplicate_of").to_pylist(), strict=True)
         return {id: twin for id, twin in pairs if twin}
 
     def work() -> Any:
-        run = stages(folder, output, **OFF | {"dedup": True})
-        next(name for name, _ in run if name == "fuzzy_dedup")
+        run = stages(folder, output, **OFF | {"dedup": dedup})
+        next(name for name, _ in run if name == last_stage)
         return lambda: dropped(run)
 
     return work
+
+
+def fuzzy(folder: Path, output: Path) -> Work:
+    return _dedup(folder, output, True, "fuzzy_dedup")
+
+
+def images(folder: Path, output: Path) -> Work:
+    return _dedup(folder, output, {"exact": False, "fuzzy": False, "images": True}, "image_dedup")
+
+
+def videos(folder: Path, output: Path) -> Work:
+    return _dedup(folder, output, {"exact": False, "fuzzy": False, "videos": True}, "video_dedup")
 
 
 def substring(folder: Path, output: Path) -> Work:
@@ -111,4 +123,4 @@ def tokenize(folder: Path, output: Path) -> Work:
 
 
 if __name__ == "__main__":
-    serve(fuzzy, substring, quality, pii, tokenize)
+    serve(fuzzy, substring, images, videos, quality, pii, tokenize)

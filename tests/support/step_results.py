@@ -22,15 +22,18 @@ import pyarrow.parquet as pq
 import xxhash
 
 from corpusmill.runtime import pieces, row_cache
+from corpusmill.stages.label import answer_store
 from corpusmill.stages.shared.forgotten import Takedowns, record
 from corpusmill.store.folder import Folder
+from tests.support.chat_server import ChatServer
 from tests.support.data import ROOT, SAMPLE, prose, write_jsonl
 from tests.support.inline import Mill
+from tests.support.media import half, picture, saved, tar
 from tests.support.word_vectors import write_model
 
 RECORD = ROOT / "tests" / "unit" / "stages" / "step_results.json"
 _TOWN = ROOT / "tests" / "compat" / "releases" / "0.1.0" / "sample"
-_NO_RESULTS = ("manifests", "published", "models", *row_cache.FOLDERS)
+_NO_RESULTS = ("manifests", "published", "models", answer_store.FOLDER, *row_cache.FOLDERS)
 _ABOUT_BYTES = ("checksum", "offsets")
 
 
@@ -90,6 +93,14 @@ def _mix(mill, folder):
         )
 
 
+def _pictures(mill, folder):
+    """As bitmaps, whose bytes do not depend on a library's version."""
+    pictures = {"a": picture(1), "b": picture(2), "small": half(picture(1))}
+    (folder / "pictures.tar").write_bytes(tar({f"{key}.bmp": saved(one, "BMP") for key, one in pictures.items()}))
+    dedup = {"exact": False, "fuzzy": False, "images": True}
+    mill.stages(["plan", "ingest", "image_dedup"], input=folder / "pictures.tar", dedup=dedup)
+
+
 def _passages_and_paraphrases(mill, folder):
     """The vectors lie on the axes, so that no machine's rounding shows."""
     texts, passage = [f"w{n % 4} " * (1 + n) for n in range(12)], prose(0, 20)
@@ -103,6 +114,13 @@ def _passages_and_paraphrases(mill, folder):
             },
             dedup={"exact": False, "fuzzy": False, "substring": {"min_bytes": 40}, "semantic": semantic},
         )
+
+
+def _labels(mill, folder):
+    with ChatServer(lambda prompt: str(len(prompt) % 2)) as server:
+        llm = {"endpoint": server.endpoint, "model": "m", "prompt": "{text}", "labels": [0, 1], "sample": 3}
+        texts = write_jsonl(folder / "to_label.jsonl", [f"Write to gate{n**3}@town.org, {n**2}" for n in range(5)])
+        mill.stages(["plan", "ingest", "split", "label"], input=texts, classifiers={"edu": llm})
 
 
 def _curate(folder):
@@ -135,7 +153,9 @@ def _curate(folder):
             max_error_rate=0.2,
             dedup={"against": folder / "earlier"},
         )
+    _pictures(mill, folder)
     _passages_and_paraphrases(mill, folder)
+    _labels(mill, folder)
     _mix(mill, folder)
     return mill.output / "work"
 
