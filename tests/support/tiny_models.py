@@ -55,7 +55,7 @@ def write_tagger(folder, **config):
 
 def write_toxicity_model(folder, labels=("toxic", "identity_hate")):
     """To it, `vermin` is hate and `clown` an insult, and it knows no swear word."""
-    words = {"vermin": [1, 1], "clown": [4, -4.6]}
+    words = {"vermin": [1, 1], "clown": [4, -2.3]}
     return write_transformer(folder, words, [-8, -8], labels, pool=True, problem_type="multi_label_classification")
 
 
