@@ -17,7 +17,9 @@ SpacyModels = dict[LanguageCode, Location]
 
 
 class NameModel(Section):
-    model: ModelLocation = Field(description="A Hugging Face token classifier, as a repository or a folder.")
+    model: ModelLocation = Field(
+        default="dslim/bert-base-NER", description="A Hugging Face token classifier, as a repository or a folder."
+    )
     languages: Several[LanguageCode] = Field(
         default=("en",), min_length=1, description="The languages that it reads. The others are not searched."
     )

@@ -39,7 +39,8 @@ def _treats_tokens_apart(node: onnx.NodeProto, constants: dict[str, onnx.TensorP
 
 def _narrowed(graph: onnx.GraphProto, constants: dict[str, onnx.TensorProto]) -> set[str]:
     """The tensors of which only the first token is ever used, from the last normalization back to the attention."""
-    readers, narrowed, outputs = defaultdict(list), set[str](), {one.name for one in graph.output}
+    readers: dict[str, list[onnx.NodeProto]] = defaultdict(list)
+    narrowed, outputs = set[str](), {one.name for one in graph.output}
     for node in reversed(graph.node):
         name = node.output[0]
         is_last = node.op_type == "LayerNormalization"
