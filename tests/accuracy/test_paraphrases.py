@@ -39,6 +39,7 @@ def test_a_long_text_goes_only_if_it_is_alike_throughout(mill, static):
     opening = " ".join(ENGLISH[:4])
     first, other = (f"{opening} {' '.join(rest)}" for rest in (ENGLISH[4:6], ENGLISH[6:8]))
     texts = [first, other, first.replace(" the ", " this ").replace(" and ", " plus ")]
+    texts += [f"Abel, A B and Carr, C D and Ely, E F. {title}" for title in ("Stroke in smokers.", "Tides of Wales.")]
     assert reasons(mill, texts, static=static) == {"2": "semantic_duplicate"}
 
 

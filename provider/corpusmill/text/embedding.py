@@ -26,6 +26,7 @@ _WORDING_DIMENSIONS = 384
 _FEWEST_DIMENSIONS = 16
 _BYTES_PER_BATCH = 1 << 18
 _GPU_BATCH = 64
+_STATIC_DIMENSIONS = 256
 # Model2Vec's value for the smooth inverse frequency of Arora et al. 2017.
 _SMOOTHING = 1e-4
 VECTORS = pa.schema({"vector": pa.large_binary(), "quarters": pa.large_binary(), "is_long": pa.bool_()})
@@ -67,6 +68,7 @@ class Vocabulary:
         pieces = sorted(pieces, key=pieces.__getitem__) if isinstance(pieces, dict) else [piece for piece, _ in pieces]
         # Byte-level vocabularies spell a space and a line break as these letters. Added tokens take the last entry.
         self._has_letter = np.array([*(any(map(str.isalpha, piece.strip("ĠĊ"))) for piece in pieces), False])
+        self.pieces: list[str] = pieces
         self.unknown = model["vocab"].get(model["unk_token"]) if model.get("unk_token") else model.get("unk_id")
         [plain], [marked] = self.encode(["a"]), self.encode(["a"], with_marks=True)
         start = marked.tolist().index(plain[0])
@@ -170,12 +172,19 @@ class OnnxEmbedder(Embedder):
             yield tokens.sum(axis=0), quarter_sums(tokens, np.arange(len(tokens)))
 
     def static_table(self) -> Array:
-        """Each token's vector when it stands alone, centred, and weighed down the more common the token is.
+        """Each token's vector when it stands alone, whitened, and weighed down the more common the token is.
 
-        Vocabularies list their tokens by frequency, so a token's rank gives that by Zipf's law.
+        Vocabularies list their words by frequency, so a word's rank gives that by Zipf's law. They list single
+        characters and spare entries apart, and without a low weight, punctuation would make all texts alike.
         """
-        tokens = np.arange(self.vocabulary.size)[:, None]
+        tokens, pieces = np.arange(self.vocabulary.size)[:, None], [one.lstrip("#▁Ġ") for one in self.vocabulary.pieces]
         table = np.concatenate([self._token_vectors(some).mean(axis=1) for some in np.array_split(tokens, 256)])
-        shares = 1 / (tokens + 2)
-        weights = _SMOOTHING / (_SMOOTHING + shares / shares.sum())
-        return np.asarray((table - table.mean(axis=0)) * weights, np.float32)
+        is_word = np.array([len(piece) > 1 and not piece.startswith("[unused") for piece in pieces])
+        table -= table[is_word].mean(axis=0)
+        variances, axes = (part[..., -_STATIC_DIMENSIONS:] for part in np.linalg.eigh(np.cov(table[is_word].T)))
+        shares = 1 / (np.cumsum(is_word) + 1)
+        weights = _SMOOTHING / (_SMOOTHING + shares / shares[is_word].sum())
+        weights[~is_word] = weights[is_word].min()
+        # In a script such as Chinese, one character is a word.
+        weights[[len(piece) == 1 and piece.isalpha() and not piece.isascii() for piece in pieces]] = np.median(weights)
+        return np.asarray(table @ axes / np.sqrt(variances.clip(1e-6 * variances.max())) * weights[:, None], np.float32)

@@ -86,7 +86,7 @@ def _new_answers(
         threads.shutdown()
 
 
-@step(version=1)
+@step(version=2)
 def answers(work: WorkFolder, key: str, judge: Judge, groups: ShardGroups, questions: Partition) -> Answered:
     table, read = read_segments(work, questions), LabelReader(judge.labels)
     texts = dict(zip(table["key"].to_pylist(), table["text"].to_pylist(), strict=True))

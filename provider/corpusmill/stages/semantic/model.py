@@ -112,7 +112,7 @@ def embedder(work_location: str, model: PinnedModel, on_gpu: bool) -> "Embedder"
     return OnnxEmbedder(vocabulary, model.max_tokens, Path(weights), model.pooling, on_gpu)
 
 
-@step(version=1)
+@step(version=2)
 def static_table(work: WorkFolder, key: str, model: PinnedModel) -> File:
     from corpusmill.text.embedding import OnnxEmbedder
 
