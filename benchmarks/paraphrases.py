@@ -78,6 +78,7 @@ def _scores(records: list[dict[str, Any]], twins: Mapping[str, str]) -> list[flo
 
 
 def citations(bench: Bench) -> Iterator[str]:
+    """With the static model these inputs are too small to time, so a larger one follows."""
     records = list(map(json.loads, (DATA / "labelled/near-duplicates/citations.jsonl").read_bytes().splitlines()))
     records = [one | {"id": str(number)} for number, one in enumerate(records)]
     folders = [
