@@ -9,7 +9,7 @@ from tokenizers import Tokenizer
 
 from corpusmill.errors import UserError
 from corpusmill.store.models import fetch_from_hub
-from tests.support.data import ARTICLES, write_jsonl
+from tests.support.data import ARTICLES, Dataset, write_jsonl
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 FERRY = "The ferry to the islands leaves the harbour at seven each morning, unless there is thick fog."
@@ -38,7 +38,7 @@ def test_the_similarity_is_that_of_mean_pooling(mill):
 def test_a_long_text_goes_only_if_it_is_alike_throughout(mill, static):
     opening = " ".join(ENGLISH[:4])
     first, other = (f"{opening} {' '.join(rest)}" for rest in (ENGLISH[4:6], ENGLISH[6:8]))
-    texts = [first, other, first.replace(" the ", " this ").replace(" and ", " plus ")]
+    texts = [first, other, first.replace(" the ", " this ").replace(" and ", " or ")]
     texts += [f"Abel, A B and Carr, C D and Ely, E F. {title}" for title in ("Stroke in smokers.", "Tides of Wales.")]
     assert reasons(mill, texts, static=static) == {"2": "semantic_duplicate"}
 
@@ -48,7 +48,7 @@ def test_an_english_model_judges_no_other_language_and_no_numbers(mill, language
     texts = [text for id, text in ARTICLES.items() if re.fullmatch(r"(?!en)[a-z]{2}-\d", id)]
     texts += [", ".join(map(str, np.random.default_rng(seed).random(40).round(2))) for seed in range(3)]
     assert reasons(mill, texts, language, threshold=0.5) == {}
-    assert mill.results["semantic_dedup"]["embedded"] == 0 < len(texts)
+    assert Dataset(mill.output).report["not_embedded"] == len(texts) > 10
 
 
 def test_plan_refuses_a_threshold_that_unrelated_sentences_reach(mill):

@@ -72,7 +72,7 @@ def test_no_stage_fetches_text_that_it_does_not_need(mill, bucket, requests):
     assert [0.5 < passes[stage] < 0.9 for stage in ("fuzzy_dedup", "filter", "publish")] == [True] * 3
 
     requests.clear()
-    assert mill.stages(ALL[:6], **settings, language={"keep": "ko"})["split"]["documents"] == 0
+    assert mill.stages(ALL[: ALL.index("split") + 1], **settings, language={"keep": "ko"})["split"]["documents"] == 0
     assert 0 < sum(request.fetched_bytes for request in requests if "/survivors/" in request.path) < 100_000
 
 
