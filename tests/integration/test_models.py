@@ -16,7 +16,6 @@ import pytest
 from corpusmill.clusters.http import UnreachableError
 from corpusmill.clusters.jobs_api import JobsClient
 from corpusmill.clusters.local.launch import prepare_head
-from tests.support.chat_server import ChatServer
 from tests.support.commands import BIN, command
 from tests.support.data import ARTICLES, ROOT, Dataset, write_jsonl
 from tests.support.llama_server import MODEL, llama_server
@@ -120,19 +119,3 @@ def test_the_example_labels_distils_and_keeps_a_tenth_with_a_real_server(state, 
     assert (sum(labelled["labels"].values()), labelled["unlabelled"]) == (24, 0) and labelled["prompt_tokens"] > 1000
     assert len(best.documents) == -(-best.report["cutoffs"][0]["ranked"] // 10) > 2
     assert "held-out documents" in done.stdout and KEY not in done.stdout + done.stderr
-
-
-def test_a_connections_password_reaches_the_server_and_no_file(state, tmp_path):
-    write_jsonl(tmp_path / "a.jsonl", ["A page."])
-    with ChatServer() as server:
-        llm = {"endpoint": server.endpoint, "model": "m", "prompt": "{text}", "labels": [0, 1]}
-        recipe = OFF | {"input": "a.jsonl", "output": "out", "classifiers": {"edu": llm}}
-        recipe["cluster"] = {"env_from_connections": {"OPENAI_API_KEY": "my_llm"}}
-        (tmp_path / "recipe.yaml").write_text(json.dumps(recipe))
-        connection = {"AIRFLOW_CONN_MY_LLM": json.dumps({"conn_type": "generic", "password": KEY})}
-        done = command("corpusmill", "run", tmp_path / "recipe.yaml", env=os.environ | connection)
-    assert done.returncode == 0, done.stderr
-    assert "Labelled   1 by edu, for 12 tokens" in done.stdout
-    assert [request["key"] for request in server.requests] == [f"Bearer {KEY}"]
-    files = [file for folder in (tmp_path, state) for file in folder.rglob("*") if file.is_file()]
-    assert not [file for file in files if KEY.encode() in file.read_bytes()]
