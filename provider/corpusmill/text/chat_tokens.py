@@ -67,6 +67,12 @@ def compiled(template: str) -> jinja2.Template:
         raise ChatTemplateError(f"line {error.lineno}: {error.message}") from None
 
 
+def special_tokens_of(config: Mapping[str, Any]) -> dict[str, str]:
+    """Those that a `tokenizer_config.json` names for its template, such as `eos_token`."""
+    tokens = {name: one.get("content") if isinstance(one, dict) else one for name, one in config.items()}
+    return {name: one for name, one in tokens.items() if name.endswith("_token") and isinstance(one, str)}
+
+
 @dataclass(frozen=True)
 class ChatTemplate:
     text: str

@@ -7,7 +7,6 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Protocol
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -18,7 +17,7 @@ from corpusmill.runtime.pieces import step
 from corpusmill.runtime.shuffle import Partition, PartitionedFile, read_segments, write_partitioned
 from corpusmill.stages.label.answer_store import AnswerStore
 from corpusmill.stages.label.asking import Answer, Asker, RefusedError
-from corpusmill.stages.shared.groups import ShardGroups, numbers
+from corpusmill.stages.shared.groups import ShardGroups, numbers, numbers_in
 from corpusmill.store.folder import File
 from corpusmill.store.work import WorkFolder
 from corpusmill.text.answers import LabelReader
@@ -149,9 +148,7 @@ def label_columns(
     )
     files = []
     for index, count in enumerate(documents, first):
-        own = found["label"].take(
-            pc.index_in(pa.array(np.arange(count) + (index << 32)), found["place"].combine_chunks())
-        )
+        own = found["label"].take(pc.index_in(pa.array(numbers_in(index, count)), found["place"].combine_chunks()))
         values = pa.array(scores.values(), pa.float64()).take(pc.index_in(own, pa.array(scores.keys(), pa.string())))
         files.append(
             work.store_table(f"{key}.{index}.parquet", pa.table({f"{name}_score": values, f"{name}_label": own}))

@@ -62,14 +62,15 @@ def _as_sent(
     found = find_pii(texts, PII_PATTERNS, language, pinned_name_finder(work, names) if names else None)
     edits = found["edits"].combine_chunks()
     # Redaction shortens a text, and must not draw what lay beyond the cut before it.
-    kept = np.asarray(pc.binary_length(pc.utf8_slice_codeunits(texts, 0, characters)))
+    texts = pc.utf8_slice_codeunits(texts, 0, characters)
+    kept = np.asarray(pc.binary_length(texts))
     starts, ends, replacements = map(np.asarray, edits.flatten().flatten())
     rows = np.asarray(pc.list_parent_indices(edits))
     shown = starts < kept[rows]
     spans = edits_column(
         len(texts), rows[shown], starts[shown], np.minimum(ends, kept[rows])[shown], replacements[shown]
     )
-    redacted = apply_edits(pc.utf8_slice_codeunits(texts, 0, characters), [spans])
+    redacted = apply_edits(texts, [spans])
     # Servers read a chat template's marks, such as <|im_end|>, in a message too.
     texts = pc.utf8_slice_codeunits(redacted, 0, characters)
     texts = pc.replace_substring_regex(texts, r"<([|｜][^\s|｜]+[|｜]|(?:start|end)_of_turn|/?s)>", r"< \1 >")

@@ -64,10 +64,11 @@ def _sample(job: Job, settings: LlmClassifier, candidates: Sequence[Candidates])
 def _judge(job: Job, name: str, settings: LlmClassifier) -> tuple[Judge, AbstractContextManager[object]]:
     """And what makes its server available. The server's address is no part of what an answer depends on."""
     server: Server
+    asked: object
     running: AbstractContextManager[object]
     if settings.endpoint:
-        asked: object = request_fields(settings)
-        server = Endpoint(settings.endpoint, request_fields(settings), settings.api_key_env, settings.timeout)
+        asked = fields = request_fields(settings)
+        server = Endpoint(settings.endpoint, fields, settings.api_key_env, settings.timeout)
         running = nullcontext()
     else:
         asked = model = ServedModel(**job.pinned["llms"][name])

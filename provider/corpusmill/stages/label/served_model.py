@@ -41,15 +41,14 @@ class ServedModel:
 
 def _around_a_question(model: str) -> tuple[str, str, str]:
     """And the token that ends an answer."""
-    from corpusmill.text.chat_tokens import ChatTemplateError, compiled
+    from corpusmill.text.chat_tokens import ChatTemplateError, compiled, special_tokens_of
 
     config = json.loads(models.read(location)) if (location := file_of(model, "tokenizer_config.json")) else {}
     if not (template := config.get("chat_template")) and (location := file_of(model, "chat_template.jinja")):
         template = models.read(location).decode("utf-8-sig")
     if not isinstance(template, str):
         raise UserError(f"{model} has no chat template, so it is no model that follows instructions")
-    tokens = {name: one.get("content") if isinstance(one, dict) else one for name, one in config.items()}
-    tokens = {name: one for name, one in tokens.items() if name.endswith("_token") and isinstance(one, str)}
+    tokens = special_tokens_of(config)
     try:
         text = compiled(template).render(
             messages=[{"role": "user", "content": _CONTENT}],

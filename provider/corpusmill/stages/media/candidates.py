@@ -7,8 +7,9 @@ import pyarrow.compute as pc
 from corpusmill.media.thumbnails import thumbnails_in, views_of
 from corpusmill.runtime.pieces import step
 from corpusmill.runtime.shuffle import Partition, PartitionedFile, hash_ranges, read_segments, write_partitioned
-from corpusmill.stages.shared.groups import Numbers, ShardGroups, numbers
+from corpusmill.stages.shared.groups import Numbers, ShardGroups, numbers, numbers_in
 from corpusmill.stages.shared.media_records import HAS_CLIP, MEDIA_DIGEST, THUMBNAILS
+from corpusmill.stages.shared.signatures import matrix_of
 from corpusmill.store.folder import File
 from corpusmill.store.work import WorkFolder
 
@@ -21,17 +22,11 @@ def _bytes_column(rows: Numbers) -> pa.Array:
     return pa.FixedSizeBinaryArray.from_buffers(pa.binary(rows.shape[1]), len(rows), [None, pa.py_buffer(rows)])
 
 
-def _matrix(column: pa.ChunkedArray) -> Numbers:
-    array, width = column.combine_chunks(), column.type.byte_width
-    content = np.frombuffer(array.buffers()[1] or b"", np.uint8, len(array) * width, array.offset * width)
-    return content.reshape(-1, width).copy()
-
-
 def _bands(records: pa.Table, exact_only: bool) -> pa.Table:
     """The digest is one more band, whose sketch is the digest again. It is all that a flat picture has."""
     from corpusmill.media.sketches import band_hashes, sketch_of
 
-    documents, digests = numbers(records, "document"), _matrix(records[MEDIA_DIGEST])
+    documents, digests = numbers(records, "document"), matrix_of(records[MEDIA_DIGEST], "u1")
     owners, found = [], []
     for document, stored in () if exact_only else zip(documents, records[THUMBNAILS], strict=True):
         for sketch in map(sketch_of, views_of(thumbnails_in(stored.as_buffer()))):
@@ -65,7 +60,7 @@ def media_bands(
     tables = []
     for shard, file in files:
         table = work.load_table(file)
-        documents = np.arange(len(table)) + (shard << 32)
+        documents = numbers_in(shard, len(table))
         is_wanted = pc.and_(table[MEDIA_DIGEST].is_valid(), pc.equal(table[HAS_CLIP], of_clips)).fill_null(False)
         table = table.append_column("document", pa.array(documents))
         tables.append(_bands(table.filter(np.asarray(is_wanted) & ~np.isin(documents, copies)), exact_only))
@@ -95,7 +90,7 @@ def media_buckets(work: WorkFolder, key: str, groups: ShardGroups, bands: Partit
 
     table = read_segments(work, bands).sort_by([("hash", "ascending"), ("document", "ascending")])
     documents = numbers(table, "document").copy()
-    rows, twins, bits = neighbours(numbers(table, "hash").copy(), documents, _matrix(table["sketch"]).view("<u8")).T
+    rows, twins, bits = neighbours(numbers(table, "hash").copy(), documents, matrix_of(table["sketch"], "<u8").copy()).T
     # The same bytes are nearer than the same sketch.
     bits = np.where(numbers(table, "is_digest")[rows], -1, bits)
     pairs = _best(pa.table({"document": documents[rows], "twin": documents[twins], "bits": bits}))

@@ -23,7 +23,7 @@ from corpusmill.stages.shared.dropped import write_dropped
 from corpusmill.stages.shared.duplicates import TWIN_COLUMNS
 from corpusmill.stages.shared.entries import Drops, IngestedShard
 from corpusmill.stages.shared.forgotten import FORGOTTEN
-from corpusmill.stages.shared.groups import Numbers, numbers, row_of, shard_of
+from corpusmill.stages.shared.groups import Numbers, numbers, numbers_in, row_of, shard_of
 from corpusmill.store.folder import File
 from corpusmill.store.work import WorkFolder
 
@@ -150,7 +150,7 @@ def survivors(
 ) -> Survivors:
     table, common = work.load_table(shard.file), read_schema(fields)
     table = table.append_column("input", _input_numbers(table["source_file"], origin.input))
-    table = table.append_column("document", pa.array(np.arange(len(table)) + (origin.index << 32)))
+    table = table.append_column("document", pa.array(numbers_in(origin.index, len(table))))
     side_tables = [work.load_table(file) for file in (shard.fields, languages) if file]
     for side in side_tables if languages else [*side_tables, pa.table({"language": [UNDETERMINED] * len(table)})]:
         for name in side.column_names:

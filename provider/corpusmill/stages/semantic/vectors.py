@@ -18,7 +18,7 @@ from corpusmill.runtime.shuffle import Segment, read_segment
 from corpusmill.stages.semantic.model import PinnedModel, embedder
 from corpusmill.stages.shared.duplicates import EXACT_DUPLICATE
 from corpusmill.stages.shared.entries import IngestedShard
-from corpusmill.stages.shared.groups import Numbers
+from corpusmill.stages.shared.groups import Numbers, numbers_in
 from corpusmill.stages.shared.media_records import HAS_MEDIA, has_media
 from corpusmill.store.folder import File
 from corpusmill.store.work import WorkFolder
@@ -143,7 +143,7 @@ def embeddings(
     fields = work.load_table(part.shard.fields, [TURNS, HAS_MEDIA])[rows] if part.shard.fields else table
     texts = table["text"].cast(pa.large_string()).combine_chunks()
     given, contexts = _to_embed(texts, fields)
-    documents = np.arange(part.start, part.stop) + (index << 32)
+    documents = numbers_in(index, part.stop)[rows]
     survivors = _survivors(work, documents, known)
     is_kept, is_understood = _is_kept_and_understood(work, part, texts, languages)
     wanted = is_kept & (survivors >= 0) & ~is_blank(texts) & ~has_media(fields)

@@ -50,7 +50,12 @@ class ShardGroups:
         """Each of a group's shards or side files, with a column of `document` numbers."""
         for index, file in enumerate(files, self.shards(group).start):
             table = work.load_table(file, columns)
-            yield table.append_column("document", pa.array(np.arange(len(table)) + (index << 32)))
+            yield table.append_column("document", pa.array(numbers_in(index, len(table))))
+
+
+def numbers_in(shard: int, count: int) -> Numbers:
+    """Of the shard's first documents."""
+    return np.arange(count) + (shard << 32)
 
 
 def shard_of(documents: Numbers) -> Numbers:

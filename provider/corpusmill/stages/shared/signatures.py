@@ -19,7 +19,7 @@ NO_DIGEST = bytes(16)
 """Of a blank text, which is dropped as `empty` and is nobody's duplicate."""
 
 
-def _matrix(column: pa.ChunkedArray, dtype: str) -> Numbers:
+def matrix_of(column: pa.ChunkedArray, dtype: str) -> Numbers:
     array = column.combine_chunks()
     width = array.type.byte_width
     items = width // np.dtype(dtype).itemsize
@@ -27,11 +27,11 @@ def _matrix(column: pa.ChunkedArray, dtype: str) -> Numbers:
 
 
 def signature_matrix(table: pa.Table) -> Numbers:
-    return _matrix(table["signature"], "<u4")
+    return matrix_of(table["signature"], "<u4")
 
 
 def digest_halves(table: pa.Table) -> Numbers:
-    return _matrix(table["digest"], "<u8")
+    return matrix_of(table["digest"], "<u8")
 
 
 def sign(texts: pa.Array, turns: pa.Array | pa.ChunkedArray | None, folds: bool) -> pa.Table:

@@ -5,7 +5,6 @@ A text that joins two passages is the first to hold the join, and may be a stub 
 
 from dataclasses import dataclass
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -13,7 +12,7 @@ from corpusmill.runtime.job import Job
 from corpusmill.runtime.pieces import step
 from corpusmill.runtime.shuffle import Partition, PartitionedFile, Shuffle, read_segments
 from corpusmill.stages.shared.duplicates import write_to_both_ends
-from corpusmill.stages.shared.groups import ShardGroups, numbers
+from corpusmill.stages.shared.groups import ShardGroups, numbers, numbers_in
 from corpusmill.store.folder import File
 from corpusmill.store.work import WorkFolder
 
@@ -46,7 +45,7 @@ def stub_columns(work: WorkFolder, key: str, first: int, documents: list[int], s
     """A side file for each shard from the index `first` on, given the number of its documents."""
     table, files = read_segments(work, stubs), []
     for index, count in enumerate(documents, first):
-        rows = pc.index_in(pa.array(np.arange(count) + (index << 32)), table["place"].combine_chunks())
+        rows = pc.index_in(pa.array(numbers_in(index, count)), table["place"].combine_chunks())
         twins = pa.table({"duplicate_of": table["twin_id"].take(rows).cast(pa.string())})
         files.append(work.store_table(f"{key}.{index}.parquet", twins))
     return files

@@ -52,7 +52,7 @@ def _config(tokenizer: str) -> dict[str, Any]:
 
 def template_of(job: Job) -> tuple[Template, str]:
     """And where it is from. The tokenizer's own is fetched only here, so that a run without chats never asks for it."""
-    from corpusmill.text.chat_tokens import PLAIN_TEMPLATE
+    from corpusmill.text.chat_tokens import PLAIN_TEMPLATE, special_tokens_of
 
     assert job.recipe.tokenize
     tokenizer, origin = job.recipe.tokenize.tokenizer, "recipe"
@@ -62,9 +62,7 @@ def template_of(job: Job) -> tuple[Template, str]:
         text = _read(file) if file else config.get("chat_template")
         text = {one["name"]: one["template"] for one in text}.get("default") if isinstance(text, list) else text
         text, origin = (_checked(text, tokenizer), origin) if text else (PLAIN_TEMPLATE, "plain")
-    tokens = {name: one.get("content") if isinstance(one, dict) else one for name, one in config.items()}
-    named = sorted((name, one) for name, one in tokens.items() if name.endswith("_token") and isinstance(one, str))
-    return (text, tuple(named)), origin
+    return (text, tuple(sorted(special_tokens_of(config).items()))), origin
 
 
 @cache
