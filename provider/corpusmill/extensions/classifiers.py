@@ -13,6 +13,7 @@ from corpusmill.extensions.applying import settings_of
 from corpusmill.extensions.hub_models import onnx_files
 from corpusmill.extensions.interface import PinnedStage, pin_function, stage
 from corpusmill.extensions.models import load_fasttext
+from corpusmill.extensions.transformers import about
 from corpusmill.recipe.extensions import Classifier
 from corpusmill.recipe.llm import are_numbers, own_models
 from corpusmill.recipe.models import Recipe
@@ -80,10 +81,8 @@ def _pinned(settings: Classifier, work: WorkFolder) -> PinnedStage:
 def pin_classifiers(recipe: Recipe, work: WorkFolder) -> list[dict[str, Any]]:
     stages = []
     for name, settings in own_models(recipe).items():
-        try:
+        with about(f"classifiers.{name}"):
             stages.append(asdict(replace(_pinned(settings, work), name=name, prefix=f"{name}_")))
-        except UserError as error:
-            raise UserError(f"classifiers.{name}: {error}") from None
     return stages
 
 
@@ -96,12 +95,10 @@ def _check(recipe: Recipe, work: WorkFolder, pinned: PinnedStage) -> None:
     """Refuse now what would otherwise fail, or keep the wrong documents, after dedup."""
     settings = settings_of(work, pinned)
     wanted, takes_mean = settings.pop("label"), settings.pop("mean_label", False)
-    try:
+    with about(f"classifiers.{pinned.name}"):
         is_fasttext = recipe.classifiers[pinned.name].kind == "fasttext"
         model = _fasttext_model(**settings) if is_fasttext else _onnx_model(**settings, on_gpu=False)
         labels = model.try_out()
-    except UserError as error:
-        raise UserError(f"classifiers.{pinned.name}: {error}") from None
     for label in (label for label in wanted if label not in labels):
         raise UserError(f"classifiers.{pinned.name}.label: {unknown('label', label, labels)}")
     if takes_mean and not are_numbers(labels):

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from corpusmill.errors import UserError
 from corpusmill.extensions.hub_models import file_of, model_files, onnx_files
+from corpusmill.extensions.transformers import about
 from corpusmill.recipe.llm import LlmClassifier, llms
 from corpusmill.recipe.models import Recipe
 from corpusmill.store import models
@@ -79,8 +80,6 @@ def _pinned(settings: LlmClassifier, work: WorkFolder) -> ServedModel:
 def pin(recipe: Recipe, work: WorkFolder) -> dict[str, Any]:
     pinned: dict[str, Any] = {}
     for name, settings in llms(recipe).items():
-        try:
+        with about(f"classifiers.{name}"):
             pinned |= {name: asdict(_pinned(settings, work))} if settings.serve else {}
-        except UserError as error:
-            raise UserError(f"classifiers.{name}: {error}") from None
     return pinned

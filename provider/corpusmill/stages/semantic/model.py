@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from corpusmill.errors import UserError
 from corpusmill.extensions.hub_models import file_of, model_files, onnx_files
+from corpusmill.extensions.transformers import about
 from corpusmill.recipe.models import Recipe
 from corpusmill.runtime.devices import has_gpu
 from corpusmill.runtime.job import Job
@@ -77,10 +78,8 @@ def _pinned(name: str, pooling: str | None, max_tokens: int, work: WorkFolder) -
 def pin(recipe: Recipe, work: WorkFolder) -> dict[str, Any]:
     assert recipe.dedup and recipe.dedup.semantic
     settings = recipe.dedup.semantic
-    try:
+    with about("dedup.semantic.model"):
         return asdict(_pinned(settings.model, settings.pooling, settings.max_tokens, work))
-    except UserError as error:
-        raise UserError(f"dedup.semantic.model: {error}") from None
 
 
 def _model2vec_table(path: str) -> Numbers:
@@ -135,11 +134,9 @@ def check(job: Job, stored: dict[str, Any]) -> None:
 
     assert job.recipe.dedup and job.recipe.dedup.semantic
     model, threshold = PinnedModel(**stored), job.recipe.dedup.semantic.threshold
-    try:
+    with about("dedup.semantic.model"):
         longest = "a " * (model.max_tokens - 2)
         table = embedder(job.work.location, model, False).embed(pa.array([*_UNRELATED, longest]))[:-1].drop_null()
-    except UserError as error:
-        raise UserError(f"dedup.semantic.model: {error}") from None
     vectors = unit_vectors(table) if len(table) else np.zeros((1, 1))
     if (highest := np.tril(vectors @ vectors.T, -1).max()) >= threshold:
         raise UserError(
